@@ -1,0 +1,1 @@
+"""Predict the missing facts of a knowledge graph."""

@@ -1,0 +1,91 @@
+"""A knowledge graph as labelled splits of integer triples."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kgbench.files import atomic_write, read_json, write_json
+
+SPLITS = ("train", "valid", "test")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Row (h, r, t) of a split is the fact (entities[h], relations[r], entities[t]); an id holds in every split."""
+
+    name: str
+    entities: list[str]
+    relations: list[str]
+    train: np.ndarray  # (rows, 3) int64, as are valid and test
+    valid: np.ndarray
+    test: np.ndarray
+    confidence: dict[str, np.ndarray] | None = None  # split -> (rows,) float32
+    inductive: Dataset | None = None  # a graph of other entities with the same relation ids
+    names: dict[str, str] = field(default_factory=dict)  # label -> readable name, for output only
+    notices: tuple[str, ...] = ()  # what reading did that the user should know
+
+    def __repr__(self) -> str:
+        rows = " / ".join(f"{len(self.split(split)):,}" for split in SPLITS)
+        return f"{self.name}: {self.num_entities:,} entities, {self.num_relations:,} relations, {rows} facts"
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.entities)
+
+    @property
+    def num_relations(self) -> int:
+        return len(self.relations)
+
+    def split(self, name: str) -> np.ndarray:
+        return {"train": self.train, "valid": self.valid, "test": self.test}[name]
+
+    def all_triples(self) -> np.ndarray:
+        return np.concatenate([self.train, self.valid, self.test])
+
+    def seen_rows(self, split: str) -> np.ndarray:
+        """(rows,) bool: whether both entities of the row occur in training."""
+        seen = np.zeros(self.num_entities, dtype=bool)
+        seen[self.train[:, 0]] = seen[self.train[:, 2]] = True
+        triples = self.split(split)
+        return seen[triples[:, 0]] & seen[triples[:, 2]]
+
+    @cached_property
+    def sha256(self) -> str:
+        """A digest of labels, splits and confidences: the same facts give the same one, whatever file held them."""
+        arrays = self._arrays()
+        outline = [self.entities, self.relations, {key: len(array) for key, array in arrays.items()}]
+        digest = hashlib.sha256(json.dumps([*outline, self.inductive and self.inductive.sha256]).encode())
+        for array in arrays.values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def save(self, folder: Path) -> None:
+        if self.inductive is not None:
+            self.inductive.save(folder / "inductive")
+        with atomic_write(folder / "triples.npz") as file:
+            np.savez(file, allow_pickle=False, **self._arrays())
+        labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "names": self.names}
+        write_json(folder / "vocabulary.json", labels)
+
+    @classmethod
+    def load(cls, folder: Path) -> Dataset:
+        with np.load(folder / "triples.npz", allow_pickle=False) as arrays:
+            train, valid, test = (arrays[split].astype(np.int64) for split in SPLITS)
+            uncertain = "train_confidence" in arrays
+            confidence = {split: arrays[f"{split}_confidence"] for split in SPLITS} if uncertain else None
+        labels = read_json(folder / "vocabulary.json")
+        inductive = cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None
+        vocabulary = labels["name"], labels["entities"], labels["relations"]
+        return cls(*vocabulary, train, valid, test, confidence, inductive, labels["names"])
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        arrays: dict[str, np.ndarray] = {split: self.split(split).astype("<i4") for split in SPLITS}
+        if self.confidence is not None:
+            arrays |= {f"{split}_confidence": self.confidence[split].astype("<f4") for split in SPLITS}
+        return arrays

@@ -1,0 +1,20 @@
+"""The error that the user can fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The command line prints the message, which names cause and remedy, and exits with status 2."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a mistyped name, offering the nearest valid ones."""
+    options = sorted(valid)
+    by_folded = {option.casefold(): option for option in options}
+    nearest = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)]
+    if nearest:
+        remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
+    else:
+        remedy = f"Choose from: {', '.join(options[:40])}{', ...' if len(options) > 40 else '.'}"
+    return InputError(f"Unknown {kind} {name!r}. {remedy}")

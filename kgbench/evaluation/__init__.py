@@ -1,0 +1,1 @@
+"""The one ranker, the protocols around it and the trivial baselines."""

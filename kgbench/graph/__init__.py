@@ -1,0 +1,1 @@
+"""Graph indexes and samplers: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Training recipes: the stages of each model and the LightningModule that runs one."""

@@ -1,0 +1,1 @@
+"""Negative samplers, one Lightning callback each."""

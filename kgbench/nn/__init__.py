@@ -1,0 +1,1 @@
+"""Plain PyTorch: scorers, encoders, networks and losses, each kernel beside its definition."""

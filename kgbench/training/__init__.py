@@ -1,0 +1,1 @@
+"""Running one stage under Lightning: validation, checkpoints, progress."""
