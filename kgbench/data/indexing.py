@@ -1,0 +1,46 @@
+"""From labels to ids. An id is its label's rank in sorted order, so it says nothing about splits or row order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgbench.data.splitting import Rows
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Facts as columns of text, and what the user should know about how they were read."""
+
+    heads: pa.ChunkedArray
+    relations: pa.ChunkedArray
+    tails: pa.ChunkedArray
+    confidence: np.ndarray | None = None  # (rows,) float32
+    notices: tuple[str, ...] = ()
+
+
+def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[str, Rows]]:
+    """The sorted entities and relations of all parts, and each part as ids."""
+    entities, ends = _rank([column for facts in parts.values() for column in (facts.heads, facts.tails)])
+    relations, middles = _rank([facts.relations for facts in parts.values()])
+    columns = zip(parts.items(), ends[::2], middles, ends[1::2], strict=True)
+    rows = {name: Rows(np.stack(ids, axis=1, dtype=np.int64), facts.confidence) for (name, facts), *ids in columns}
+    return entities, relations, rows
+
+
+def as_numpy(numbers: pa.Array) -> np.ndarray:
+    """A read-only view. Arrow's own `to_numpy` imports pandas, which takes longer than reading most graphs."""
+    return np.from_dlpack(numbers)
+
+
+def _rank(columns: Sequence[pa.ChunkedArray]) -> tuple[list[str], list[np.ndarray]]:
+    """The distinct labels in sorted order, and each column as positions among them."""
+    encoded = pc.dictionary_encode(pa.chunked_array([chunk for column in columns for chunk in column.chunks]))
+    labels = encoded.chunk(0).dictionary  # one for all chunks
+    order = pc.sort_indices(labels)  # UTF-8 bytes sort as Python's strings do
+    rank = np.empty(len(labels), dtype=np.int32)
+    rank[as_numpy(order)] = np.arange(len(labels))
+    ids = np.concatenate([rank[as_numpy(chunk.indices)] for chunk in encoded.chunks])
+    return labels.take(order).to_pylist(), np.split(ids, np.cumsum([len(column) for column in columns[:-1]], dtype=int))

@@ -1,0 +1,102 @@
+"""The one way in: the keys of `data`, checked, to a Dataset. Table libraries load only where they are used."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from kgbench.data.catalogue import catalogue_names
+from kgbench.data.dataset import Dataset
+from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
+from kgbench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+DEFAULT_SHARE = 0.1
+
+
+def load_dataset(
+    name: str = "family",
+    *,
+    path: str | os.PathLike[str] | None = None,
+    frame: DataFrame | None = None,
+    columns: str | Sequence[str | int] | Mapping[str, str | int] | None = None,
+    names: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    valid: float = DEFAULT_SHARE,
+    test: float = DEFAULT_SHARE,
+    size: int = DEFAULT_SIZE,
+    noise: float = DEFAULT_NOISE,
+    confidence: bool = False,
+    inductive: bool = False,
+) -> Dataset:
+    """Load `family`, a set of the catalogue, or the user's own facts (`file`, which `path` or `frame` implies).
+
+    `confidence` and `inductive` choose the variants of `family`; any other data must already be of that kind.
+    """
+    seed = int(_number("seed", seed, 0, 2**63 - 1, whole=True))
+    size = int(_number("size", size, MIN_SIZE, MAX_SIZE, whole=True))
+    noise = _number("noise", noise, 0, 0.5)
+    shares = {"valid": _number("valid", valid, 0, 1), "test": _number("test", test, 0, 1)}
+    if valid + test >= 1:
+        raise InputError(f"data.valid={valid} and data.test={test} leave nothing to train on. Keep their sum below 1.")
+    for key, flag in {"confidence": confidence, "inductive": inductive}.items():
+        if not isinstance(flag, bool):
+            raise InputError(f"data.{key} must be true or false, not {flag!r}.")
+    if name == "family" and (path is not None or frame is not None):
+        name = "file"
+    if name not in (choices := ["family", "file", *catalogue_names()]):
+        raise unknown("data", str(name), choices)
+
+    if name != "family":
+        _refuse("the built-in graph, family", name, size=size != DEFAULT_SIZE, noise=noise != DEFAULT_NOISE)
+    if name != "file":
+        _refuse("your own facts", name, path=path is not None or frame is not None, columns=columns is not None)
+
+    if name == "family":
+        dataset = family(size, noise, shares, seed, confidence=confidence, inductive=inductive)
+    elif name == "file":
+        raise InputError("data.path is not supported yet.")
+    else:
+        from kgbench.data.public import load_public
+
+        _refuse("data that kgbench splits", name, valid=valid != DEFAULT_SHARE, test=test != DEFAULT_SHARE)
+        dataset = load_public(name)
+
+    if confidence and dataset.confidence is None:
+        raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
+    if inductive and dataset.inductive is None:
+        raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Try data=wn18rr-v1.")
+    return dataset
+
+
+def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) -> Dataset:
+    """Load by name, path or DataFrame. A known name wins over a folder so called: write ./umls for the folder."""
+    if not isinstance(name_or_path, str | os.PathLike):
+        return load_dataset("file", frame=name_or_path, **options)
+    choices = ["family", *catalogue_names()]
+    if isinstance(name_or_path, str):
+        if name_or_path in choices:
+            return load_dataset(name_or_path, **options)
+        looks_like_path = any(mark in name_or_path for mark in "./\\~")
+        if not looks_like_path and not os.path.lexists(name_or_path):
+            raise unknown("data", name_or_path, choices)
+    return load_dataset("file", path=name_or_path, **options)
+
+
+def _number(key: str, value: Any, low: float, high: float, *, whole: bool = False) -> Any:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and (not whole or value == int(value))):
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"data.{key} must be {kind} from {low:,} to {high:,}, not {value!r}.")
+    return value
+
+
+def _refuse(meant_for: str, name: str, **is_set: bool) -> None:
+    """A key that would have no effect is a mistake, so say so."""
+    for key in is_set:
+        if is_set[key]:
+            raise InputError(f"data.{key} applies only to {meant_for}, not to data={name}. Leave one of them out.")

@@ -1,0 +1,97 @@
+"""Merging repeated facts, and holding some out. Neither depends on the order of the rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgbench.data.dataset import SPLITS, Dataset
+from kgbench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Facts as ids."""
+
+    triples: np.ndarray  # (rows, 3) int64
+    confidence: np.ndarray | None = None  # (rows,) float32
+
+    def __len__(self) -> int:
+        return len(self.triples)
+
+    def __getitem__(self, index: np.ndarray) -> Rows:
+        return Rows(self.triples[index], None if self.confidence is None else self.confidence[index])
+
+
+def triple_keys(triples: np.ndarray, num_entities: int, num_relations: int) -> np.ndarray:
+    """(rows,) int64 that sort as the triples do, and are equal only for equal triples."""
+    if num_entities**2 * num_relations >= 2**63:
+        raise InputError(
+            f"{num_entities:,} entities and {num_relations:,} relations are too many to index. "
+            "Check that the relation column is the right one; data.columns chooses it."
+        )
+    return (triples[:, 0] * num_relations + triples[:, 1]) * num_entities + triples[:, 2]
+
+
+def merge_duplicates(rows: Rows) -> Rows:
+    """Each fact once, with the mean of its confidences, in sorted order."""
+    keys = triple_keys(rows.triples, int(rows.triples[:, ::2].max()) + 1, int(rows.triples[:, 1].max()) + 1)
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    triples = rows.triples[order[starts]]
+    if rows.confidence is None:
+        return Rows(triples)
+    # Summing float32 values in float64 is exact in practice, so the order of the repeats leaves no trace.
+    sums = np.add.reduceat(rows.confidence[order], starts, dtype=np.float64)
+    return Rows(triples, (sums / np.diff(starts, append=len(keys))).astype(np.float32))
+
+
+def hold_out(rows: Rows, shares: Mapping[str, float], seed: int) -> dict[str, Rows]:
+    """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train."""
+    order = np.random.default_rng(seed).permutation(len(rows))
+    spare = order[~_first_mentions(rows.triples[order])]
+    counts = {split: max(1, round(share * len(rows))) if share else 0 for split, share in shares.items()}
+    if sum(counts.values()) > len(spare):
+        raise _too_sparse(rows, len(spare), counts)
+    parts = {}
+    in_train = np.ones(len(rows), dtype=bool)
+    for split in sorted(counts):  # test comes first, so that another validation share leaves it unchanged
+        spare, held = np.split(spare, [len(spare) - counts[split]])
+        in_train[held] = False
+        parts[split] = rows[np.sort(held)]
+    return {"train": rows[in_train], **parts}
+
+
+def as_dataset(name: str, entities: list[str], relations: list[str], splits: Mapping[str, Rows]) -> Dataset:
+    train, valid, test = (splits[split].triples for split in SPLITS)
+    confidence = {split: values for split in SPLITS if (values := splits[split].confidence) is not None}
+    return Dataset(name, entities, relations, train, valid, test, confidence or None)
+
+
+def _first_mentions(triples: np.ndarray) -> np.ndarray:
+    """(rows,) bool: whether the row is the first to name one of its entities, or its relation."""
+    count = len(triples)
+    is_first = np.zeros(count + 1, dtype=bool)  # the extra place takes the ids that no row names
+    for columns in (triples[:, ::2], triples[:, 1:2]):
+        first = np.full(columns.max() + 1, count)
+        for column in columns.T:
+            np.minimum.at(first, column, np.arange(count))
+        is_first[first] = True
+    return is_first[:count]
+
+
+def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int]) -> InputError:
+    entities, relations = len(np.unique(rows.triples[:, ::2])), len(np.unique(rows.triples[:, 1]))
+    remedy = "Add facts about the same entities, or give data.path a folder of your own train, valid and test files"
+    if (each := spare // len(counts)) > 0:
+        digits = 1 - math.floor(math.log10(each / len(rows)))
+        share = each * 10**digits // len(rows) / 10**digits  # two digits, rounded down so that it fits
+        remedy += ", or hold out less: " + " ".join(f"data.{split}={share}" for split in counts)
+    return InputError(
+        f"The graph is too sparse to split. It has {len(rows):,} facts, {entities:,} entities and {relations:,} "
+        f"relations; {sum(counts.values()):,} facts must be held out, but only {spare:,} can be, because every "
+        f"entity and relation has to stay in training. {remedy}."
+    )
