@@ -1,0 +1,106 @@
+"""The one ranker: rank = 1 + higher + tied / 2. It needs no torch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbench.errors import InputError
+from kgbench.graph.known import KnownTriples
+from kgbench.graph.triples import HEAD, RELATION, TAIL
+from kgbench.jit import kernel
+
+# (queries (rows, 3), slot) -> (rows, candidates) scores of every id in that slot; higher is more plausible.
+ScoreAll = Callable[[np.ndarray, int], np.ndarray]
+
+DEFAULT_MEMORY_MB = 64
+HITS_AT = (1, 3, 10)
+
+
+class Ranks(NamedTuple):
+    """Per query, how many other candidates score higher than the answer, and how many the same."""
+
+    higher: np.ndarray  # known answers removed
+    tied: np.ndarray
+    raw_higher: np.ndarray  # known answers kept
+    raw_tied: np.ndarray
+
+    @property
+    def filtered(self) -> np.ndarray:
+        return 1 + self.higher + self.tied / 2
+
+    @property
+    def raw(self) -> np.ndarray:
+        return 1 + self.raw_higher + self.raw_tied / 2
+
+
+def rank_answers(scores: np.ndarray, queries: np.ndarray, slot: int, known: KnownTriples) -> Ranks:
+    """Rank each query's own answer, `queries[:, slot]`, within its row of (rows, candidates) scores."""
+    expected = (len(queries), known.num_relations if slot == RELATION else known.num_entities)
+    if scores.shape != expected:
+        raise InputError(f"Expected one score per query and candidate, shape {expected}, but got {scores.shape}.")
+    scores = np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32))
+    counts, finite = _count(scores, queries[:, slot].copy(), *known.answers(queries, slot))
+    if not finite:
+        raise non_finite_scores()
+    return Ranks(*counts)
+
+
+def non_finite_scores() -> InputError:
+    return InputError("A score is NaN or infinite, so it has no rank. If training diverged, lower the learning rate.")
+
+
+def chunks(queries: np.ndarray, candidates: int, memory_mb: float, bytes_per_score: int = 4) -> Iterator[np.ndarray]:
+    """Consecutive runs of queries whose scores fit the budget; at least one query each."""
+    rows = max(1, int(memory_mb * 2**20) // (bytes_per_score * candidates))
+    return (queries[start : start + rows] for start in range(0, len(queries), rows))
+
+
+def rank_triples(
+    score_all: ScoreAll,
+    triples: np.ndarray,
+    known: KnownTriples,
+    slots: tuple[int, ...] = (HEAD, TAIL),
+    memory_mb: float = DEFAULT_MEMORY_MB,
+) -> Ranks:
+    """Rank every row in every slot. Each array of the result is (slots, rows)."""
+    counts = np.empty((len(Ranks._fields), len(slots), len(triples)), np.int64)
+    for side, slot in enumerate(slots):
+        candidates = known.num_relations if slot == RELATION else known.num_entities
+        for rows in chunks(np.arange(len(triples)), candidates, memory_mb):
+            counts[:, side, rows] = rank_answers(score_all(triples[rows], slot), triples[rows], slot, known)
+    return Ranks(*counts)
+
+
+def summarise(ranks: np.ndarray) -> dict[str, float]:
+    """MRR, mean rank and hits of ranks of any shape. Without ranks there is only their count."""
+    if ranks.size == 0:
+        return {"queries": 0}
+    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in HITS_AT}
+    return {"mrr": float(np.mean(1 / ranks)), "mr": float(np.mean(ranks)), **hits, "queries": ranks.size}
+
+
+@kernel()
+def _count(
+    scores: np.ndarray, answers: np.ndarray, known: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    counts = np.empty((4, len(scores)), np.int64)
+    finite = 0
+    for query in range(len(scores)):
+        row = scores[query]
+        answer_score = row[answers[query]]
+        higher, tied = 0, -1  # the answer will tie with itself
+        for candidate in range(len(row)):
+            score = row[candidate]
+            higher += score > answer_score
+            tied += score == answer_score
+            finite += score - score == 0
+        counts[2, query], counts[3, query] = higher, tied
+        for other in known[starts[query] : stops[query]]:
+            if other != answers[query]:
+                higher -= row[other] > answer_score
+                tied -= row[other] == answer_score
+        counts[0, query], counts[1, query] = higher, tied
+    return counts, finite == scores.size

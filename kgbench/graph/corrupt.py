@@ -1,0 +1,121 @@
+"""Drawing entities that turn a triple into one that is not known."""
+
+import numpy as np
+
+from kgbench.graph.known import IdSets
+from kgbench.graph.random import random_below
+from kgbench.jit import kernel
+
+NONE_LEFT = -1
+_REJECTIONS = 8  # after this many, the pool is mostly known answers and listing the rest is cheaper
+
+
+def draw_uniform(known: IdSets, num_entities: int, count: int, seed: int) -> np.ndarray:
+    """(rows, count) entities, uniform over those that are not a row's known answers; NONE_LEFT if all are."""
+    return _draw_uniform(*known, num_entities, count, seed)
+
+
+def draw_typed(known: IdSets, pools: IdSets, num_entities: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `draw_uniform`, from each row's pool. Also (rows,) bool: the pool had none left, so all entities were used."""
+    drawn = _draw_from_pools(*known, *pools, count, seed)
+    fell_back = drawn[:, 0] == NONE_LEFT
+    exhausted = IdSets(known.ids, known.starts[fell_back], known.stops[fell_back])
+    drawn[fell_back] = draw_uniform(exhausted, num_entities, count, seed + 1)
+    return drawn, fell_back
+
+
+def unknown_among(known: IdSets, candidates: np.ndarray) -> np.ndarray:
+    """(rows, candidates) bool: False where one of the sorted, shared candidates is a known answer of the row."""
+    return _unknown_among(*known, candidates)
+
+
+@kernel()
+def _first_not_below(ids: np.ndarray, value: int) -> int:
+    low, high = 0, len(ids)
+    while low < high:
+        middle = (low + high) >> 1
+        if ids[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel()
+def _holds(ids: np.ndarray, value: int) -> bool:
+    position = _first_not_below(ids, value)
+    return position < len(ids) and ids[position] == value
+
+
+@kernel()
+def _draw_uniform(
+    ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, num_entities: int, count: int, seed: int
+) -> np.ndarray:
+    drawn = np.full((len(starts), count), NONE_LEFT, np.int64)
+    for row in range(len(starts)):
+        answers = ids[starts[row] : stops[row]]
+        if len(answers) == num_entities:
+            continue
+        for column in range(count):
+            # Pick the n-th unknown entity directly: answers[i] - i unknown ones lie below answers[i].
+            nth = random_below(num_entities - len(answers), seed, row, column)
+            low, high = 0, len(answers)
+            while low < high:
+                middle = (low + high) >> 1
+                if answers[middle] - middle <= nth:
+                    low = middle + 1
+                else:
+                    high = middle
+            drawn[row, column] = nth + low
+    return drawn
+
+
+@kernel()
+def _draw_from_pools(
+    ids: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    pool_ids: np.ndarray,
+    pool_starts: np.ndarray,
+    pool_stops: np.ndarray,
+    count: int,
+    seed: int,
+) -> np.ndarray:
+    drawn = np.full((len(starts), count), NONE_LEFT, np.int64)
+    for row in range(len(starts)):
+        answers = ids[starts[row] : stops[row]]
+        pool = pool_ids[pool_starts[row] : pool_stops[row]]
+        column = draw = rejections = 0
+        while column < count and len(pool) > 0:
+            entity = pool[random_below(len(pool), seed, row, draw)]
+            draw += 1
+            if not _holds(answers, entity):
+                drawn[row, column] = entity
+                column += 1
+                rejections = 0
+                continue
+            rejections += 1
+            if rejections == _REJECTIONS:
+                unknown, size = np.empty_like(pool), 0
+                for member in pool:
+                    unknown[size] = member
+                    size += not _holds(answers, member)
+                pool = unknown[:size]
+    return drawn
+
+
+@kernel()
+def _unknown_among(ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    unknown = np.ones((len(starts), len(candidates)), np.bool_)
+    for row in range(len(starts)):
+        answers = ids[starts[row] : stops[row]]
+        if len(answers) > len(candidates):
+            for column, candidate in enumerate(candidates):
+                unknown[row, column] = not _holds(answers, candidate)
+            continue
+        for answer in answers:
+            column = _first_not_below(candidates, answer)
+            while column < len(candidates) and candidates[column] == answer:
+                unknown[row, column] = False
+                column += 1
+    return unknown

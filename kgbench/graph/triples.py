@@ -1,0 +1,23 @@
+"""The slots of a triple, and the training graph that models and samplers are given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+HEAD, RELATION, TAIL = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Training triples and the vocabulary's size. It has no field for held-out triples, so they cannot leak."""
+
+    triples: np.ndarray  # (rows, 3) int64
+    num_entities: int
+    num_relations: int
+
+
+def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:
+    """A copy of (rows, 3) triples with one id per row written into the row's slot."""
+    replaced = triples.copy()
+    replaced[np.arange(len(triples)), slots] = ids
+    return replaced
