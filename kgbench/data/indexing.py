@@ -1,13 +1,14 @@
 """From labels to ids. An id is its label's rank in sorted order, so it says nothing about splits or row order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.splitting import Rows
+from kgbench.data.table import as_numpy
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Facts:
     tails: pa.ChunkedArray
     confidence: np.ndarray | None = None  # (rows,) float32
     notices: tuple[str, ...] = ()
+    names: dict[str, str] = field(default_factory=dict)  # label -> readable name
 
 
 def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[str, Rows]]:
@@ -28,11 +30,6 @@ def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[
     columns = zip(parts.items(), ends[::2], middles, ends[1::2], strict=True)
     rows = {name: Rows(np.stack(ids, axis=1, dtype=np.int64), facts.confidence) for (name, facts), *ids in columns}
     return entities, relations, rows
-
-
-def as_numpy(numbers: pa.Array) -> np.ndarray:
-    """A read-only view. Arrow's own `to_numpy` imports pandas, which takes longer than reading most graphs."""
-    return np.from_dlpack(numbers)
 
 
 def _rank(columns: Sequence[pa.ChunkedArray]) -> tuple[list[str], list[np.ndarray]]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgbench.data.catalogue import catalogue_names
@@ -15,6 +15,8 @@ from kgbench.errors import InputError, unknown
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from kgbench.data.header import Columns
+
 DEFAULT_SHARE = 0.1
 
 
@@ -23,7 +25,7 @@ def load_dataset(
     *,
     path: str | os.PathLike[str] | None = None,
     frame: DataFrame | None = None,
-    columns: str | Sequence[str | int] | Mapping[str, str | int] | None = None,
+    columns: Columns | None = None,
     names: str | os.PathLike[str] | None = None,
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
@@ -59,13 +61,21 @@ def load_dataset(
     if name == "family":
         dataset = family(size, noise, shares, seed, confidence=confidence, inductive=inductive)
     elif name == "file":
-        raise InputError("data.path is not supported yet.")
+        from kgbench.data.own import load_own
+
+        if (path is None) == (frame is None):
+            raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
+        dataset = load_own(_path("path", path) if frame is None else frame, columns, shares, seed)
     else:
         from kgbench.data.public import load_public
 
         _refuse("data that kgbench splits", name, valid=valid != DEFAULT_SHARE, test=test != DEFAULT_SHARE)
         dataset = load_public(name)
 
+    if names is not None:
+        from kgbench.data.names import with_names
+
+        dataset = with_names(dataset, _path("names", names))
     if confidence and dataset.confidence is None:
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
@@ -93,6 +103,12 @@ def _number(key: str, value: Any, low: float, high: float, *, whole: bool = Fals
         kind = "a whole number" if whole else "a number"
         raise InputError(f"data.{key} must be {kind} from {low:,} to {high:,}, not {value!r}.")
     return value
+
+
+def _path(key: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not value:
+        raise InputError(f"data.{key} must be a path, not {value!r}.")
+    return Path(os.path.expanduser(value))  # noqa: PTH111 - pathlib's raises on a file such as ~$facts.xlsx
 
 
 def _refuse(meant_for: str, name: str, **is_set: bool) -> None:

@@ -1,0 +1,134 @@
+"""A file of any supported format, or a DataFrame, as a Table."""
+
+from __future__ import annotations
+
+import csv
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from kgbench.data.delimited import read_delimited
+from kgbench.data.header import has_header
+from kgbench.data.table import TEXT, Table, columns_of, quoted, trimmed
+from kgbench.data.text import check_size
+from kgbench.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMATS = ".tsv, .csv, .txt, .nt or .ttl (each also as .gz), .parquet or .xlsx"
+
+
+def read_table(path: Path, min_columns: int = 3) -> Table:
+    """The rows of the file that are not blank. `min_columns` helps to find the separator, or the sheet."""
+    try:
+        check_size(path, size=path.stat().st_size)
+        if (reader := reader_for(path)) is None:
+            raise InputError(f"{path}: kgbench does not read this kind of file. Save it as {FORMATS}.")
+        table = reader(path, min_columns).without_blank_rows()
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path; a relative one starts at {Path.cwd()}.") from error
+    except (OSError, EOFError, UnicodeError, csv.Error, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+        raise _unreadable(path, error) from error
+    check_size(path, rows=len(table))
+    return table
+
+
+def reader_for(path: Path) -> Callable[[Path, int], Table] | None:
+    name = path.name.lower()
+    text = dict.fromkeys(("", ".tsv", ".csv", ".txt", ".tab"), read_delimited) | {".nt": _ntriples, ".ttl": _turtle}
+    binary = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}
+    return binary.get(Path(name).suffix) or text.get(Path(name.removesuffix(".gz")).suffix)
+
+
+def frame_table(frame: DataFrame) -> Table:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"data must be a name, a path or a pandas DataFrame, not a {type(frame).__name__}.")
+    columns = []
+    for _, series in frame.items():
+        if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):  # these may mix numbers and text
+            series = series.astype(object).map(_cell_text, na_action="ignore")
+        columns.append(pa.chunked_array([pa.array(series, from_pandas=True)]))
+    return _typed_table("the DataFrame", [str(name) for name in frame.columns], columns).without_blank_rows()
+
+
+def _parquet(path: Path, min_columns: int) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
+        check_size(path, size=sum(group.total_byte_size for group in groups), rows=file.metadata.num_rows)
+        header, columns = file.schema_arrow.names, file.read().columns
+    return _typed_table(str(path), header, columns)
+
+
+def _typed_table(origin: str, header: list[str], columns: list[pa.ChunkedArray]) -> Table:
+    for index in range(len(columns)):  # in place, so that only one column is ever held twice
+        column = columns[index]
+        if pa.types.is_floating(column.type):  # NaN is a missing cell, not the label "nan"
+            column = pa.chunked_array([pa.array(column.to_numpy(), from_pandas=True)])
+        try:
+            column = column.cast(TEXT)
+        except pa.ArrowException:  # lists, images and the like: harmless unless the facts are said to be there
+            column = pa.chunked_array([pa.nulls(len(column), TEXT)])
+        columns[index] = trimmed(column.fill_null(""))
+    is_numbered = header == [str(index) for index in range(len(header))]  # what pandas calls no header
+    numbers = np.arange(1, len(columns[0]) + 1 if columns else 1)
+    return Table(origin, columns, numbers, header=None if is_numbered else header)
+
+
+def _workbook(path: Path, min_columns: int) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with zipfile.ZipFile(path) as archive:
+        check_size(path, size=sum(member.file_size for member in archive.infolist()))
+    sheets = {}
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            for sheet in workbook.sheets_metadata:
+                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+                    rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                    columns = columns_of([_cell_text(cell) for cell in row] for row in rows)
+                    table = Table(f"{path}, sheet {sheet.name!r}", columns, np.arange(1, len(rows) + 1))
+                    if table.filled.any():
+                        sheets[sheet.name] = table.without_blank_rows()
+    except CalamineError as error:
+        raise _unreadable(path, error) from error
+    if len(sheets) < 2:
+        return next(iter(sheets.values()), Table(str(path), [], np.arange(0)))
+    wide = [name for name, table in sheets.items() if table.filled.any(axis=1).sum() >= min_columns]
+    chosen = [name for name in wide if has_header(sheets[name])] or wide
+    if len(chosen) != 1:
+        raise InputError(f"{path}: cannot tell which of the sheets {quoted(chosen or sheets)} to read. Keep only one.")
+    table = sheets.pop(chosen[0])
+    return replace(table, notices=(f"{path}: read the sheet {chosen[0]!r} and ignored {quoted(sheets)}.",))
+
+
+def _ntriples(path: Path, min_columns: int) -> Table:
+    from kgbench.data.rdf import RdfFormat, read_rdf
+
+    return read_rdf(path, RdfFormat.N_TRIPLES)
+
+
+def _turtle(path: Path, min_columns: int) -> Table:
+    from kgbench.data.rdf import RdfFormat, read_rdf
+
+    return read_rdf(path, RdfFormat.TURTLE)
+
+
+def _cell_text(value: object) -> str:
+    """Spreadsheets hold every number as a float, and the label 12 must not become 12.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
+    return InputError(f"Cannot read {path}: {cause}. Check that it is a whole file of the format that its name says.")
