@@ -66,7 +66,8 @@ def _standard_quotes(text: bytes, separator: str, refuse_in: Path | None = None)
         return text
     ends, pad = re.escape(separator) + r"\r\n", "[ ]*+" if separator == "\t" else r"[ \t]*+"
     in_quotes = '"[^"]*+(?:""[^"]*+)*+"'
-    standard = rf'(?:{in_quotes}|(?!{pad}")[^{ends}]*+)(?:[{ends}]|\Z)'
+    # A quoted cell, or all the cells up to the next quote at one stride, or a cell with a quote in its middle.
+    standard = rf'{in_quotes}(?:[{ends}]|\Z)|[^"]*[{ends}]|(?!{pad}")[^{ends}]*+(?:[{ends}]|\Z)'
     odd = rf"{pad}(?P<padded>{in_quotes}){pad}(?![^{ends}])|[^{ends}]++"
     next_odd = re.compile(rf"(?:{standard})*+(?P<odd>{odd})".encode())
     fixed, done = bytearray(), 0

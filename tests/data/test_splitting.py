@@ -1,0 +1,65 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kgbench.data.sources import load_dataset, resolve
+from kgbench.data.splitting import Rows, hold_out, merge_duplicates, triple_keys
+from kgbench.errors import InputError
+
+triples = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 2), st.integers(0, 7)), min_size=40, max_size=120)
+
+
+def as_tuples(array):
+    return [tuple(row) for row in array.tolist()]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(triples, st.randoms(use_true_random=False))
+def test_merging_averages_each_fact_whatever_the_order(rows, random):
+    rated = [(row, random.randint(0, 1000) / 1000) for row in rows]
+    results = []
+    for _ in range(2):
+        random.shuffle(rated)
+        results.append(merge_duplicates(Rows(np.array([r for r, _ in rated]), np.float32([c for _, c in rated]))))
+    facts = sorted(set(rows))
+    assert as_tuples(results[0].triples) == facts
+    assert results[0].confidence == pytest.approx([np.mean([c for r, c in rated if r == f]) for f in facts], abs=1e-6)
+    assert results[0].confidence.tobytes() == results[1].confidence.tobytes()
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(triples.filter(lambda rows: len(set(rows)) > 15), st.integers(0, 2**32))
+def test_a_split_partitions_the_facts_and_keeps_every_label_in_train(rows, seed):
+    parts = hold_out(merge_duplicates(Rows(np.array(rows))), {"valid": 0.1, "test": 0.15}, seed)
+    train, valid, test = (as_tuples(parts[split].triples) for split in ("train", "valid", "test"))
+    assert sorted(train + valid + test) == sorted(set(rows))
+    assert (len(valid), len(test)) == (round(0.1 * len(set(rows))), round(0.15 * len(set(rows))))
+    assert {e for h, _, t in rows for e in (h, t)} == {e for h, _, t in train for e in (h, t)}
+    assert {r for _, r, _ in rows} == {r for _, r, _ in train}
+
+
+def test_the_split_follows_the_seed_and_not_the_row_order():
+    frame = pd.DataFrame([(f"e{i % 13}", f"r{i % 3}", f"e{i % 17}") for i in range(200)], columns=["h", "r", "t"])
+    reordered = pd.concat([frame, frame[:50]]).sample(frac=1, random_state=0)
+    assert resolve(frame).sha256 == resolve(reordered).sha256 != resolve(frame, seed=1).sha256
+    assert np.array_equal(resolve(frame).test, resolve(frame, valid=0.2).test)
+
+
+def test_a_sparse_graph_gets_counts_and_a_remedy_that_works():
+    facts = [(f"a{i}", "r", f"b{i}") for i in range(200)] + [
+        (f"x{i}", "r", f"x{j}") for i in range(4) for j in range(4)
+    ]
+    frame = pd.DataFrame(facts, columns=["head", "relation", "tail"])
+    with pytest.raises(InputError, match="216 facts, 404 entities and 1 relations; 44 facts must be held out") as error:
+        load_dataset(frame=frame)
+    shares = {key: float(share) for key, share in re.findall(r"data\.(valid|test)=(0\.\d+)", str(error.value))}
+    assert len(load_dataset(frame=frame, **shares).test) >= 5
+
+
+def test_keys_that_would_overflow_are_refused():
+    with pytest.raises(InputError, match="too many to index"):
+        triple_keys(np.zeros((1, 3), np.int64), 10**8, 1000)
