@@ -1,1 +1,59 @@
-"""Predict the missing facts of a knowledge graph."""
+"""Predict the missing facts of a knowledge graph. Each function imports what it needs, so importing this is instant."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from kgbench.errors import InputError
+from kgbench.registry import register
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from pandas import DataFrame
+
+    from kgbench.data.dataset import Dataset
+    from kgbench.evaluation.external import ScoreFunction
+    from kgbench.inference.run import Run
+    from kgbench.plugins import Plugins
+
+__all__ = ["InputError", "dataset", "evaluate", "load", "register", "train"]
+
+
+def train(*overrides: str, data: DataFrame | str | PathLike[str] | None = None, plugins: Plugins = ()) -> Run:
+    """Train with the command line's overrides, as in `train("model=korder", "data=umls")`.
+
+    `data` is a DataFrame of facts, or a name or path as `dataset` takes it.
+    """
+    from kgbench import run
+
+    return run.train(overrides, data, plugins)
+
+
+def load(path: str | PathLike[str], plugins: Plugins = ()) -> Run:
+    """Open a finished run. Nothing in the folder is executed: a run that needs outside code needs it named here."""
+    from kgbench.folder import RunFolder
+    from kgbench.plugins import load_plugins
+
+    folder = RunFolder.finished(path)
+    load_plugins(plugins)
+    from kgbench.inference.run import Run
+
+    return Run(folder)
+
+
+def dataset(data: DataFrame | str | PathLike[str], **options: Any) -> Dataset:
+    """The labels and id triples of a named set, a file, a folder or a DataFrame. `options` are the `data.` keys."""
+    from kgbench.data.sources import resolve
+
+    return resolve(data, **options)
+
+
+def evaluate(
+    score: ScoreFunction, data: Dataset | DataFrame | str | PathLike[str], *, test: bool = True, memory_mb: float = 256
+) -> dict[str, Any]:
+    """The keys of results.json for any `score(heads, relations, tails)` of broadcastable id tensors."""
+    from kgbench.data.dataset import Dataset
+    from kgbench.evaluation.external import evaluate_scorer
+
+    return evaluate_scorer(score, data if isinstance(data, Dataset) else dataset(data), test, memory_mb)

@@ -8,7 +8,7 @@ class InputError(ValueError):
     """Bad input. The command line prints the message, which names cause and remedy, and exits with status 2."""
 
 
-def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> InputError:
     """The error for a mistyped name, offering the nearest valid ones."""
     options = sorted(valid)
     by_folded = {option.casefold(): option for option in options}
@@ -17,4 +17,4 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
         remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
     else:
         remedy = f"Choose from: {', '.join(options[:40])}{', ...' if len(options) > 40 else '.'}"
-    return InputError(f"Unknown {kind} {name!r}. {remedy}")
+    return InputError(f"Unknown {kind} {name!r}. {remedy} {hint}".rstrip())

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from kgbench.files import atomic_write, read_json, write_json
+from kgbench.graph.triples import Graph
 
 SPLITS = ("train", "valid", "test")
 
@@ -42,11 +43,27 @@ class Dataset:
     def num_relations(self) -> int:
         return len(self.relations)
 
+    @property
+    def graph(self) -> Graph:
+        """All that training is given."""
+        return Graph(self.train, self.num_entities, self.num_relations)
+
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
 
+    def triples(self, *splits: str) -> np.ndarray:
+        return np.concatenate([self.split(split) for split in splits])
+
     def all_triples(self) -> np.ndarray:
-        return np.concatenate([self.train, self.valid, self.test])
+        return self.triples(*SPLITS)
+
+    def all_for_training(self) -> Dataset:
+        """The same vocabulary with nothing held out."""
+        confidence = self.confidence and {
+            split: np.concatenate([self.confidence[part] for part in SPLITS])[: None if split == "train" else 0]
+            for split in SPLITS
+        }
+        return replace(self, train=self.all_triples(), valid=self.valid[:0], test=self.test[:0], confidence=confidence)
 
     def seen_rows(self, split: str) -> np.ndarray:
         """(rows,) bool: whether both entities of the row occur in training."""
@@ -72,6 +89,10 @@ class Dataset:
             np.savez(file, allow_pickle=False, **self._arrays())
         labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "names": self.names}
         write_json(folder / "vocabulary.json", labels)
+
+    @staticmethod
+    def is_saved(folder: Path) -> bool:
+        return (folder / "vocabulary.json").exists()  # the last file that `save` writes
 
     @classmethod
     def load(cls, folder: Path) -> Dataset:

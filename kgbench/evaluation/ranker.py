@@ -82,6 +82,19 @@ def summarise(ranks: np.ndarray) -> dict[str, float]:
     return {"mrr": float(np.mean(1 / ranks)), "mr": float(np.mean(ranks)), **hits, "queries": ranks.size}
 
 
+def summarise_sides(ranks: Ranks, slots: np.ndarray) -> dict[str, float]:
+    """The filtered metrics, and under their own prefixes the raw ones and each side's. `slots` is shaped like the ranks."""
+    filtered = ranks.filtered
+    summary = summarise(filtered) | ({"tied": float(np.mean(ranks.tied > 0))} if filtered.size else {})
+    for prefix, part in {"raw": ranks.raw, "head": filtered[slots == HEAD], "tail": filtered[slots == TAIL]}.items():
+        summary |= prefixed(prefix, summarise(part))
+    return summary
+
+
+def prefixed(prefix: str, metrics: dict[str, float]) -> dict[str, float]:
+    return {f"{prefix}/{key}": value for key, value in metrics.items()}
+
+
 @kernel()
 def _count(
     scores: np.ndarray, answers: np.ndarray, known: np.ndarray, starts: np.ndarray, stops: np.ndarray

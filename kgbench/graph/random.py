@@ -8,9 +8,9 @@ from kgbench.jit import kernel
 
 
 def derive_seed(*parts: int | str) -> int:
-    """A 63-bit seed for one named stream, such as (seed, stage, epoch, step)."""
+    """A 62-bit seed for one named stream, such as (seed, stage, epoch, step)."""
     digest = hashlib.blake2b("/".join(map(str, parts)).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, "little") >> 1
+    return int.from_bytes(digest, "little") >> 2
 
 
 @kernel()

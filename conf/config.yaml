@@ -1,0 +1,47 @@
+# Every key of a run, with its default. Change one with key=value; docs/configuration.md explains the groups.
+defaults:
+  - _self_
+  - model: korder  # first: Hydra reads this list backwards, and a model's tuned files need the choices below
+  - data: family
+  - negatives: mixed
+  - schedule: quick
+  - trainer: auto
+
+seed: 0
+test: true          # false stops after validation: for tuning
+refit: false        # after evaluating, train again on all facts, and predict with that model
+run_dir: null       # default: runs/<model>-<data>-<identity>
+sweep_dir: null     # the folder that holds default run folders, instead of runs/
+reuse: true         # take finished stages from neighbouring run folders when everything about them matches
+
+data:
+  path: null        # a file of facts, or a folder of train, valid and test files
+  columns: null     # the head, relation and tail columns of that file, if their names are unusual
+  names: null       # a two-column file of readable names for labels
+  seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
+  valid: 0.1        # shares held out when kgbench makes the split
+  test: 0.1
+
+negatives:
+  n: null           # negatives per positive, or per batch where shared; null keeps each stage's own
+  share: true       # false draws per positive even in stages that share negatives across the batch
+
+evaluation:
+  memory_mb: 64         # for one chunk of scores
+  selection_rows: 2000  # validation rows that choose the best checkpoint
+  max_scores: 1e10      # a split that needs more is ranked on a seeded subset, under <split>/subset/
+
+trainer:
+  devices: 1
+  precision: auto       # bf16 products where the hardware has them natively; scores are always fp32
+  max_epochs: null      # replaces the epochs of every stage
+  max_time: null        # seconds or DD:HH:MM:SS of training, shared equally among the stages
+  limit_train_batches: null
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  enable_progress_bar: true
+
+wandb:
+  mode: offline     # offline, online or disabled
+  project: kgbench
+  entity: null

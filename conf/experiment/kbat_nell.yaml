@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: nell-995
+  - override /model: korder

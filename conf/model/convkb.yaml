@@ -1,0 +1,8 @@
+# ConvKB straight from TransE: the control that shows what an encoder adds.
+defaults:
+  - /stage/attention@_here_
+  - _self_
+
+name: convkb
+stages:
+  encoder: null

@@ -1,0 +1,2 @@
+name: typed
+share: false  # each relation has its own candidates

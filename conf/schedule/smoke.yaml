@@ -1,0 +1,2 @@
+# Seconds; still learns a little. The values are in tuned/.
+name: smoke

@@ -1,0 +1,16 @@
+# The keys of a stage: one Trainer.fit, starting from the stage before. A model sets `network` and what else differs.
+module: contrastive
+epochs: 20
+validate_every: 2         # epochs; the last one is validated too
+batch_size: 256           # positives; null takes the whole graph in one step
+negatives: 32             # per positive
+shared_negatives: 256     # per batch instead, where the sampler can share them; null never shares
+loss:
+  name: softmax           # softmax, margin or logistic
+  temperature: 1.0        # softmax only
+  margin: 1.0             # margin only
+lr: 0.01
+network_lr: null          # for all but the entity table; null is `lr`
+lr_halves_every: null     # epochs
+weight_decay: 0.0
+row_updates: true         # on a CPU, update only the entity rows that a batch touched; false is dense Adam

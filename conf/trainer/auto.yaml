@@ -1,0 +1,1 @@
+accelerator: auto  # a CUDA GPU if there is one

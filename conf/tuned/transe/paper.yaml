@@ -1,0 +1,12 @@
+# The first stage of the k-order paper's recipe.
+stages:
+  transe:
+    epochs: 1000
+    validate_every: 25
+    batch_size: 1024
+    negatives: 2
+    shared_negatives: null
+    loss: {name: margin, margin: 5.0}
+    lr: 0.001
+    lr_halves_every: null
+    row_updates: false

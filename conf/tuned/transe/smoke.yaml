@@ -1,0 +1,3 @@
+width: 32
+stages:
+  transe: {epochs: 3, shared_negatives: 64}

@@ -1,0 +1,3 @@
+from kgbench.cli import main
+
+raise SystemExit(main())

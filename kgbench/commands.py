@@ -1,0 +1,100 @@
+"""What each command does with its parsed arguments."""
+
+import json
+import shlex
+from argparse import Namespace
+
+import kgbench
+from kgbench.errors import InputError
+
+
+def train(arguments: Namespace) -> None:
+    import yaml
+
+    from kgbench.config.compose import expand_sweep
+    from kgbench.reporting.terminal import note
+    from kgbench.run import configure
+
+    jobs = expand_sweep(arguments.overrides) if arguments.multirun else [arguments.overrides]
+    checked = [configure(overrides, arguments.plugins) for overrides in jobs]  # a mistake stops the sweep before it starts
+    if arguments.cfg:
+        print(yaml.safe_dump_all([settings.model_dump() for settings in checked], sort_keys=False), end="")
+        return
+    if len(jobs) > 1 and checked[0].run_dir:
+        raise InputError("A sweep's runs cannot share one run_dir. Use sweep_dir instead.")
+    for number, (overrides, settings) in enumerate(zip(jobs, checked, strict=True), 1):
+        if len(jobs) > 1:
+            note(f"Run {number} of {len(jobs)}: {shlex.join(overrides)}")
+        run = kgbench.train(*overrides, plugins=arguments.plugins)
+        from kgbench.reporting.summary import print_run
+
+        print_run(run, "test" if settings.test else "valid", arguments.plugins)
+
+
+def audit(arguments: Namespace) -> None:
+    from kgbench.data.audit import audit as audit_dataset
+
+    options = {}
+    if arguments.overrides:
+        from kgbench.config.compose import data_options
+
+        options = data_options(arguments.overrides)
+    report = audit_dataset(kgbench.dataset(arguments.data, **options))
+    if arguments.json:
+        print(json.dumps(report, indent=1))
+        return
+    from kgbench.reporting.audit import print_audit
+    from kgbench.reporting.terminal import console
+
+    print_audit(report, console())
+
+
+def predict(arguments: Namespace) -> None:
+    from kgbench.reporting.summary import describe_trial, print_facts
+    from kgbench.reporting.tables import as_json, check_format, write_table
+    from kgbench.reporting.terminal import note
+
+    parts = arguments.head, arguments.relation, arguments.tail
+    if arguments.file and parts != (None, None, None):
+        raise InputError("--file holds its own queries. Leave out --head, --relation and --tail.")
+    if arguments.out:
+        check_format(arguments.out)
+        if arguments.out.exists() and not arguments.overwrite:
+            raise InputError(f"{arguments.out} already exists. Choose another name, or add --overwrite.")
+    run = kgbench.load(arguments.run, arguments.plugins)
+    if arguments.file:
+        facts = run.predict_file(arguments.file, arguments.top, arguments.known)
+    else:
+        facts = run.predict(*parts, arguments.top, arguments.known)
+    if arguments.out:
+        write_table(facts, arguments.out)
+        note(f"Wrote {len(facts):,} rows to {arguments.out}.")
+    if arguments.json:
+        print(as_json(facts), end="")
+    elif not arguments.out:
+        print_facts(facts)
+    if facts.attrs:
+        note(describe_trial(**facts.attrs))
+
+
+def evaluate(arguments: Namespace) -> None:
+    from kgbench.folder import RunFolder
+    from kgbench.plugins import load_plugins
+
+    folder = RunFolder.finished(arguments.run)
+    load_plugins(arguments.plugins)
+    from kgbench.evaluation.runs import evaluate_run
+    from kgbench.reporting.summary import print_results
+
+    results = evaluate_run(folder)
+    if arguments.json:
+        print(json.dumps(results, indent=1))
+    else:
+        print_results(results, "test")
+
+
+def export(arguments: Namespace) -> None:
+    from kgbench.reporting.terminal import note
+
+    kgbench.load(arguments.run, arguments.plugins).export(arguments.out, arguments.overwrite)
+    note(f"Wrote the vectors of entities and relations to {arguments.out}.")

@@ -1,0 +1,39 @@
+"""What makes two runs, or two stages, the same: data, seed and settings, apart from where and how long they run."""
+
+import hashlib
+import json
+from typing import Any
+
+from kgbench.config.compose import flatten
+from kgbench.config.settings import Settings
+
+_TRAINER_KEYS = {"precision", "limit_train_batches", "accumulate_grad_batches", "gradient_clip_val"}
+
+
+def run_identity(settings: Settings, data_sha256: str) -> dict[str, Any]:
+    """A flat dict, so that two can be compared key by key."""
+    stages = {name: _stage(settings, name) for name in settings.stages}
+    model = {"name": settings.model.name, "stages": stages, "order": " ".join(stages)}
+    return dict(flatten({**_common(settings, data_sha256), "model": model, "refit": settings.refit}))
+
+
+def stage_key(settings: Settings, data_sha256: str, name: str, parent_weights: str | None) -> str:
+    return digest([_common(settings, data_sha256), name, _stage(settings, name), parent_weights])
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _common(settings: Settings, data_sha256: str) -> dict[str, Any]:
+    return {
+        "data": {"sha256": data_sha256},
+        "seed": settings.seed,
+        "negatives": settings.sampler,
+        "trainer": settings.trainer.model_dump(include=_TRAINER_KEYS),
+        "evaluation": {"selection_rows": settings.evaluation.selection_rows},
+    }
+
+
+def _stage(settings: Settings, name: str) -> dict[str, Any]:
+    return settings.stages[name].model_dump(exclude={"epochs"})

@@ -1,0 +1,176 @@
+"""The settings of a run, checked before anything is read or trained."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+
+from kgbench import registry
+from kgbench.bounds import Count, CountOrZero, NonNegative, Positive
+from kgbench.config.compose import Config
+from kgbench.errors import InputError, unknown
+
+_SHARED_LOSS_KEYS = ("margin", "temperature")  # every stage has them, so that switching losses is one override
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Stage(Section):
+    """The meanings are in conf/stage/default.yaml."""
+
+    module: str
+    network: dict[str, Any]
+    loss: dict[str, Any]
+    epochs: Count
+    validate_every: Count
+    batch_size: Count | None
+    negatives: Count
+    shared_negatives: Count | None
+    lr: Positive
+    network_lr: Positive | None
+    lr_halves_every: Count | None
+    weight_decay: NonNegative
+    row_updates: bool
+
+
+class Model(Section):
+    model_config = ConfigDict(extra="ignore")  # the other keys reach the stages by interpolation
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    stages: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Stage | None]
+
+
+class Negatives(Section):
+    model_config = ConfigDict(extra="allow")  # the sampler's own settings
+    name: str
+    n: Count | None
+    share: bool
+
+
+class Evaluation(Section):
+    memory_mb: Positive
+    selection_rows: Count
+    max_scores: Positive
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    fields = value.split(":")
+    if len(fields) > 4 or not all(field.isdigit() for field in fields):
+        raise ValueError("Input should be seconds or DD:HH:MM:SS")
+    return sum(int(field) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False))
+
+
+class Trainer(Section):
+    accelerator: Literal["auto", "cpu", "gpu", "cuda"]
+    devices: Literal[1]
+    precision: Literal["auto", 32, "32-true", "bf16-mixed"]
+    max_epochs: Count | None
+    max_time: Annotated[Positive | None, BeforeValidator(_seconds)]
+    limit_train_batches: Count | Annotated[float, Field(gt=0, le=1)] | None
+    accumulate_grad_batches: Count
+    gradient_clip_val: Positive | None
+    enable_progress_bar: bool
+
+
+class Wandb(Section):
+    mode: Literal["offline", "online", "disabled"]
+    project: str
+    entity: str | None
+
+
+class Schedule(Section):
+    name: str
+
+
+class Settings(Section):
+    """The meanings are in conf/config.yaml."""
+
+    seed: CountOrZero
+    test: bool
+    refit: bool
+    run_dir: str | None
+    sweep_dir: str | None
+    reuse: bool
+    data: dict[str, Any]
+    model: Model
+    negatives: Negatives
+    schedule: Schedule
+    evaluation: Evaluation
+    trainer: Trainer
+    wandb: Wandb
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        return {name: stage for name, stage in self.model.stages.items() if stage is not None}
+
+    @property
+    def sampler(self) -> dict[str, Any]:
+        return self.negatives.model_dump(exclude={"n", "share"})
+
+
+def check(config: Config) -> Settings:
+    """Checked settings, with the keys that act on every stage written into the stages."""
+    settings = _validate(Settings, config.values, "", config.aliases)
+    if not settings.stages:
+        raise InputError("model.stages is empty. Keep at least one stage.")
+    _check_part("sampler", settings.sampler, "negatives", config.aliases)
+    for name, stage in settings.stages.items():
+        key = f"model.stages.{name}"
+        registry.find("module", stage.module)
+        stage.network = _check_part("network", stage.network, f"{key}.network", config.aliases)
+        stage.loss = _check_part("loss", stage.loss, f"{key}.loss", config.aliases)
+        stage.epochs = settings.trainer.max_epochs or stage.epochs
+        stage.negatives = settings.negatives.n or stage.negatives
+        shares = settings.negatives.share and stage.shared_negatives
+        stage.shared_negatives = (settings.negatives.n or stage.shared_negatives) if shares else None
+    return settings
+
+
+def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) -> dict[str, Any]:
+    """Check a registered part's settings against its keyword-only parameters, and so for the parts within it."""
+    if not isinstance(values, Mapping) or not isinstance(values.get("name"), str):
+        raise InputError(f"{key} must have a `name` that says which {kind} to use, as in {key}.name=NAME.")
+    part = registry.find(kind, values["name"])
+    function = part.__init__ if isinstance(part, type) else part  # type: ignore[misc]
+    hints = typing.get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    ignored = set(_SHARED_LOSS_KEYS) - set(fields) if kind == "loss" else set()
+    given = {name: value for name, value in values.items() if name not in ignored}
+    checked = _validate(create_model(kind, __base__=Section, name=(str, ...), **fields), given, key, aliases).model_dump()
+    for inner in set(registry.KINDS) & set(checked):
+        checked[inner] = _check_part(inner, checked[inner], f"{key}.{inner}", aliases)
+    return checked
+
+
+def _validate(schema: type[Checked], values: Mapping[str, Any], prefix: str, aliases: Mapping[str, str]) -> Checked:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path = [str(step) for step in fault["loc"] if not str(step).startswith("constrained-")]
+        key = ".".join([prefix, *path] if prefix else path)
+        if fault["type"] == "extra_forbidden":
+            section = key.removesuffix(path[-1])
+            raise unknown("key", key, [section + name for name in _fields_at(schema, path[:-1])]) from None
+        if fault["type"] == "missing":
+            raise InputError(f"{key} is missing. Add it as +{key}=VALUE.") from None
+        rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+        raise InputError(f"Bad value {aliases.get(key, key)}={fault['input']!r}: {rule}.") from None
+
+
+def _fields_at(schema: Any, path: list[str]) -> list[str]:
+    if path[:2] == ["model", "stages"]:
+        return list(Stage.model_fields)
+    for step in path:
+        schema = schema.model_fields[step].annotation
+    return list(schema.model_fields)

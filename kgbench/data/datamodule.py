@@ -1,0 +1,70 @@
+"""Training batches: positives sliced from one array, then negatives, all in the loader."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset, Sampler
+
+from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import Graph
+from kgbench.nn.batch import Batch, Negatives
+
+Draw = Callable[[np.ndarray, int], Negatives]  # (positives, seed) -> their negatives
+Step = tuple[np.ndarray, int]  # (row numbers, seed)
+
+
+class TriplesDataModule(LightningDataModule):
+    """Every training triple once per epoch. A sampler callback installs `draw` in its `setup`."""
+
+    draw: Draw
+
+    def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
+        super().__init__()
+        self.graph = graph
+        self.batch_size = batch_size or len(graph.triples)
+        self.seed = seed
+
+    def train_dataloader(self) -> DataLoader[Batch]:
+        steps = _Steps(len(self.graph.triples), self.batch_size, self.seed)
+        # Its own generator keeps the loader from drawing on the stream that dropout uses.
+        batches = _Batches(self.graph.triples, self.draw)
+        return DataLoader(batches, batch_size=None, sampler=steps, collate_fn=_unchanged, generator=torch.Generator())
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+
+class _Steps(Sampler[Step]):
+    """An epoch's batches depend on the seed and the epoch's number alone, so a resumed run repeats them."""
+
+    def __init__(self, rows: int, batch_size: int, seed: int) -> None:
+        self.rows, self.batch_size, self.seed = rows, batch_size, seed
+        self.epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return -(-self.rows // self.batch_size)
+
+    def __iter__(self) -> Iterator[Step]:
+        order = np.random.default_rng(derive_seed(self.seed, "order", self.epoch)).permutation(self.rows)
+        for step, start in enumerate(range(0, self.rows, self.batch_size)):
+            yield order[start : start + self.batch_size], derive_seed(self.seed, "negatives", self.epoch, step)
+
+
+class _Batches(Dataset[Batch]):
+    def __init__(self, triples: np.ndarray, draw: Draw) -> None:
+        self.triples, self.draw = triples, draw
+
+    def __getitem__(self, step: Step) -> Batch:
+        rows, seed = step
+        positives = self.triples[rows]
+        return Batch(torch.from_numpy(positives), self.draw(positives, seed))
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch

@@ -1,0 +1,19 @@
+"""The names of metrics in results.json and metrics.csv."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def baseline_key(key: str) -> str:
+    """test/seen/mrr -> baseline/seen/mrr; valid/mrr -> baseline/valid/mrr."""
+    return f"baseline/{key.removeprefix('test/')}"
+
+
+def prefix_in(metrics: Mapping[str, Any], split: str) -> str | None:
+    """Where a split's metrics are: under its name, under `<split>/subset`, or nowhere."""
+    prefixes = (f"{split}/subset", split)
+    return next((prefix for prefix in prefixes if f"{prefix}/mrr" in metrics or f"{prefix}/queries" in metrics), None)
+
+
+def value_of(metrics: Mapping[str, Any], split: str, name: str) -> Any:
+    return metrics.get(f"{prefix_in(metrics, split)}/{name}")

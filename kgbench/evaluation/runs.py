@@ -1,0 +1,54 @@
+"""Measuring the checkpoints of a run, while it is trained or later."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from kgbench.data.dataset import Dataset
+from kgbench.evaluation.keys import prefix_in
+from kgbench.evaluation.protocol import Measured, Protocol
+from kgbench.evaluation.ranker import prefixed
+from kgbench.files import write_json
+from kgbench.folder import BEST, RunFolder
+from kgbench.nn.storage import load_network
+from kgbench.reporting.outputs import write_breakdown
+from kgbench.reporting.terminal import note
+
+
+def measure_stages(checkpoints: Mapping[str, Path], protocol: Protocol, split: str, device: torch.device) -> Measured:
+    """The last stage in full, and the headline of every stage under `stage/<name>/`."""
+    results: dict[str, float] = {}
+    for position, (name, checkpoint) in enumerate(checkpoints.items(), 1):
+        started = time.perf_counter()
+        network = load_network(checkpoint, protocol.dataset.graph).to(device)
+        predictor = network.predictor(2 * len(protocol.rows(split)))
+        ranks = protocol.rank(predictor.score_all, split)
+        results |= prefixed(f"stage/{name}", protocol.headline(ranks, split))
+        if position == len(checkpoints):
+            final = protocol.measure(ranks, predictor.score, split)
+    return Measured(final.results | {f"time/{split}_s": time.perf_counter() - started} | results, final.breakdown)
+
+
+def evaluate_run(folder: RunFolder) -> dict[str, Any]:
+    """Test a finished run. If it was never tested, its results.json gains the test keys."""
+    stored = folder.read_results()
+    options = yaml.safe_load((folder.path / "config.yaml").read_bytes())["evaluation"]
+    protocol = Protocol(Dataset.load(folder.data), options["memory_mb"], options["max_scores"])
+    *earlier, last = stored["stages"].split()
+    checkpoints = {name: folder.path / stored[f"stage/{name}/folder"] / BEST for name in earlier}
+    # stages/ may have been deleted to save space; the model itself is at the top.
+    checkpoints = {name: path for name, path in checkpoints.items() if path.exists()} | {last: folder.path / BEST}
+    measured = measure_stages(checkpoints, protocol, "test", torch.device("cpu"))
+    results = stored | measured.results
+    if prefix_in(stored, "test") is None:
+        try:
+            with folder.locked():
+                write_breakdown(folder, "test", measured.breakdown)
+                write_json(folder.results, results)
+        except OSError as error:
+            note(f"The test results are shown but not saved: {error}")
+    return results

@@ -1,0 +1,55 @@
+"""The best answers to queries."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks, non_finite_scores
+from kgbench.graph.csr import expand_spans
+from kgbench.graph.known import KnownTriples
+from kgbench.graph.triples import RELATION, replace_slot
+from kgbench.nn.network import Predictor
+
+
+class Answers(NamedTuple):
+    """One entry per answer: by query, then best first, then by id."""
+
+    triples: np.ndarray  # (answers, 3)
+    scores: np.ndarray  # (answers,)
+    queries: np.ndarray  # (answers,) row of the query
+
+
+def open_scores(predictor: Predictor, queries: np.ndarray, slot: int, without: KnownTriples | None) -> np.ndarray:
+    """(queries, candidates) scores, with -inf for the answers that `without` knows."""
+    scores = predictor.score_all(queries, slot)
+    if not np.isfinite(scores).all():
+        raise non_finite_scores()
+    if without is not None:
+        known = without.answers(queries, slot)
+        rows, positions = expand_spans(known.starts, known.stops)
+        scores[rows, known.ids[positions]] = -np.inf
+    return scores
+
+
+def top_answers(scores: np.ndarray, queries: np.ndarray, slot: int, top: int | None) -> Answers:
+    count = min(top or scores.shape[1], scores.shape[1])
+    cut = torch.from_numpy(scores).topk(count, sorted=False).values.amin(1, keepdim=True).numpy()
+    rows, ids = np.divmod(np.flatnonzero(scores >= np.maximum(cut, np.finfo(np.float32).min)), scores.shape[1])
+    order = np.lexsort((-scores[rows, ids], rows))  # stable, so ties at the cut go to the lower id
+    order = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < count]
+    rows, ids = rows[order], ids[order]
+    return Answers(replace_slot(queries[rows], slot, ids), scores[rows, ids], rows)
+
+
+def answer(
+    predictor: Predictor, queries: np.ndarray, slot: int, top: int | None, known: KnownTriples, keep_known: bool
+) -> Answers:
+    """The `top` answers to each of (rows, 3) queries, in bounded memory."""
+    parts = [Answers(queries[:0], np.empty(0, np.float32), np.empty(0, np.int64))]
+    candidates = known.num_relations if slot == RELATION else known.num_entities
+    for rows in chunks(np.arange(len(queries)), candidates, DEFAULT_MEMORY_MB):
+        scores = open_scores(predictor, queries[rows], slot, None if keep_known else known)
+        part = top_answers(scores, queries[rows], slot, top)
+        parts.append(part._replace(queries=rows[part.queries]))
+    return Answers(*map(np.concatenate, zip(*parts, strict=True)))

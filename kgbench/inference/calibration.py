@@ -1,0 +1,39 @@
+"""Turning the features of candidate facts into probabilities, from validation facts alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+_RIDGE = 1.0  # a unit normal prior on standardised weights
+
+
+class Calibration(NamedTuple):
+    centre: np.ndarray
+    scale: np.ndarray
+    weights: np.ndarray  # the intercept is last
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return special.expit((features - self.centre) / self.scale @ self.weights[:-1] + self.weights[-1])
+
+
+def calibrate(features: np.ndarray, in_validation: np.ndarray, validation_share: float) -> Calibration:
+    """Logistic regression for the probability p that a candidate is a held-out fact.
+
+    A held-out fact is in validation with probability `validation_share`, so the labels follow share * p. Test facts
+    stay unread, among the unlabelled.
+    """
+    centre, scale = features.mean(0), np.maximum(features.std(0), 1e-6)
+    inputs = np.column_stack([(features - centre) / scale, np.ones(len(features))])
+    prior = np.append(np.full(features.shape[1], _RIDGE), 0)
+    share = min(validation_share, 1 - 1e-9)
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = inputs @ weights
+        p = special.expit(logits)
+        loss = -np.where(in_validation, special.log_expit(logits), np.log1p(-share * p)).sum()
+        slopes = (1 - p) * np.where(in_validation, -1, share * p / (1 - share * p))
+        return loss + prior @ weights**2 / 2, inputs.T @ slopes + prior * weights
+
+    start = np.append(np.zeros(features.shape[1]), special.logit(np.clip(in_validation.mean() / share, 1e-6, 0.5)))
+    return Calibration(centre, scale, optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x)

@@ -1,0 +1,73 @@
+"""From what users type to ids, and from ids to tables of labels."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rapidfuzz import fuzz, process, utils
+
+from kgbench.data.dataset import Dataset
+from kgbench.errors import InputError, unknown
+from kgbench.graph.triples import RELATION
+
+SLOT_NAMES = ("head", "relation", "tail")
+OPEN = -1  # in place of an id: the slot that a query asks for
+
+
+class Vocabulary:
+    """Finds an id by its label, or else by a readable name that only one label has."""
+
+    def __init__(self, kind: str, labels: list[str], names: dict[str, str]) -> None:
+        self.kind, self.labels, self.names = kind, labels, names
+        self._by_label = {label: number for number, label in enumerate(labels)}
+
+    def find(self, text: Any) -> int:
+        for spelling in (str(text), str(text).strip()):
+            if spelling in self._by_label:
+                return self._by_label[spelling]
+        labels = self._by_name.get(spelling, [])
+        if len(labels) > 1:
+            raise InputError(f"Several {self.kind} labels are named {spelling!r}. Give one of {labels[:10]}.")
+        if not labels:
+            # difflib alone takes seconds over a large vocabulary.
+            texts = [*self.labels, *self._by_name]
+            close = process.extract(spelling, texts, scorer=fuzz.WRatio, processor=utils.default_process, limit=20)
+            close += process.extract(spelling, texts, scorer=fuzz.ratio, limit=20)
+            raise unknown(self.kind, spelling, {match for match, _, _ in close})
+        return self._by_label[labels[0]]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        labels: dict[str, list[str]] = {}
+        for label, name in self.names.items():
+            if label in self._by_label:
+                labels.setdefault(name, []).append(label)
+        return labels
+
+
+class Labels:
+    def __init__(self, dataset: Dataset) -> None:
+        self.names = dataset.names
+        self.entities = Vocabulary("entity", dataset.entities, dataset.names)
+        self.relations = Vocabulary("relation", dataset.relations, dataset.names)
+
+    def of(self, slot: int) -> Vocabulary:
+        return self.relations if slot == RELATION else self.entities
+
+    def ids(self, triples: Iterable[Any]) -> np.ndarray:
+        """(rows, 3) ids of (head, relation, tail) labels."""
+        rows = []
+        for triple in triples:
+            if isinstance(triple, str) or len(triple) != 3:
+                raise InputError(f"{triple!r} is not a triple. Give a list such as [('head', 'relation', 'tail')].")
+            rows.append([self.of(slot).find(text) for slot, text in enumerate(triple)])
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
+        """Labels, then `columns`, then readable names if the data has any."""
+        labels = {name: [self.of(slot).labels[i] for i in triples[:, slot]] for slot, name in enumerate(SLOT_NAMES)}
+        names = {f"{name}_name": [self.names.get(label, label) for label in labels[name]] for name in labels if self.names}
+        texts = dict.fromkeys([*labels, *names], "str")
+        return pd.DataFrame(labels | columns | names).astype(texts)

@@ -1,0 +1,63 @@
+"""The most plausible new facts of a graph, by a probability calibrated on validation."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbench.data.dataset import Dataset
+from kgbench.errors import InputError
+from kgbench.graph.known import KnownTriples
+from kgbench.inference.calibration import calibrate
+from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
+from kgbench.nn.network import Network
+
+MIN_VALIDATION_HITS = 5
+
+
+class Suggestions(NamedTuple):
+    triples: np.ndarray  # (rows, 3), most probable first
+    scores: np.ndarray
+    probabilities: np.ndarray
+    checked: int  # the N of the trial: the top N outside training, from the model that saw no held-out fact
+    in_validation: int  # of those N
+    in_test: int
+
+
+class Suggester:
+    """Calibrates `evaluated`, the network that saw training facts only. `refitted` saw all, if there is one."""
+
+    def __init__(self, dataset: Dataset, evaluated: Network, refitted: Network | None) -> None:
+        self.evaluated, self.refitted, self.dataset = evaluated, refitted, dataset
+        self.in_validation, self.in_test = (self._membership(split) for split in (dataset.valid, dataset.test))
+        self.proposer = Proposer(dataset.graph)
+        self.trial = self.proposer.propose(evaluated)
+        labels = self.in_validation(self.trial.triples)
+        if labels.sum() < MIN_VALIDATION_HITS:
+            raise InputError(
+                f"Only {labels.sum()} validation facts are among this model's candidates, too few to calibrate "
+                "probabilities on. Give two of head, relation and tail instead, or train with a larger data.valid."
+            )
+        self.probability = calibrate(self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test")))
+
+    def suggest(self, pattern: Pattern, top: int | None, keep_held_out: bool) -> Suggestions:
+        everything = matches(self.trial.triples, pattern).all()
+        trial = self.trial if everything else self.proposer.propose(self.evaluated, pattern)
+        found = trial
+        if self.refitted is not None:
+            found = Proposer(self.dataset.all_for_training().graph).propose(self.refitted, pattern)
+        elif not keep_held_out:
+            new = ~(self.in_validation(trial.triples) | self.in_test(trial.triples))
+            found = Candidates(*(column[new] for column in trial))
+        checked = self._best(trial, top)[0]
+        in_validation = self.in_validation(checked)
+        counts = len(checked), int(in_validation.sum()), int((self.in_test(checked) & ~in_validation).sum())
+        return Suggestions(*self._best(found, top), *counts)
+
+    def _best(self, candidates: Candidates, top: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        probabilities = self.probability(candidates.features) if len(candidates.triples) else np.empty(0)
+        order = np.argsort(-probabilities, kind="stable")[:top]
+        return candidates.triples[order], candidates.scores[order], probabilities[order]
+
+    def _membership(self, triples: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        return KnownTriples(triples, self.dataset.num_entities, self.dataset.num_relations).contains

@@ -1,0 +1,59 @@
+"""The LightningModule of every stage that learns to score facts above their negatives."""
+
+import functools
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+
+from kgbench import registry
+from kgbench.config.settings import Stage
+from kgbench.graph.random import derive_seed
+from kgbench.nn.batch import Batch
+from kgbench.nn.network import Network
+from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
+
+
+@registry.register("module", "contrastive")
+class Contrastive(LightningModule):
+    """A network, its loss and its optimiser. Validation is a callback, so this never holds a held-out triple."""
+
+    def __init__(self, network: Network, stage: Stage, seed: int) -> None:
+        super().__init__()
+        self.network = network
+        self.stage = stage
+        self.seed = seed
+        loss_settings = {key: value for key, value in stage.loss.items() if key != "name"}
+        self.loss = functools.partial(registry.find("loss", stage.loss["name"]), **loss_settings)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self.loss(self.network(batch), batch.negatives)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        by_rows = self.stage.row_updates and self.device.type == "cpu"
+        tables = [module for module in self.network.modules() if isinstance(module, nn.Embedding)]
+        for table in tables:
+            table.sparse = by_rows
+        others = [weight for weight in self.network.parameters() if all(weight is not table.weight for table in tables)]
+        groups = [{"params": [table.weight for table in tables]}, {"params": others}]
+        if by_rows:
+            return RowAdam(groups, self.stage.lr, self.stage.weight_decay)
+        return torch.optim.Adam(groups, self.stage.lr, weight_decay=self.stage.weight_decay, fused=True)
+
+    def on_train_epoch_start(self) -> None:
+        # Both are functions of the epoch's number alone, so resuming or training on changes nothing.
+        torch.manual_seed(derive_seed(self.seed, "dropout", self.current_epoch))
+        halvings = self.current_epoch // self.stage.lr_halves_every if self.stage.lr_halves_every else 0
+        rates = self.stage.lr, self.stage.network_lr or self.stage.lr
+        for group, rate in zip(self.trainer.optimizers[0].param_groups, rates, strict=True):
+            group["lr"] = rate / 2**halvings
+        self.network.train()
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: torch.optim.Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        if gradient_clip_val:
+            clip_gradient_norm(self.network.parameters(), gradient_clip_val)

@@ -1,0 +1,22 @@
+"""Bernoulli negatives (Wang et al. 2014)."""
+
+import numpy as np
+
+from kgbench.graph.statistics import fan_outs
+from kgbench.graph.triples import RELATION, Graph
+from kgbench.negatives.sampler import Amount
+from kgbench.negatives.uniform import UniformSampler
+from kgbench.registry import register
+
+
+@register("sampler", "bernoulli")
+class BernoulliSampler(UniformSampler):
+    """Replaces the head with probability tph / (tph + hpt): mostly the side where a random entity is surely false."""
+
+    def __init__(self, graph: Graph, amount: Amount) -> None:
+        super().__init__(graph, amount)
+        tails_per_head, heads_per_tail = fan_outs(graph)
+        self.by_relation = tails_per_head / (tails_per_head + heads_per_tail)
+
+    def head_probability(self, positives: np.ndarray) -> np.ndarray:
+        return self.by_relation[positives[:, RELATION]]

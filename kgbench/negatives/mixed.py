@@ -1,0 +1,31 @@
+"""Uniform negatives with a few typed ones."""
+
+import numpy as np
+import torch
+
+from kgbench.bounds import Count
+from kgbench.graph.triples import Graph
+from kgbench.negatives.sampler import Amount
+from kgbench.negatives.typed import TypedSampler
+from kgbench.negatives.uniform import UniformSampler
+from kgbench.nn.batch import Negatives
+from kgbench.registry import register
+
+
+@register("sampler", "mixed")
+class MixedSampler(UniformSampler):
+    """Uniform negatives teach what kind of entity fits a slot; `typed` more per positive teach which one."""
+
+    def __init__(self, graph: Graph, amount: Amount, *, typed: Count) -> None:
+        super().__init__(graph, amount)
+        self.typed = TypedSampler(graph, Amount(typed))
+        self.typed.known = self.known
+
+    def draw(self, positives: np.ndarray, seed: int) -> Negatives:
+        easy = super().draw(positives, seed)
+        if self.amount.shared is not None and self.amount.shared >= self.graph.num_entities:
+            return easy  # every entity is a negative already
+        parts = easy, self.typed.replace(positives, easy.slots.numpy(), seed + 2)
+        ids = torch.cat([part.ids.expand(len(positives), -1) for part in parts], 1)
+        valid = [torch.ones_like(part.ids, dtype=torch.bool) if part.valid is None else part.valid for part in parts]
+        return Negatives(ids, easy.slots, torch.cat(valid, 1))

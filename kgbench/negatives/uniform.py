@@ -1,0 +1,23 @@
+"""Uniform negatives."""
+
+import numpy as np
+import torch
+
+from kgbench.graph.corrupt import draw_uniform, unknown_among
+from kgbench.negatives.sampler import NegativeSampler, per_positive
+from kgbench.nn.batch import Negatives
+from kgbench.registry import register
+
+
+@register("sampler", "uniform")
+class UniformSampler(NegativeSampler):
+    """A fair coin picks the side; the replacement is any entity that does not give a training triple."""
+
+    def draw(self, positives: np.ndarray, seed: int) -> Negatives:
+        random = np.random.default_rng(seed)
+        slots = self.choose_slots(positives, random)
+        answers, size = self.known.answers(positives, slots), self.graph.num_entities
+        if self.amount.shared is None:
+            return per_positive(draw_uniform(answers, size, self.amount.each, seed), slots)
+        ids = np.sort(random.choice(size, min(self.amount.shared, size), replace=False))
+        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(answers, ids))))  # type: ignore[arg-type]

@@ -1,0 +1,114 @@
+"""The attention layer and the residual frame that the KBAT and k-order encoders share."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbench.graph.edges import Block, InEdges
+from kgbench.graph.triples import Graph
+from kgbench.nn.encoder import Encoder, Vectors
+from kgbench.nn.kernels.aggregate import weighted_sums
+from kgbench.nn.kernels.rows import unit_rows
+from kgbench.nn.table import Table, resize
+
+Init = Literal["xavier", "identity"]
+_QUIET_START = 0.05  # with the identity start, how large messages begin against Xavier's
+
+
+def xavier(*shape: int) -> nn.Parameter:
+    """A stack of matrices (..., inputs, outputs), each Xavier-normal with gain 1.414."""
+    return nn.Parameter(torch.randn(shape) * 1.414 * (2 / (shape[-2] + shape[-1])) ** 0.5)
+
+
+class Edges(NamedTuple):
+    """Edges sorted by centre, as row numbers of the layer's three inputs."""
+
+    centres: Tensor
+    sources: Tensor
+    types: Tensor
+
+
+def edge_softmax(logits: Tensor, centres: Tensor, num_centres: int) -> Tensor:
+    """Softmax of logits (edges, heads) over the edges of each centre."""
+    empty = logits.new_zeros(num_centres, logits.shape[1])
+    largest = empty.scatter_reduce(0, centres[:, None].expand_as(logits), logits.detach(), "amax", include_self=False)
+    weights = (logits - largest.index_select(0, centres)).exp()
+    return weights / empty.index_add(0, centres, weights).index_select(0, centres)
+
+
+class Attention(nn.Module):
+    """Per head, the sum over in-edges of α_e c_e, with c_e = W [centre; source; type] and α = softmax LeakyReLU(a . c).
+
+    W is linear, so its inputs are summed first and it is applied once per centre, never per edge.
+    """
+
+    def __init__(self, entity_width: int, type_width: int, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.widths = [entity_width, entity_width, type_width]
+        self.weight = xavier(heads, sum(self.widths), width)
+        self.vector = xavier(heads, width, 1)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, centres: Tensor, sources: Tensor, types: Tensor, edges: Edges) -> Tensor:
+        """(heads, centres, width) from the vectors of centres, sources and edge types."""
+        source_logits = (sources @ self.directions()[1]).index_select(0, edges.sources)
+        alpha = self.coefficients(centres, source_logits, types, edges)
+        gathered = weighted_sums(alpha, sources, edges.sources, edges.centres, len(centres))
+        return self.project(alpha, centres, gathered, types, edges)
+
+    def directions(self) -> tuple[Tensor, ...]:
+        """Wᵀa for the centre, the source and the type: each (input width, heads)."""
+        return (self.weight @ self.vector)[:, :, 0].T.split(self.widths)
+
+    def coefficients(self, centres: Tensor, source_logits: Tensor, types: Tensor, edges: Edges) -> Tensor:
+        """α (edges, heads), after dropout."""
+        to_centre, _, to_type = self.directions()
+        logits = source_logits.float() + (centres @ to_centre).float().index_select(0, edges.centres)
+        logits = logits + (types @ to_type).float().index_select(0, edges.types)
+        return self.dropout(edge_softmax(nn.functional.leaky_relu(logits, 0.2), edges.centres, len(centres)))
+
+    def project(self, alpha: Tensor, centres: Tensor, gathered: Tensor, types: Tensor, edges: Edges) -> Tensor:
+        """(heads, centres, width), given the α-weighted sums of sources, `gathered` (centres, heads, width)."""
+        mass = alpha.new_zeros(len(centres), alpha.shape[1]).index_add(0, edges.centres, alpha)
+        gathered_types = weighted_sums(alpha, types, edges.types, edges.centres, len(centres))
+        inputs = torch.cat([mass[:, :, None] * centres[:, None], gathered, gathered_types], 2)
+        return torch.bmm(inputs.transpose(0, 1), self.weight).float()
+
+
+class AttentionEncoder(Encoder):
+    """x' = unit(messages + W_E x) and g' = W_R g, over a table of unit-length x.
+
+    `init="identity"` starts with W_E = W_R copying their input, so that training begins from the table's geometry.
+    `hide_targets` removes the triples being learned from the graph, as held-out triples are absent from it.
+    """
+
+    def __init__(self, graph: Graph, input_width: int, width: int, init: Init, hide_targets: bool) -> None:
+        super().__init__(graph, width)
+        self.hide_targets = hide_targets
+        self.message_scale = _QUIET_START if init == "identity" else 1.0
+        self.table = Table(graph, width=input_width, unit=True)
+        self.entity_map, self.relation_map = xavier(input_width, width), xavier(input_width, width)
+        if init == "identity":
+            self.entity_map.data = resize(torch.eye(input_width), width)
+            self.relation_map.data = self.entity_map.data.clone()
+
+    def start_from(self, parent: Encoder) -> None:
+        if type(parent) is type(self):
+            self.load_state_dict(parent.state_dict())
+        else:
+            self.table.start_from(parent)
+
+    def output_attention(self, entity_width: int, type_width: int, heads: int, dropout: float) -> Attention:
+        """The layer whose messages join the residual."""
+        attention = Attention(entity_width, type_width, self.width, heads, dropout)
+        attention.weight.data *= self.message_scale
+        return attention
+
+    def visible_edges(self, edges: InEdges, centres: np.ndarray, targets: np.ndarray | None) -> Block:
+        return edges.into(centres, targets if self.hide_targets else None)
+
+    def finish(self, messages: Tensor, inputs: Vectors) -> Vectors:
+        entities = unit_rows(messages + (inputs.entities @ self.entity_map).float())
+        return Vectors(entities, (inputs.relations @ self.relation_map).float())

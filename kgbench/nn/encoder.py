@@ -1,0 +1,42 @@
+"""What an encoder is: the source of entity and relation vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbench.graph.triples import Graph
+
+_CHUNK = 16384  # entities encoded at once outside training
+
+
+class Vectors(NamedTuple):
+    entities: Tensor  # (entities, width)
+    relations: Tensor  # (relations, width)
+
+
+class Encoder(nn.Module):
+    """Gives vectors of `width` to the entities that a batch needs."""
+
+    def __init__(self, graph: Graph, width: int) -> None:
+        super().__init__()
+        self.num_entities = graph.num_entities
+        self.width = width
+
+    def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
+        """Vectors of these distinct entities, and of every relation. `targets` are the triples being learned."""
+        raise NotImplementedError
+
+    def start_from(self, parent: "Encoder") -> None:
+        """Take over what the encoder of the stage before has learned."""
+        raise NotImplementedError
+
+    def encode_all(self) -> Vectors:
+        starts = range(0, self.num_entities, _CHUNK)
+        parts = [self(np.arange(start, min(start + _CHUNK, self.num_entities))) for start in starts]
+        return Vectors(torch.cat([part.entities for part in parts]), parts[0].relations)
+
+    def tensor(self, ids: np.ndarray) -> Tensor:
+        """An index array on this encoder's device."""
+        return torch.from_numpy(ids).to(next(self.parameters()).device)

@@ -1,0 +1,76 @@
+"""The KBAT encoder (Nathani et al. 2019)."""
+
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbench.bounds import Count, DropoutRate
+from kgbench.graph.auxiliary import two_hop_paths
+from kgbench.graph.csr import relabel
+from kgbench.graph.edges import InEdges
+from kgbench.graph.triples import Graph
+from kgbench.nn.attention import Attention, AttentionEncoder, Edges, Init
+from kgbench.nn.encoder import Vectors
+from kgbench.registry import register
+
+_PATHS_PER_SOURCE = {"all": None, "partial": 2, "none": 0}
+
+
+@register("encoder", "kbat")
+class KBAT(AttentionEncoder):
+    """Two attention layers over training edges and auxiliary two-hop edges, whose vector is the sum of their path's."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        *,
+        input_width: Count,
+        width: Count,
+        heads: Count,
+        dropout: DropoutRate,
+        auxiliary: Literal["all", "partial", "none"],
+        init: Init,
+        hide_targets: bool,
+    ) -> None:
+        super().__init__(graph, input_width, width, init, hide_targets)
+        self.graph = graph
+        head_width = -(-width // heads)
+        self.first = Attention(input_width, input_width, head_width, heads, dropout)
+        self.second = self.output_attention(head_width * heads, width, 1, dropout)
+        self.dropout = nn.Dropout(dropout)
+        self._use_paths(two_hop_paths(graph, _PATHS_PER_SOURCE[auxiliary], int(torch.randint(2**62, ()))))
+
+    def get_extra_state(self) -> Tensor:
+        return torch.from_numpy(self.paths)
+
+    def set_extra_state(self, state: Any) -> None:
+        self._use_paths(state.cpu().numpy())
+
+    def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
+        middle, second_edges = self._expand(entities, targets)
+        needed, first_edges = self._expand(middle, targets)
+        x, g = self.table(needed)
+        hidden = self.first(x[: len(middle)], x, self._type_vectors(g), first_edges)
+        hidden = self.dropout(nn.functional.elu(hidden).transpose(0, 1).flatten(1))
+        mapped_types = self._type_vectors((g @ self.relation_map).float())
+        messages = self.second(hidden[: len(entities)], hidden, mapped_types, second_edges)
+        return self.finish(nn.functional.elu(messages[0]), Vectors(x[: len(entities)], g))
+
+    def _use_paths(self, paths: np.ndarray) -> None:
+        """Give each distinct pair of relations on a path an edge type of its own, after the relations."""
+        self.paths = paths
+        self.relation_pairs, types = np.unique(paths[:, 1:3], axis=0, return_inverse=True)
+        shortcuts = np.column_stack([paths[:, 0], self.graph.num_relations + types, paths[:, 3]])
+        num_types = self.graph.num_relations + len(self.relation_pairs)
+        self.edges = InEdges(np.concatenate([self.graph.triples, shortcuts]), self.num_entities, num_types)
+
+    def _type_vectors(self, relations: Tensor) -> Tensor:
+        return torch.cat([relations, nn.functional.embedding(self.tensor(self.relation_pairs), relations).sum(1)])
+
+    def _expand(self, centres: np.ndarray, targets: np.ndarray | None) -> tuple[np.ndarray, Edges]:
+        """The centres followed by their other sources, and the edges in that numbering."""
+        block = self.visible_edges(self.edges, centres, targets)
+        needed, local = relabel(np.concatenate([centres, block.sources]))
+        return needed, Edges(self.tensor(block.centres), self.tensor(local[len(centres) :]), self.tensor(block.types))

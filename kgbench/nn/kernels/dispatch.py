@@ -1,0 +1,37 @@
+"""Choosing between a fused kernel and its plain definition, and handing tensors to numba."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+_fusing = ContextVar("fusing", default=True)
+
+
+@contextmanager
+def plain_definitions() -> Iterator[None]:
+    """Run the plain definitions on the CPU too, as tests and benchmarks do."""
+    token = _fusing.set(False)
+    try:
+        yield
+    finally:
+        _fusing.reset(token)
+
+
+def fused(tensor: Tensor) -> bool:
+    """Whether the kernels take this tensor. If so, they are set to use as many threads as torch."""
+    if not (_fusing.get() and tensor.is_cpu and tensor.dtype == torch.float32):
+        return False
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    if torch.get_num_threads() != threads:  # starting numba's OpenMP pool resets torch's
+        torch.set_num_threads(threads)
+    return True
+
+
+def array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().contiguous().numpy()

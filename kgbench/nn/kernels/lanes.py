@@ -1,0 +1,157 @@
+# mypy: ignore-errors
+"""Sixteen floats as one numba value, which LLVM maps to the processor's vector registers.
+
+The scoring kernels keep several running sums in registers while they loop over something else. numba's automatic
+vectoriser cannot arrange that. Matrices must be C-contiguous float32, with a width that `pad_width` has rounded up.
+"""
+
+import operator
+
+import torch
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ZERO = ir.Constant(_VECTOR, None)
+
+
+def pad_width(matrix: torch.Tensor, multiple: int = LANES) -> torch.Tensor:
+    """Append zero columns up to a multiple."""
+    missing = -matrix.shape[-1] % multiple
+    return torch.nn.functional.pad(matrix, (0, missing)) if missing else matrix
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager, numba_type):
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _address(context, builder, signature, arguments):
+    matrix_type = signature.args[0]
+    matrix = context.make_array(matrix_type)(context, builder, arguments[0])
+    element = cgutils.get_item_pointer(context, builder, matrix_type, matrix, arguments[1:3], wraparound=False)
+    return builder.bitcast(element, _VECTOR.as_pointer())
+
+
+def _is_matrix(matrix):
+    return isinstance(matrix, types.Array) and (matrix.dtype, matrix.ndim, matrix.layout) == (types.float32, 2, "C")
+
+
+@intrinsic
+def load(typing_context, matrix, row, column):
+    """matrix[row, column : column + 16]"""
+
+    def generate(context, builder, signature, arguments):
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_lanes(matrix, types.intp, types.intp), generate) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def store(typing_context, matrix, row, column, value):
+    """matrix[row, column : column + 16] = value"""
+
+    def generate(context, builder, signature, arguments):
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(matrix, types.intp, types.intp, _lanes), generate) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def accumulate(typing_context, matrix, row, column, value):
+    """matrix[row, column : column + 16] += value"""
+
+    def generate(context, builder, signature, arguments):
+        address = _address(context, builder, signature, arguments)
+        builder.store(builder.fadd(builder.load(address, align=4), arguments[3], flags=["contract"]), address, align=4)
+
+    return (types.void(matrix, types.intp, types.intp, _lanes), generate) if _is_matrix(matrix) else None
+
+
+def _shuffle(builder, vector, sources):
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), sources))
+
+
+@intrinsic
+def splat(typing_context, number):
+    """One number in every lane."""
+
+    def generate(context, builder, signature, arguments):
+        return _shuffle(builder, builder.insert_element(_ZERO, arguments[0], ir.IntType(32)(0)), [0] * LANES)
+
+    return _lanes(types.float32), generate
+
+
+@intrinsic
+def total(typing_context, value):
+    """The sum of the lanes, always in the same order."""
+
+    def generate(context, builder, signature, arguments):
+        vector = arguments[0]
+        for distance in (8, 4, 2, 1):
+            vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)]))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(_lanes), generate
+
+
+@intrinsic
+def magnitude(typing_context, value):
+    def generate(context, builder, signature, arguments):
+        function_type = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, function_type, "llvm.fabs.v16f32"), arguments)
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def relu(typing_context, value):
+    """max(value, 0), keeping NaN."""
+
+    def generate(context, builder, signature, arguments):
+        return builder.select(builder.fcmp_ordered(">", _ZERO, arguments[0]), _ZERO, arguments[0])
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def add_where_positive(typing_context, running, test, value):
+    """running + value in the lanes where test > 0, else running."""
+
+    def generate(context, builder, signature, arguments):
+        running, test, value = arguments
+        return builder.select(builder.fcmp_ordered(">", test, _ZERO), builder.fadd(running, value), running)
+
+    return _lanes(_lanes, _lanes, _lanes), generate
+
+
+def _define(python_operators, instruction):
+    @intrinsic
+    def apply(typing_context, left, right):
+        def generate(context, builder, signature, arguments):
+            return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+        return _lanes(_lanes, _lanes), generate
+
+    def implement(left, right):
+        if left == _lanes and right == _lanes:
+            return lambda left, right: apply(left, right)
+
+    for python_operator in python_operators:
+        overload(python_operator)(implement)
+
+
+_define([operator.add, operator.iadd], "fadd")
+_define([operator.sub], "fsub")
+_define([operator.mul], "fmul")

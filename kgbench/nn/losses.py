@@ -1,0 +1,45 @@
+"""Losses over scores (rows, 1 + n): each row's positive first, then its negatives."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kgbench.bounds import NonNegative, Positive
+from kgbench.nn.batch import Negatives
+from kgbench.registry import register
+
+
+def _mean_over(terms: Tensor, valid: Tensor | None) -> Tensor:
+    return terms.mean() if valid is None else (terms * valid).sum() / valid.sum().clamp(min=1)
+
+
+def _with_positive(valid: Tensor | None) -> Tensor | None:
+    return None if valid is None else functional.pad(valid, (1, 0), value=True)
+
+
+@register("loss", "margin")
+def margin_loss(scores: Tensor, negatives: Negatives, *, margin: NonNegative) -> Tensor:
+    """The mean over pairs of max(0, margin + negative - positive)."""
+    return _mean_over(torch.relu(margin + scores[:, 1:] - scores[:, :1]), negatives.valid)
+
+
+@register("loss", "logistic")
+def logistic_loss(scores: Tensor, negatives: Negatives) -> Tensor:
+    """The mean over all triples of softplus(-y * score), with y = 1 for positives and -1 for negatives."""
+    targets = torch.zeros_like(scores)
+    targets[:, 0] = 1
+    if negatives.labels is not None:
+        targets[:, 1:] = negatives.labels
+    terms = functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
+    return _mean_over(terms, _with_positive(negatives.valid))
+
+
+@register("loss", "softmax")
+def softmax_loss(scores: Tensor, negatives: Negatives, *, temperature: Positive) -> Tensor:
+    """The cross-entropy of picking each positive from among its negatives."""
+    logits = scores / temperature
+    if negatives.log_q is not None:
+        logits = logits - negatives.log_q
+    if (valid := _with_positive(negatives.valid)) is not None:
+        logits = torch.where(valid, logits, -torch.inf)
+    return functional.cross_entropy(logits, torch.zeros_like(negatives.slots))

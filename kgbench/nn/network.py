@@ -1,0 +1,122 @@
+"""Networks: all that training, evaluation and prediction see of a model."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbench.evaluation.ranker import chunks, non_finite_scores
+from kgbench.graph.csr import relabel
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
+from kgbench.nn.batch import Batch
+from kgbench.nn.encoder import Encoder, Vectors
+from kgbench.nn.scorer import Queries, Scorer
+from kgbench.registry import build, register
+
+_SCORING_MB = 32
+
+
+class Predictor(Protocol):
+    """A network's answers with the graph encoded once: arrays in, fp32 arrays out."""
+
+    def score(self, triples: np.ndarray) -> np.ndarray:
+        """(rows, 3) -> (rows,)"""
+
+    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+        """(rows, 3) -> (rows, candidates): every id in that slot."""
+
+
+class Network(nn.Module):
+    def forward(self, batch: Batch) -> Tensor:
+        """(rows, 1 + n): the score of each positive, then of its negatives."""
+        raise NotImplementedError
+
+    def start_from(self, parent: "Network") -> None:
+        """Take over what the stage before has learned."""
+        raise NotImplementedError
+
+    def predictor(self, expected_queries: int) -> Predictor:
+        """Valid until the weights change. Many expected queries can justify building an index."""
+        raise NotImplementedError
+
+    def vectors(self) -> Vectors:
+        """The vectors that the scores are computed from."""
+        raise NotImplementedError
+
+
+@register("network", "embedding")
+class EmbeddingNetwork(Network):
+    """An encoder that gives vectors, paired with a scorer of three vectors."""
+
+    def __init__(self, graph: Graph, *, encoder: Mapping[str, Any], scorer: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.encoder: Encoder = build("encoder", encoder, graph)
+        self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
+
+    def forward(self, batch: Batch) -> Tensor:
+        triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
+        rows, replacements = np.arange(len(triples)), batch.negatives.ids.cpu().numpy()
+        # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
+        entities, local = relabel(np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements.ravel()]))
+        anchors, answers, negatives = self.encoder.tensor(local).tensor_split([len(rows), 2 * len(rows)])
+        vectors = self.encoder(entities, triples)
+        relations = vectors.relations.index_select(0, batch.triples[:, RELATION])
+        queries = Queries(vectors.entities.index_select(0, anchors), relations, batch.negatives.slots)
+        candidates = torch.cat([answers[:, None], negatives.view(replacements.shape).expand(len(rows), -1)], 1)
+        with torch.autocast(candidates.device.type, enabled=False):  # bf16 scores would tie
+            return self.scorer.candidates(queries, vectors.entities, candidates)
+
+    def start_from(self, parent: Network) -> None:
+        assert isinstance(parent, EmbeddingNetwork)
+        self.encoder.start_from(parent.encoder)
+
+    @torch.no_grad()
+    def vectors(self) -> Vectors:
+        self.eval()
+        return self.encoder.encode_all()
+
+    def predictor(self, expected_queries: int) -> Predictor:
+        vectors = self.vectors()
+        # Checked here because a kernel that sorts or clips could turn NaN into a number.
+        if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters())):
+            raise non_finite_scores()
+        return _VectorPredictor(vectors, self.scorer, expected_queries)
+
+
+class _VectorPredictor:
+    def __init__(self, vectors: Vectors, scorer: Scorer, expected_queries: int) -> None:
+        self.vectors, self.scorer, self.expected_queries = vectors, scorer, expected_queries
+
+    @torch.no_grad()
+    def score(self, triples: np.ndarray) -> np.ndarray:
+        cells = 4 * self.scorer.width + self.scorer.cells_per_score(self.vectors.entities)
+        parts = [np.empty(0, np.float32)]
+        for part in chunks(triples, cells, _SCORING_MB):
+            tails = self._rows(self.vectors.entities, part[:, TAIL])
+            own_tail = torch.arange(len(part), device=tails.device)[:, None]
+            parts.append(self.scorer.candidates(self._queries(part, TAIL), tails, own_tail)[:, 0].cpu().numpy())
+        return np.concatenate(parts)
+
+    @torch.no_grad()
+    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+        if slot != RELATION:
+            return self._ranker(self._queries(queries, slot)).cpu().numpy()
+        count = len(self.vectors.relations)
+        triples = replace_slot(queries.repeat(count, 0), RELATION, np.tile(np.arange(count), len(queries)))
+        return self.score(triples).reshape(len(queries), count)
+
+    @cached_property
+    def _ranker(self) -> Callable[[Queries], Tensor]:
+        return self.scorer.ranker(self.vectors.entities, self.expected_queries)
+
+    def _queries(self, triples: np.ndarray, slot: int) -> Queries:
+        anchors = self._rows(self.vectors.entities, triples[:, TAIL if slot == HEAD else HEAD])
+        slots = torch.full((len(triples),), slot, device=anchors.device)
+        return Queries(anchors, self._rows(self.vectors.relations, triples[:, RELATION]), slots)
+
+    @staticmethod
+    def _rows(matrix: Tensor, ids: np.ndarray) -> Tensor:
+        return matrix.index_select(0, torch.tensor(ids, device=matrix.device))

@@ -1,0 +1,55 @@
+"""What a scorer is: a function of three vectors, with room for faster ways to score many candidates."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from kgbench.graph.triples import TAIL
+
+_PLAIN_CELLS = 2**23  # floats that a plain definition may hold in one intermediate when ranking
+
+
+class Queries(NamedTuple):
+    """Triples with one entity left open."""
+
+    anchors: Tensor  # (queries, width) the entity that stays
+    relations: Tensor  # (queries, width)
+    slots: Tensor  # (queries,) the open slot: HEAD or TAIL
+
+
+class Scorer(nn.Module):
+    """Scores triples of vectors; higher is more plausible. A subclass needs only `forward`."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        """Broadcastable (..., width) vectors -> (...) scores."""
+        raise NotImplementedError
+
+    def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
+        """(queries, n) scores with the `vectors` that candidates (queries or 1, n) index in the open slot."""
+        anchors, chosen = queries.anchors[:, None], vectors[candidates]
+        open_tail = (queries.slots == TAIL)[:, None, None]
+        heads, tails = torch.where(open_tail, anchors, chosen), torch.where(open_tail, chosen, anchors)
+        return self(heads, queries.relations[:, None], tails)
+
+    def cells_per_score(self, vectors: Tensor) -> int:
+        """How many floats `candidates` holds at once for each score; 0 for a fused kernel."""
+        return self.width
+
+    def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
+        """A function from queries that share a slot to (queries, entities) scores, in bounded memory."""
+        everyone = torch.arange(len(vectors), device=vectors.device)[None]
+
+        def score_all(queries: Queries) -> Tensor:
+            cells = len(queries.slots) * self.cells_per_score(vectors)
+            if cells * len(vectors) <= _PLAIN_CELLS:
+                return self.candidates(queries, vectors, everyone)
+            columns = max(1, _PLAIN_CELLS // cells)
+            return torch.cat([self.candidates(queries, vectors, part) for part in everyone.split(columns, 1)], 1)
+
+        return score_all

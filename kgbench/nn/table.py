@@ -1,0 +1,38 @@
+"""A learned vector per entity and per relation."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbench.bounds import Count
+from kgbench.graph.triples import Graph
+from kgbench.nn.encoder import Encoder, Vectors
+from kgbench.nn.kernels.rows import unit_rows
+from kgbench.registry import register
+
+
+@register("encoder", "table")
+class Table(Encoder):
+    """Rows start at about unit length. With `unit`, entity rows are rescaled to it whenever they are read."""
+
+    def __init__(self, graph: Graph, *, width: Count, unit: bool) -> None:
+        super().__init__(graph, width)
+        self.unit = unit
+        self.entities = nn.Embedding.from_pretrained(torch.randn(graph.num_entities, width) / width**0.5, freeze=False)
+        self.relations = nn.Parameter(torch.randn(graph.num_relations, width) / width**0.5)
+
+    def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
+        rows = self.entities(self.tensor(entities))
+        return Vectors(unit_rows(rows) if self.unit else rows, self.relations)
+
+    @torch.no_grad()
+    def start_from(self, parent: Encoder) -> None:
+        vectors = parent.encode_all()
+        self.entities.weight.copy_(resize(vectors.entities, self.width))
+        self.relations.copy_(resize(vectors.relations, self.width))
+
+
+def resize(vectors: Tensor, width: int) -> Tensor:
+    """Repeat or cut the columns of (rows, any width) vectors, keeping their length about the same."""
+    old_width = vectors.shape[1]
+    return vectors.repeat(1, -(-width // old_width))[:, :width] * (old_width / width) ** 0.5

@@ -1,0 +1,25 @@
+"""TransE (Bordes et al. 2013)."""
+
+import torch
+from torch import Tensor
+
+from kgbench.graph.triples import TAIL
+from kgbench.nn.kernels.dispatch import fused
+from kgbench.nn.kernels.distance import l1_distances
+from kgbench.nn.scorer import Queries, Scorer
+from kgbench.registry import register
+
+
+@register("scorer", "transe")
+class TransE(Scorer):
+    """score = -|h + r - t|₁"""
+
+    def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        return -(heads + relations - tails).abs().sum(-1)
+
+    def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
+        directions = torch.where(queries.slots == TAIL, 1.0, -1.0)[:, None]
+        return -l1_distances(torch.addcmul(queries.anchors, directions, queries.relations), vectors, candidates)
+
+    def cells_per_score(self, vectors: Tensor) -> int:
+        return 0 if fused(vectors) else self.width

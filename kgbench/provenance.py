@@ -1,0 +1,47 @@
+"""Which code ran, on what, and at what cost in memory."""
+
+import hashlib
+import os
+import platform
+import resource
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+_PACKAGE = Path(__file__).parent
+
+
+def source_digest(plugins: Sequence[Path] = ()) -> str:
+    digest = hashlib.sha256(torch.__version__.encode())
+    for file in (*sorted(_PACKAGE.rglob("*.py")), *plugins):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def commit() -> str | None:
+    """The checkout's commit, marked if the code was edited since; None where kgbench was installed from a wheel."""
+    if not (_PACKAGE.parent / ".git").exists() or not (_PACKAGE.parent / "conf").is_dir():
+        return None
+    try:
+        head, edits = (
+            subprocess.check_output(["git", "-C", _PACKAGE.parent, *command], text=True, stderr=subprocess.DEVNULL).strip()
+            for command in (["rev-parse", "--short=12", "HEAD"], ["diff", "--name-only", "HEAD", "kgbench", "conf"])
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return head + "-edited" * bool(edits)
+
+
+def hardware(device: torch.device) -> str:
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    processor = f"{name}, {torch.get_num_threads()} of {os.cpu_count()} cores"
+    return f"{torch.cuda.get_device_name(device)}; {processor}" if device.type == "cuda" else processor
+
+
+def peak_memory_mb() -> float:
+    """The most that this process has held."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,0 +1,25 @@
+"""Printing, with users' text kept as text."""
+
+import re
+
+from rich.console import Console
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that reads no markup or emoji codes in strings, and cuts nothing short when it writes to a file."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not (made.is_terminal or made.is_jupyter):
+        made.width = 1000
+    return made
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def note(text: str) -> None:
+    """A line beside the output, on standard error."""
+    console(stderr=True).print(printable(text))

@@ -1,0 +1,78 @@
+"""Overrides -> data, stages and evaluation -> a run folder."""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+from kgbench import provenance
+from kgbench.config.compose import compose
+from kgbench.config.identity import digest, run_identity
+from kgbench.config.settings import Settings, check
+from kgbench.data.audit import serious_findings
+from kgbench.data.catalogue import catalogue_names
+from kgbench.data.dataset import Dataset
+from kgbench.data.sources import load_dataset
+from kgbench.errors import InputError
+from kgbench.folder import RunFolder
+from kgbench.inference.run import Run
+from kgbench.plugins import Plugins, load_plugins
+from kgbench.reporting.terminal import note
+
+
+def configure(overrides: Sequence[str], plugins: Plugins = ()) -> Settings:
+    return check(compose(overrides, [file.parent for file in load_plugins(plugins)]))
+
+
+def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> Run:
+    """Train, resume or just report the run that the overrides describe."""
+    started = time.perf_counter()
+    frame, overrides = _data_as_override(data, overrides)
+    plugin_files = load_plugins(plugins)
+    settings = configure(overrides, plugin_files)
+    dataset = load_dataset(**settings.data, frame=frame)
+    identity = run_identity(settings, dataset.sha256)
+    folder = RunFolder(_run_dir(settings, dataset, identity))
+    _introduce(dataset)
+    command = shlex.join(["kgbench", *overrides, *(f"--plugin={file.name}" for file in plugin_files)])
+
+    from kgbench.training.job import Job  # Lightning takes seconds to import, and a mistake above need not wait for it
+
+    job = Job(settings, dataset, folder, command, provenance.source_digest(plugin_files), started)
+    with folder.claimed(identity):
+        job.run()
+    return Run(folder)
+
+
+def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequence[str]]:
+    """(the DataFrame if `data` is one, the overrides with `data` among them)."""
+    if not all(isinstance(override, str) for override in overrides):
+        raise InputError('Overrides are separate strings, as in train("data=umls", "seed=1"); a DataFrame is data=frame.')
+    if data is None:
+        return None, overrides
+    if not isinstance(data, str | os.PathLike):
+        return data, ["data=file", *overrides]
+    return None, [f"data={data}" if data in ("family", *catalogue_names()) else f"data.path={os.fspath(data)}", *overrides]
+
+
+def _run_dir(settings: Settings, dataset: Dataset, identity: dict[str, Any]) -> Path:
+    if settings.run_dir:
+        return Path(settings.run_dir).expanduser()
+    # A file's name is no part of the identity, so a renamed file must find its run by the digest alone.
+    parent, tag = Path(settings.sweep_dir or "runs").expanduser(), digest(identity)
+    data = re.sub(r"\W+", "-", dataset.name)[:40].strip("-")
+    return next(iter(sorted(parent.glob(f"*-{tag}"))), parent / f"{settings.model.name}-{data}-{tag}")
+
+
+def _introduce(dataset: Dataset) -> None:
+    note(f"{dataset!r} (train / valid / test)")
+    for line in (*dataset.notices, *serious_findings(dataset)):
+        note(line)
+    if dataset.confidence is not None:
+        note("This model takes every fact as true: it does not use the confidences.")
+    if dataset.inductive is not None:
+        note("This model cannot score new entities: it is tested within the training graph, not on the second graph.")

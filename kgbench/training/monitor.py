@@ -1,0 +1,95 @@
+"""The callback that follows a stage: its history, its best weights, its clock and its last checkpoint."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+
+from kgbench.errors import InputError
+from kgbench.nn.network import Network
+from kgbench.provenance import peak_memory_mb
+from kgbench.training.selection import Selection
+
+Row = dict[str, Any]  # one epoch of metrics.csv
+_SAVING_SHARE = 0.03  # an epoch's end is saved whenever that keeps saving below this share of the time
+
+
+class Monitor(Callback):
+    """Everything here is inside the last checkpoint, so that one atomic write keeps it all in step."""
+
+    def __init__(
+        self,
+        network: Network,
+        selection: Selection | None,
+        validate_every: int,
+        time_limit: float | None,
+        last_checkpoint: Path,
+        report: Callable[[Row], None],
+    ) -> None:
+        self.network, self.selection, self.validate_every = network, selection, validate_every
+        self.time_limit, self.last_checkpoint, self.report = time_limit, last_checkpoint, report
+        self.history: list[Row] = []
+        self.best: dict[str, Any] | None = None  # epoch, score and weights
+        self.peak_memory_mb = 0.0
+        self._started = self._next_save = time.perf_counter()
+        self._losses: list[Any] = []
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"history": self.history, "best": self.best, "peak_memory_mb": self.peak_memory_mb}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.history, self.best = state_dict["history"], state_dict["best"]
+        self.peak_memory_mb = state_dict["peak_memory_mb"]
+        self._started = time.perf_counter() - self.history[-1]["seconds"]
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
+        self._losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
+        if self.time_limit is not None and self.seconds >= self.time_limit:
+            trainer.should_stop = True
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        epoch, loss = trainer.current_epoch + 1, sum(map(float, self._losses)) / len(self._losses)
+        self._losses.clear()
+        if not math.isfinite(loss):
+            raise InputError(f"Training diverged: the loss is {loss} in epoch {epoch}. Lower this stage's lr.")
+        self.history.append({"epoch": epoch, "loss": loss} | ({"cut_short": True} if trainer.should_stop else {}))
+        if epoch % self.validate_every == 0:
+            self._validate()
+        self._close_row()
+        saving_starts = time.perf_counter()
+        if epoch == trainer.max_epochs or trainer.should_stop or saving_starts >= self._next_save:
+            trainer.save_checkpoint(self.last_checkpoint, weights_only=False)
+            self._next_save = saving_starts + (time.perf_counter() - saving_starts) / _SAVING_SHARE
+
+    def finish(self) -> dict[str, Any]:
+        """The best epoch and its weights; without validation rows, the last.
+
+        A final epoch that was not due is validated here, after the last checkpoint, so that training on from that
+        checkpoint ends exactly as one longer run would.
+        """
+        if self.selection is not None and self.selection.key not in self.history[-1]:
+            self._validate()
+            self._close_row()
+        return self.best or {"epoch": self.history[-1]["epoch"], "state": self.network.state_dict()}
+
+    def _validate(self) -> None:
+        if self.selection is None:
+            return
+        row = self.history[-1]
+        row |= self.selection(self.network)
+        if self.best is None or row[self.selection.key] > self.best["score"]:
+            state = copy.deepcopy(self.network.state_dict())
+            self.best = {"epoch": row["epoch"], "score": row[self.selection.key], "state": state}
+
+    def _close_row(self) -> None:
+        self.history[-1]["seconds"] = self.seconds
+        self.peak_memory_mb = max(self.peak_memory_mb, peak_memory_mb())
+        self.report(self.history[-1])

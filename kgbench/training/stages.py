@@ -1,0 +1,145 @@
+"""Running a model's stages in turn: each is found finished, taken from a neighbouring run, resumed or trained."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from kgbench import registry
+from kgbench.config.identity import stage_key
+from kgbench.config.settings import Settings
+from kgbench.data.datamodule import TriplesDataModule
+from kgbench.data.dataset import Dataset
+from kgbench.errors import InputError
+from kgbench.folder import BEST, LAST, RunFolder, share_file
+from kgbench.graph.random import derive_seed
+from kgbench.negatives.sampler import Amount
+from kgbench.nn.network import Network
+from kgbench.nn.storage import load_network, read_checkpoint, weights_digest, write_checkpoint
+from kgbench.reporting.progress import StageProgress
+from kgbench.reporting.terminal import note
+from kgbench.training.lightning import fit
+from kgbench.training.monitor import Monitor, Row
+from kgbench.training.selection import Selection
+
+
+class Trained(NamedTuple):
+    """A finished stage."""
+
+    name: str
+    checkpoint: Path  # of its best epoch
+    best_epoch: int
+    history: list[Row]
+    peak_memory_mb: float
+    source: str  # digest of the code that trained it
+
+    @property
+    def epochs(self) -> int:
+        return self.history[-1]["epoch"]
+
+    @property
+    def seconds(self) -> float:
+        return self.history[-1]["seconds"]
+
+    def reusable(self, epochs: int, source: str) -> bool:
+        """Whether training afresh would give the same weights."""
+        return (self.epochs, self.source) == (epochs, source) and not any("cut_short" in row for row in self.history)
+
+    @classmethod
+    def read(cls, name: str, checkpoint: Path) -> "Trained":
+        return cls(name, checkpoint, **read_checkpoint(checkpoint)["record"])
+
+
+@dataclass
+class Stages:
+    settings: Settings
+    dataset: Dataset
+    folder: RunFolder
+    device: torch.device
+    source: str
+    log: Callable[[str, Row], None]
+    selection: Selection | None  # without it, a stage keeps its last epoch
+    time_limit: float | None  # seconds per stage
+    label: str = ""  # sets a refit apart from the first fit
+
+    def run(self, epochs: dict[str, int]) -> list[Trained]:
+        finished: list[Trained] = []
+        for name in self.settings.stages:
+            parent = load_network(finished[-1].checkpoint, self.dataset.graph) if finished else None
+            key = stage_key(self.settings, self.dataset.sha256, name, parent and weights_digest(parent))
+            # Which epoch a refit stops at is decided elsewhere, and it keeps no other.
+            place = self.folder.stage(f"{self.label}{name}-{epochs[name]}" if self.label else name, key)
+            if not place.exists() and self.settings.reuse and self.time_limit is None:
+                self._take_from_neighbour(name, place, epochs[name])
+            if not self._is_finished(name, place, epochs[name]):
+                with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+                    self._train(name, place, epochs[name], parent)
+            finished.append(Trained.read(name, place / BEST))
+        return finished
+
+    def _is_finished(self, name: str, place: Path, epochs: int) -> bool:
+        if not (place / BEST).exists():
+            return False
+        done = Trained.read(name, place / BEST)
+        if done.epochs > epochs:
+            note(f"Stage {name} is kept at the {done.epochs} epochs it has. For {epochs}, choose a new run_dir.")
+        if done.source != self.source:
+            note(f"Stage {name} was trained by other code than this. To train afresh, choose a new run_dir.")
+        return done.epochs >= epochs or (self.time_limit is not None and done.seconds >= self.time_limit)
+
+    def _take_from_neighbour(self, name: str, place: Path, epochs: int) -> None:
+        for other in sorted(self.folder.path.absolute().parent.glob(f"*/stages/{place.name}")):
+            if other.stat().st_uid != os.getuid():  # in a shared folder, another user's weights are not to be trusted
+                continue
+            incoming = place.with_name(f".{place.name}")
+            try:
+                for file in (BEST, LAST):
+                    share_file(other / file, incoming / file)
+                done = Trained.read(name, incoming / BEST)
+                in_step = _epochs_in(incoming / LAST) == epochs  # false while the neighbour trains on
+            except (OSError, InputError):
+                done = None
+            if done is not None and in_step and done.reusable(epochs, self.source):
+                incoming.rename(place)
+                note(f"Stage {self.label}{name} is reused from {other.parent.parent.name}.")
+                return
+            shutil.rmtree(incoming, ignore_errors=True)
+
+    def _train(self, name: str, place: Path, epochs: int, parent: Network | None) -> None:
+        stage, graph, seed = self.settings.stages[name], self.dataset.graph, derive_seed(self.settings.seed, name)
+        resume_from = place / LAST if (place / LAST).exists() else None
+        epochs_done = _epochs_in(resume_from) if resume_from else 0
+        progress = StageProgress(self.label + name, epochs_done, epochs, self.settings.trainer.enable_progress_bar)
+
+        def report(row: Row) -> None:
+            progress.show(row)
+            self.log(self.label + name, row)
+
+        torch.manual_seed(seed)
+        network = registry.build("network", stage.network, graph)
+        monitor = Monitor(network, self.selection, stage.validate_every, self.time_limit, place / LAST, report)
+        if parent is not None and resume_from is None:
+            network.start_from(parent)
+        sampler = registry.build("sampler", self.settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives))
+        module = registry.find("module", stage.module)(network, stage, seed)
+        data = TriplesDataModule(graph, stage.batch_size, seed)
+        with progress:
+            callbacks = [sampler, monitor, progress]
+            fit(module, data, callbacks, self.settings.trainer, self.device, max(epochs, epochs_done), resume_from)
+            network.to(self.device)  # Lightning hands it back on the CPU
+            best = monitor.finish()
+        record = {
+            "best_epoch": best["epoch"],
+            "history": monitor.history,
+            "peak_memory_mb": monitor.peak_memory_mb,
+            "source": self.source,
+        }
+        write_checkpoint(place / BEST, {"network": stage.network, "state": best["state"], "record": record})
+
+
+def _epochs_in(last_checkpoint: Path) -> int:
+    return read_checkpoint(last_checkpoint)["epoch"] + 1
