@@ -38,21 +38,28 @@ def triple_keys(triples: np.ndarray, num_entities: int, num_relations: int) -> n
 
 def merge_duplicates(rows: Rows) -> Rows:
     """Each fact once, with the mean of its confidences, in sorted order."""
-    keys = triple_keys(rows.triples, int(rows.triples[:, ::2].max()) + 1, int(rows.triples[:, 1].max()) + 1)
-    order = np.argsort(keys)
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    triples = rows.triples[order[starts]]
-    if rows.confidence is None:
-        return Rows(triples)
-    # Summing float32 values in float64 is exact in practice, so the order of the repeats leaves no trace.
-    sums = np.add.reduceat(rows.confidence[order], starts, dtype=np.float64)
-    return Rows(triples, (sums / np.diff(starts, append=len(keys))).astype(np.float32))
+    num_entities, num_relations = int(rows.triples[:, ::2].max()) + 1, int(rows.triples[:, 1].max()) + 1
+    keys = triple_keys(rows.triples, num_entities, num_relations)
+    confidence = None if rows.confidence is None else rows.confidence[np.argsort(keys)]
+    keys.sort()
+    is_first = np.concatenate([[True], keys[1:] != keys[:-1]])
+    if confidence is not None:
+        starts = np.flatnonzero(is_first)
+        # Summing float32 values in float64 is exact in practice, so the order of the repeats leaves no trace.
+        sums = np.add.reduceat(confidence, starts, dtype=np.float64)
+        confidence = (sums / np.diff(starts, append=len(keys))).astype(np.float32)
+    # Decoding the keys reads memory in order; gathering the rows would not, and slows as the graph outgrows the cache.
+    keys = keys[is_first]
+    triples = np.empty((len(keys), 3), dtype=np.int64)
+    np.divmod(keys, num_entities, out=(keys, triples[:, 2]))
+    np.divmod(keys, num_relations, out=(triples[:, 0], triples[:, 1]))
+    return Rows(triples, confidence)
 
 
 def hold_out(rows: Rows, shares: Mapping[str, float], seed: int) -> dict[str, Rows]:
     """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train."""
-    order = np.random.default_rng(seed).permutation(len(rows))
-    spare = order[~_first_mentions(rows.triples[order])]
+    order = np.random.default_rng(seed).permutation(np.arange(len(rows), dtype=np.int32))
+    spare = order[~_first_mentions(rows.triples, order)]
     counts = {split: max(1, round(share * len(rows))) if share else 0 for split, share in shares.items()}
     if sum(counts.values()) > len(spare):
         raise _too_sparse(rows, len(spare), counts)
@@ -71,14 +78,16 @@ def as_dataset(name: str, entities: list[str], relations: list[str], splits: Map
     return Dataset(name, entities, relations, train, valid, test, confidence or None)
 
 
-def _first_mentions(triples: np.ndarray) -> np.ndarray:
-    """(rows,) bool: whether the row is the first to name one of its entities, or its relation."""
+def _first_mentions(triples: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """For each row of `order`, whether it is the first in that order to name one of its entities, or its relation."""
     count = len(triples)
+    places = np.empty_like(order)
+    places[order] = np.arange(count, dtype=order.dtype)
     is_first = np.zeros(count + 1, dtype=bool)  # the extra place takes the ids that no row names
     for columns in (triples[:, ::2], triples[:, 1:2]):
-        first = np.full(columns.max() + 1, count)
+        first = np.full(columns.max() + 1, count, dtype=order.dtype)
         for column in columns.T:
-            np.minimum.at(first, column, np.arange(count))
+            np.minimum.at(first, column, places)
         is_first[first] = True
     return is_first[:count]
 
