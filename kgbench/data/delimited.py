@@ -17,6 +17,7 @@ from kgbench.errors import InputError
 
 SEPARATORS = "\t;,|"  # a tie goes to the one that is rarer inside labels
 SAMPLE_BYTES = 2**16
+MAX_ODD_WIDTH = 64  # so that one very wide line cannot pad every other to its width
 
 
 def read_delimited(path: Path, min_columns: int) -> Table:
@@ -35,7 +36,7 @@ def read_delimited(path: Path, min_columns: int) -> Table:
     widths = np.full(len(columns[0]) + len(odd_rows), wide_enough[0], dtype=np.int32)
     if odd_rows:
         widths[list(odd_rows)] = [len(cells) for cells in odd_rows.values()]
-        _insert(columns, odd_rows, max(wide_enough))
+        _insert(columns, odd_rows, max(wide_enough[0], min(max(wide_enough), MAX_ODD_WIDTH)))
     numbers = np.arange(1, len(widths) + 1)
     for index in range(len(columns)):
         if has_quotes and (breaks := as_numpy(pc.count_substring(columns[index], "\n"))).any():

@@ -6,6 +6,7 @@ import csv
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,7 +55,7 @@ def frame_table(frame: DataFrame) -> Table:
         raise InputError(f"data must be a name, a path or a pandas DataFrame, not a {type(frame).__name__}.")
     columns = []
     for _, series in frame.items():
-        if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):  # these may mix numbers and text
+        if not (series.dtype.kind in "iuf" or isinstance(series.dtype, pd.StringDtype)):  # cells of any type, or mixed
             series = series.astype(object).map(_cell_text, na_action="ignore")
         columns.append(pa.chunked_array([pa.array(series, from_pandas=True)]))
     return _typed_table("the DataFrame", [str(name) for name in frame.columns], columns).without_blank_rows()
@@ -73,8 +74,10 @@ def _parquet(path: Path, min_columns: int) -> Table:
 def _typed_table(origin: str, header: list[str], columns: list[pa.ChunkedArray]) -> Table:
     for index in range(len(columns)):  # in place, so that only one column is ever held twice
         column = columns[index]
-        if pa.types.is_floating(column.type):  # NaN is a missing cell, not the label "nan"
-            column = pa.chunked_array([pa.array(column.to_numpy(), from_pandas=True)])
+        if pa.types.is_floating(column.type):
+            column = pa.chunked_array([pa.array(column.to_numpy(), from_pandas=True)])  # NaN is an empty cell
+            with suppress(pa.ArrowInvalid):  # a long id must not turn into 1.2e+10
+                column = column.cast(pa.int64())
         try:
             column = column.cast(TEXT)
         except pa.ArrowException:  # lists, images and the like: harmless unless the facts are said to be there
@@ -95,7 +98,9 @@ def _workbook(path: Path, min_columns: int) -> Table:
         with CalamineWorkbook.from_path(path) as workbook:
             for sheet in workbook.sheets_metadata:
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-                    rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                    rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                        skip_empty_area=False
+                    )
                     columns = columns_of([_cell_text(cell) for cell in row] for row in rows)
                     table = Table(f"{path}, sheet {sheet.name!r}", columns, np.arange(1, len(rows) + 1))
                     if table.filled.any():

@@ -116,7 +116,7 @@ def check_headerless(table: Table, roles: Roles, first_row_is_odd: bool) -> list
     if first_row_is_odd or is_only_stranger or "relation" in known or len(known) > 1:
         lacking = [role for role in TRIPLE if role not in known]
         raise _ambiguous(table, 0, f" As a header, it lacks a {lacking[0]} column." if len(lacking) == 1 else "")
-    return [f"{table.place(0)}: found no header, so {quoted(cells)} is a fact."] if is_stranger else []
+    return [f"{table.place(0)}: found no header, so {quoted(filter(None, cells))} is a fact."] if is_stranger else []
 
 
 def _roles(cells: Sequence[str], names: Mapping[str, str]) -> Roles | None:

@@ -27,7 +27,8 @@ def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
 def read_utf8(path: Path) -> tuple[bytes, tuple[str, ...]]:
     """The text of the file, which may be gzipped, and a notice if its encoding is not one of Unicode's."""
     data = _gunzip(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    end = b"" if data[-1:].isascii() else b"\n\n"  # or a final accent would pass for UTF-8 that was cut short
+    encoding = chardet.detect(data + end, max_bytes=len(data) + 2, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{path} is not text. Give it the extension of its real format, or save it as UTF-8 CSV.")
     notice = f"{path}: read as {encoding}. If letters look wrong, save the file as UTF-8."

@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kgbench.data.dataset import SPLITS
+from kgbench.reporting.terminal import printable
 
 SPLIT_COUNTS = {
     "rows": "rows",
@@ -103,4 +104,4 @@ def _print_table(
 
 def _text(text: str, style: str = "") -> Text:
     """Labels are the user's: as Text they are never markup, and escaped they cannot drive the terminal."""
-    return Text("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text), style)
+    return Text(printable(text), style)

@@ -139,7 +139,7 @@ def test_a_line_break_in_a_label_is_the_same_on_every_system(read):
 
 
 def test_a_late_accent_decides_the_encoding(read):
-    dataset = read((RING * 2000 + "e1,knows,Zoë\n").encode("cp1252"))
+    dataset = read((RING * 2000 + "e1,knows,Zoë").encode("cp1252"))
     assert "Zoë" in dataset.entities
     assert "read as Windows-1252" in dataset.notices[0]
 
@@ -302,6 +302,7 @@ def test_a_frame_may_hold_numbers_and_mixed_cells_and_is_left_unchanged():
     before = frame.copy()
     assert facts_of(load_dataset(frame=frame, valid=0, test=0)) == [("007", "r", "3.5"), ("7", "1", "2")]
     pd.testing.assert_frame_equal(frame, before)
+    assert "12345678901" in load_dataset(frame=frame.assign(Tail=12345678901.0, z=1j), valid=0, test=0).entities
     assert facts_of(load_dataset(frame=pd.DataFrame(RATED), valid=0, test=0)) == RATED
 
 
