@@ -1,6 +1,7 @@
 """The command line. Heavy libraries are imported only by the command that needs them."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ Each command has its own --help; --cfg prints every key."""
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal's encoding lacks
     try:
         name = words.pop(0) if words and words[0] in _COMMANDS else "train"
         if name == "train" and words and words[0].isalpha():
@@ -64,9 +67,13 @@ def _train_parser() -> argparse.ArgumentParser:
 
 
 def _audit_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("kgbench audit", description="Say, without training, what in the data will mislead.")
+    parser = argparse.ArgumentParser(
+        "kgbench audit", description="Say, without training, what in the data will mislead."
+    )
     parser.add_argument("data", metavar="NAME_OR_PATH", help="a named set, a file, or a folder of splits")
-    parser.add_argument("overrides", nargs="*", metavar="data.KEY=VALUE", help="as in training, such as data.columns=...")
+    parser.add_argument(
+        "overrides", nargs="*", metavar="data.KEY=VALUE", help="as in training, such as data.columns=..."
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
 
@@ -95,7 +102,9 @@ def _evaluate_parser() -> argparse.ArgumentParser:
 
 
 def _export_parser() -> argparse.ArgumentParser:
-    parser = _run_parser("export", "Write the vectors and labels as Parquet, as NumPy, and for the TensorBoard projector.")
+    parser = _run_parser(
+        "export", "Write the vectors and labels as Parquet, as NumPy, and for the TensorBoard projector."
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
     return parser

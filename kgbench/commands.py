@@ -16,7 +16,9 @@ def train(arguments: Namespace) -> None:
     from kgbench.run import configure
 
     jobs = expand_sweep(arguments.overrides) if arguments.multirun else [arguments.overrides]
-    checked = [configure(overrides, arguments.plugins) for overrides in jobs]  # a mistake stops the sweep before it starts
+    checked = [
+        configure(overrides, arguments.plugins) for overrides in jobs
+    ]  # a mistake stops the sweep before it starts
     if arguments.cfg:
         print(yaml.safe_dump_all([settings.model_dump() for settings in checked], sort_keys=False), end="")
         return
@@ -74,7 +76,7 @@ def predict(arguments: Namespace) -> None:
     elif not arguments.out:
         print_facts(facts)
     if facts.attrs:
-        note(describe_trial(**facts.attrs))
+        note(describe_trial(facts.attrs))
 
 
 def evaluate(arguments: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Stored files: a kill or a full disk never leaves half of one, and a damaged one gets a message."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from kgbench.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -35,4 +37,19 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with damage_explained(path):
+        return json.loads(path.read_bytes())
+
+
+@contextmanager
+def damage_explained(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a failure to make sense of a stored file into a message. `errors` are those of its format's library."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, *errors) as error:
+        raise InputError(
+            f"{path} is damaged, or holds more than plain data, so it was not loaded. "
+            "Get a fresh copy, or train into a new run_dir."
+        ) from error

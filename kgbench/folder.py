@@ -58,7 +58,9 @@ class RunFolder:
             if not (self.path / _IDENTITY).exists():
                 write_json(self.path / _IDENTITY, {"format": FORMAT, "identity": identity})
             elif (stored := self._stored_identity()) != identity:
-                raise InputError(f"{self.path} holds another run: {_differences(stored, identity)}. Choose another run_dir.")
+                raise InputError(
+                    f"{self.path} holds another run: {_differences(stored, identity)}. Choose another run_dir."
+                )
             yield
 
     @contextmanager

@@ -27,7 +27,9 @@ def commit() -> str | None:
         return None
     try:
         head, edits = (
-            subprocess.check_output(["git", "-C", _PACKAGE.parent, *command], text=True, stderr=subprocess.DEVNULL).strip()
+            subprocess.check_output(
+                ["git", "-C", _PACKAGE.parent, *command], text=True, stderr=subprocess.DEVNULL
+            ).strip()
             for command in (["rev-parse", "--short=12", "HEAD"], ["diff", "--name-only", "HEAD", "kgbench", "conf"])
         )
     except (OSError, subprocess.CalledProcessError):

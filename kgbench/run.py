@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-
 from kgbench import provenance
 from kgbench.config.compose import compose
 from kgbench.config.identity import digest, run_identity
@@ -51,12 +50,17 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
 def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequence[str]]:
     """(the DataFrame if `data` is one, the overrides with `data` among them)."""
     if not all(isinstance(override, str) for override in overrides):
-        raise InputError('Overrides are separate strings, as in train("data=umls", "seed=1"); a DataFrame is data=frame.')
+        raise InputError(
+            'Overrides are separate strings, as in train("data=umls", "seed=1"); a DataFrame is data=frame.'
+        )
     if data is None:
         return None, overrides
     if not isinstance(data, str | os.PathLike):
         return data, ["data=file", *overrides]
-    return None, [f"data={data}" if data in ("family", *catalogue_names()) else f"data.path={os.fspath(data)}", *overrides]
+    return None, [
+        f"data={data}" if data in ("family", *catalogue_names()) else f"data.path={os.fspath(data)}",
+        *overrides,
+    ]
 
 
 def _run_dir(settings: Settings, dataset: Dataset, identity: dict[str, Any]) -> Path:

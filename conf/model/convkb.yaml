@@ -4,5 +4,6 @@ defaults:
   - _self_
 
 name: convkb
+end_to_end: false
 stages:
   encoder: null

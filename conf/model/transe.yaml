@@ -4,7 +4,7 @@ defaults:
   - optional /tuned/transe@_here_: ${schedule}
 
 name: transe
-width: 100
+width: 96
 stages:
   transe:
     network:

@@ -8,9 +8,10 @@ defaults:
   - optional /tuned/attention@_here_: ${schedule}
   - optional /tuned/attention/by_data@_here_: ${schedule}/${data}
 
-input_width: 100    # of TransE's vectors
-width: 200          # of the encoder's and ConvKB's
+input_width: 96     # of TransE's vectors
+width: 96           # of the encoder's and ConvKB's
 filters: 16
+end_to_end: false   # ConvKB's stage keeps training the encoder, not only the vectors that it gave
 stages:
   transe:
     network:
@@ -34,7 +35,8 @@ stages:
   convkb:
     network:
       name: embedding
-      encoder: {name: table, width: "${model.width}", unit: false}
+      encoder: {name: table, width: "${model.width}", unit: true}
       scorer: {name: convkb, filters: "${model.filters}", dropout: 0.0, init: translation}
+    end_to_end: ${model.end_to_end}
     epochs: 4
     lr: 0.001

@@ -1,5 +1,6 @@
 # The keys of a stage: one Trainer.fit, starting from the stage before. A model sets `network` and what else differs.
 module: contrastive
+end_to_end: false         # keep training the encoder of the stage before, instead of this stage's own
 epochs: 20
 validate_every: 2         # epochs; the last one is validated too
 batch_size: 256           # positives; null takes the whole graph in one step

@@ -53,7 +53,9 @@ def compose(overrides: Sequence[str], plugin_folders: Sequence[Path] = ()) -> Co
             _check_keys(changes, lines)
             raise InputError(f"The configuration cannot be put together: {str(error).strip()}") from error
         raw = dict(flatten(OmegaConf.to_container(config)))
-        aliases = {key: match[1] for key, value in raw.items() if (match := re.fullmatch(r"\$\{([\w.]+)\}", str(value)))}
+        aliases = {
+            key: match[1] for key, value in raw.items() if (match := re.fullmatch(r"\$\{([\w.]+)\}", str(value)))
+        }
         # A model's own keys are free-form, so nothing later would notice an added one that no stage reads.
         added = [change for change in changes if change.is_add() or change.is_force_add()]
         _check_keys([change for change in added if re.fullmatch(r"(model|data)\.\w+", change.key_or_group)], lines)
@@ -143,7 +145,9 @@ def _built_in_folder() -> Path:
 
 def _check_choices(choices: Mapping[str, Override], plugin_folders: Sequence[Path]) -> None:
     for group, choice in choices.items():
-        options = {file.stem for folder in (_built_in_folder(), *plugin_folders) for file in folder.glob(f"{group}/*.yaml")}
+        options = {
+            file.stem for folder in (_built_in_folder(), *plugin_folders) for file in folder.glob(f"{group}/*.yaml")
+        }
         options |= set(catalogue_names()) if group == "data" else set()
         if (name := choice.get_value_string()) not in options:
             raise unknown(group, name, options, "For your own file, write data.path=FILE." * (group == "data"))

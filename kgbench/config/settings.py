@@ -26,6 +26,7 @@ class Stage(Section):
     module: str
     network: dict[str, Any]
     loss: dict[str, Any]
+    end_to_end: bool
     epochs: Count
     validate_every: Count
     batch_size: Count | None
@@ -120,10 +121,13 @@ def check(config: Config) -> Settings:
     if not settings.stages:
         raise InputError("model.stages is empty. Keep at least one stage.")
     _check_part("sampler", settings.sampler, "negatives", config.aliases)
+    previous: dict[str, Any] = {}
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
         registry.find("module", stage.module)
-        stage.network = _check_part("network", stage.network, f"{key}.network", config.aliases)
+        if stage.end_to_end and "encoder" in previous:
+            stage.network["encoder"] = previous["encoder"]
+        stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)
         stage.loss = _check_part("loss", stage.loss, f"{key}.loss", config.aliases)
         stage.epochs = settings.trainer.max_epochs or stage.epochs
         stage.negatives = settings.negatives.n or stage.negatives
@@ -146,7 +150,9 @@ def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) ->
     }
     ignored = set(_SHARED_LOSS_KEYS) - set(fields) if kind == "loss" else set()
     given = {name: value for name, value in values.items() if name not in ignored}
-    checked = _validate(create_model(kind, __base__=Section, name=(str, ...), **fields), given, key, aliases).model_dump()
+    checked = _validate(
+        create_model(kind, __base__=Section, name=(str, ...), **fields), given, key, aliases
+    ).model_dump()
     for inner in set(registry.KINDS) & set(checked):
         checked[inner] = _check_part(inner, checked[inner], f"{key}.{inner}", aliases)
     return checked

@@ -137,7 +137,7 @@ def _reversals(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
         linking = in_train.answers(reverse, RELATION)
         report[f"{split}/reversed_pair_rows"] = _count(linking.stops > linking.starts)
         report[f"{split}/mirrored_rows"] = _count(in_train.contains(reverse))
-    readable = [dataset.names.get(label, label) for label in dataset.relations]
+    readable = [dataset.relation_names.get(label, label) for label in dataset.relations]
     for rule in np.argsort(-rules.support, kind="stable"):
         premise, conclusion = rules.premise[rule], rules.conclusion[rule]
         evidence = {"facts": int(rules.support[rule]), "share": float(rules.confidence[rule])}

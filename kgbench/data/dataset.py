@@ -7,10 +7,11 @@ import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
-from kgbench.files import atomic_write, read_json, write_json
+from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.triples import Graph
 
 SPLITS = ("train", "valid", "test")
@@ -47,6 +48,12 @@ class Dataset:
     def graph(self) -> Graph:
         """All that training is given."""
         return Graph(self.train, self.num_entities, self.num_relations)
+
+    @cached_property
+    def relation_names(self) -> dict[str, str]:
+        """`names` for relations. Where a relation and an entity share a label, such as 2, the name is the entity's."""
+        named = self.names.keys() & self.relations
+        return {label: self.names[label] for label in named.difference(self.entities if named else ())}
 
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
@@ -96,11 +103,14 @@ class Dataset:
 
     @classmethod
     def load(cls, folder: Path) -> Dataset:
-        with np.load(folder / "triples.npz", allow_pickle=False) as arrays:
+        labels, file = read_json(folder / "vocabulary.json"), folder / "triples.npz"
+        with damage_explained(file, BadZipFile), np.load(file, allow_pickle=False) as arrays:
             train, valid, test = (arrays[split].astype(np.int64) for split in SPLITS)
             uncertain = "train_confidence" in arrays
             confidence = {split: arrays[f"{split}_confidence"] for split in SPLITS} if uncertain else None
-        labels = read_json(folder / "vocabulary.json")
+            sizes = [len(labels[kind]) for kind in ("entities", "relations", "entities")]
+            if not all(((triples >= 0) & (triples < sizes)).all() for triples in (train, valid, test)):
+                raise ValueError("an id is outside the vocabulary")  # compiled loops would not notice
         inductive = cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None
         vocabulary = labels["name"], labels["entities"], labels["relations"]
         return cls(*vocabulary, train, valid, test, confidence, inductive, labels["names"])

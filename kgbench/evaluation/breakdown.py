@@ -42,5 +42,5 @@ def breakdown(dataset: Dataset, triples: np.ndarray, ranks: np.ndarray, baseline
         *rows("category", categories[relations], CATEGORIES),
         *rows("degree", degree_groups(degrees(graph)[answers]), DEGREE_LABELS),
         *rows("in_degree", degree_groups(in_degrees[answers]), DEGREE_LABELS),
-        *rows("relation", relations, [dataset.names.get(label, label) for label in dataset.relations]),
+        *rows("relation", relations, [dataset.relation_names.get(label, label) for label in dataset.relations]),
     ]

@@ -29,7 +29,9 @@ def examples(dataset: Dataset, split: str, known: KnownTriples) -> Examples:
     pools = SlotEntities(dataset.train, dataset.num_entities).find(facts[:, RELATION], slots)
     drawn, fell_back = draw_typed(known.answers(facts, slots), pools, dataset.num_entities, 1, seed)
     false = replace_slot(facts, slots, drawn[:, 0])[drawn[:, 0] != NONE_LEFT]
-    return Examples(np.concatenate([facts, false]), np.arange(len(facts) + len(false)) < len(facts), int(fell_back.sum()))
+    return Examples(
+        np.concatenate([facts, false]), np.arange(len(facts) + len(false)) < len(facts), int(fell_back.sum())
+    )
 
 
 def best_threshold(scores: np.ndarray, true: np.ndarray) -> float:

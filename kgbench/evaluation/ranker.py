@@ -83,7 +83,7 @@ def summarise(ranks: np.ndarray) -> dict[str, float]:
 
 
 def summarise_sides(ranks: Ranks, slots: np.ndarray) -> dict[str, float]:
-    """The filtered metrics, and under their own prefixes the raw ones and each side's. `slots` is shaped like the ranks."""
+    """The filtered metrics, then prefixed the raw ones and each side's. `slots` is shaped like the ranks."""
     filtered = ranks.filtered
     summary = summarise(filtered) | ({"tied": float(np.mean(ranks.tied > 0))} if filtered.size else {})
     for prefix, part in {"raw": ranks.raw, "head": filtered[slots == HEAD], "tail": filtered[slots == TAIL]}.items():

@@ -12,7 +12,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.evaluation.keys import prefix_in
 from kgbench.evaluation.protocol import Measured, Protocol
 from kgbench.evaluation.ranker import prefixed
-from kgbench.files import write_json
+from kgbench.files import damage_explained, write_json
 from kgbench.folder import BEST, RunFolder
 from kgbench.nn.storage import load_network
 from kgbench.reporting.outputs import write_breakdown
@@ -36,7 +36,8 @@ def measure_stages(checkpoints: Mapping[str, Path], protocol: Protocol, split: s
 def evaluate_run(folder: RunFolder) -> dict[str, Any]:
     """Test a finished run. If it was never tested, its results.json gains the test keys."""
     stored = folder.read_results()
-    options = yaml.safe_load((folder.path / "config.yaml").read_bytes())["evaluation"]
+    with damage_explained(config := folder.path / "config.yaml", yaml.YAMLError):
+        options = yaml.safe_load(config.read_bytes())["evaluation"]
     protocol = Protocol(Dataset.load(folder.data), options["memory_mb"], options["max_scores"])
     *earlier, last = stored["stages"].split()
     checkpoints = {name: folder.path / stored[f"stage/{name}/folder"] / BEST for name in earlier}

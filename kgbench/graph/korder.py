@@ -85,6 +85,6 @@ def _sample(
                 entity, candidates[pick] = candidates[pick], candidates[position]
                 taken_by[entity], layer[position] = centre, entity
                 members.append(entity)
-                roots.append(root_of[entity])
+                roots.append(int(root_of[entity]))
             layer_ends[centre * (max_k - 1) + order - 1] = len(members)
     return layer_ends, np.array(members), np.array(roots)

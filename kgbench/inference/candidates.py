@@ -50,7 +50,7 @@ class Roles:
 
     def fit_of_all(self, role: int) -> np.ndarray:
         """(entities,) from 0 to 1: how often holders of the entity's roles hold this one, on average."""
-        return self.profiles @ self.implies[:, [role]].toarray()[:, 0]
+        return np.asarray(self.profiles @ self.implies[:, [role]].toarray()[:, 0])
 
     def fit(self, entities: np.ndarray, roles: np.ndarray) -> np.ndarray:
         pairs = self.profiles[entities].tocoo()

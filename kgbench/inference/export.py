@@ -7,25 +7,27 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
 from kgbench.files import atomic_write, write_json, write_text
+from kgbench.inference.labels import Labels
 from kgbench.nn.encoder import Vectors
 from kgbench.reporting.terminal import printable
 
 
-def export_vectors(vectors: Vectors, dataset: Dataset, out: Path, overwrite: bool) -> None:
+def export_vectors(vectors: Vectors, labels: Labels, out: Path, overwrite: bool) -> None:
     if out.exists() and not (out.is_dir() and (overwrite or not any(out.iterdir()))):
         raise InputError(f"{out} already exists. Choose a new or empty folder, or add --overwrite.")
     projector = ""
-    for kind, labels, tensor in zip(vectors._fields, (dataset.entities, dataset.relations), vectors, strict=True):
-        matrix, names = tensor.detach().cpu().numpy(), [dataset.names.get(label, label) for label in labels]
+    for kind, vocabulary, tensor in zip(vectors._fields, (labels.entities, labels.relations), vectors, strict=True):
+        matrix, names = tensor.detach().cpu().numpy(), vocabulary.readable(vocabulary.labels)
         column = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
         with atomic_write(out / f"{kind}.parquet") as file:
-            pq.write_table(pa.table({"label": labels, "name": names, "vector": column}), file, use_dictionary=False)
+            pq.write_table(
+                pa.table({"label": vocabulary.labels, "name": names, "vector": column}), file, use_dictionary=False
+            )
         with atomic_write(out / f"{kind}.npy") as file:
             np.save(file, matrix)
-        write_json(out / f"{kind}.json", labels)
+        write_json(out / f"{kind}.json", vocabulary.labels)
         with atomic_write(out / "projector" / f"{kind}.tsv") as file:
             table = pa.table({str(number): values for number, values in enumerate(matrix.T)})
             csv.write_csv(table, file, csv.WriteOptions(include_header=False, delimiter="\t"))

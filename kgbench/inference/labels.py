@@ -38,6 +38,9 @@ class Vocabulary:
             raise unknown(self.kind, spelling, {match for match, _, _ in close})
         return self._by_label[labels[0]]
 
+    def readable(self, labels: list[str]) -> list[str]:
+        return [self.names.get(label, label) for label in labels]
+
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         labels: dict[str, list[str]] = {}
@@ -49,9 +52,9 @@ class Vocabulary:
 
 class Labels:
     def __init__(self, dataset: Dataset) -> None:
-        self.names = dataset.names
+        self.has_names = bool(dataset.names)
         self.entities = Vocabulary("entity", dataset.entities, dataset.names)
-        self.relations = Vocabulary("relation", dataset.relations, dataset.names)
+        self.relations = Vocabulary("relation", dataset.relations, dataset.relation_names)
 
     def of(self, slot: int) -> Vocabulary:
         return self.relations if slot == RELATION else self.entities
@@ -68,6 +71,7 @@ class Labels:
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
         """Labels, then `columns`, then readable names if the data has any."""
         labels = {name: [self.of(slot).labels[i] for i in triples[:, slot]] for slot, name in enumerate(SLOT_NAMES)}
-        names = {f"{name}_name": [self.names.get(label, label) for label in labels[name]] for name in labels if self.names}
+        readable = {f"{name}_name": self.of(slot).readable(labels[name]) for slot, name in enumerate(SLOT_NAMES)}
+        names = readable if self.has_names else {}
         texts = dict.fromkeys([*labels, *names], "str")
         return pd.DataFrame(labels | columns | names).astype(texts)

@@ -58,7 +58,10 @@ class Run:
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
         """
         _check_top(top)
-        ids = [OPEN if text is None else self.labels.of(slot).find(text) for slot, text in enumerate((head, relation, tail))]
+        ids = [
+            OPEN if text is None else self.labels.of(slot).find(text)
+            for slot, text in enumerate((head, relation, tail))
+        ]
         if ids.count(OPEN) > 1:
             return self._suggest(ids, top, known)
         return self._answer(np.array([ids]), top, known).drop(columns="query")
@@ -93,7 +96,7 @@ class Run:
         """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
         from kgbench.inference.export import export_vectors
 
-        export_vectors(self.network.vectors(), self.dataset, Path(out).expanduser(), overwrite)
+        export_vectors(self.network.vectors(), self.labels, Path(out).expanduser(), overwrite)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best tail outside training for a few random held-out queries, from the model that did not see them."""

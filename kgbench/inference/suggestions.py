@@ -38,7 +38,9 @@ class Suggester:
                 f"Only {labels.sum()} validation facts are among this model's candidates, too few to calibrate "
                 "probabilities on. Give two of head, relation and tail instead, or train with a larger data.valid."
             )
-        self.probability = calibrate(self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test")))
+        self.probability = calibrate(
+            self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test"))
+        )
 
     def suggest(self, pattern: Pattern, top: int | None, keep_held_out: bool) -> Suggestions:
         everything = matches(self.trial.triples, pattern).all()

@@ -1,6 +1,7 @@
 """The LightningModule of every stage that learns to score facts above their negatives."""
 
 import functools
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
@@ -35,7 +36,7 @@ class Contrastive(LightningModule):
         for table in tables:
             table.sparse = by_rows
         others = [weight for weight in self.network.parameters() if all(weight is not table.weight for table in tables)]
-        groups = [{"params": [table.weight for table in tables]}, {"params": others}]
+        groups: list[dict[str, Any]] = [{"params": [table.weight for table in tables]}, {"params": others}]
         if by_rows:
             return RowAdam(groups, self.stage.lr, self.stage.weight_decay)
         return torch.optim.Adam(groups, self.stage.lr, weight_decay=self.stage.weight_decay, fused=True)

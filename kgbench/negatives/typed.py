@@ -12,7 +12,7 @@ from kgbench.registry import register
 
 @register("sampler", "typed")
 class TypedSampler(NegativeSampler):
-    """Draws among the entities seen in that slot of that relation, or among all if each of those gives a true triple."""
+    """Draws among the entities seen in that slot of that relation, or among all if those are all true."""
 
     def __init__(self, graph: Graph, amount: Amount) -> None:
         super().__init__(graph, amount)

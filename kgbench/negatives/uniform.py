@@ -20,4 +20,5 @@ class UniformSampler(NegativeSampler):
         if self.amount.shared is None:
             return per_positive(draw_uniform(answers, size, self.amount.each, seed), slots)
         ids = np.sort(random.choice(size, min(self.amount.shared, size), replace=False))
-        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(answers, ids))))  # type: ignore[arg-type]
+        valid = unknown_among(answers, ids)
+        return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))

@@ -10,7 +10,6 @@ from kgbench.graph.edges import Block, InEdges
 from kgbench.graph.triples import Graph
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.aggregate import weighted_sums
-from kgbench.nn.kernels.rows import unit_rows
 from kgbench.nn.table import Table, resize
 
 Init = Literal["xavier", "identity"]
@@ -52,11 +51,11 @@ class Attention(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, centres: Tensor, sources: Tensor, types: Tensor, edges: Edges) -> Tensor:
-        """(heads, centres, width) from the vectors of centres, sources and edge types."""
+        """(centres, heads * width), the heads side by side, from the vectors of centres, sources and edge types."""
         source_logits = (sources @ self.directions()[1]).index_select(0, edges.sources)
         alpha = self.coefficients(centres, source_logits, types, edges)
-        gathered = weighted_sums(alpha, sources, edges.sources, edges.centres, len(centres))
-        return self.project(alpha, centres, gathered, types, edges)
+        inputs = torch.cat(self.gather(alpha, centres, sources, types, edges), 2)
+        return torch.einsum("chi,hio->cho", inputs, self.weight).flatten(1).float()
 
     def directions(self) -> tuple[Tensor, ...]:
         """Wᵀa for the centre, the source and the type: each (input width, heads)."""
@@ -69,12 +68,14 @@ class Attention(nn.Module):
         logits = logits + (types @ to_type).float().index_select(0, edges.types)
         return self.dropout(edge_softmax(nn.functional.leaky_relu(logits, 0.2), edges.centres, len(centres)))
 
-    def project(self, alpha: Tensor, centres: Tensor, gathered: Tensor, types: Tensor, edges: Edges) -> Tensor:
-        """(heads, centres, width), given the α-weighted sums of sources, `gathered` (centres, heads, width)."""
+    def gather(self, alpha: Tensor, centres: Tensor, sources: Tensor, types: Tensor, edges: Edges) -> list[Tensor]:
+        """The α-weighted sums of W's three inputs: each (centres, heads, input width)."""
         mass = alpha.new_zeros(len(centres), alpha.shape[1]).index_add(0, edges.centres, alpha)
-        gathered_types = weighted_sums(alpha, types, edges.types, edges.centres, len(centres))
-        inputs = torch.cat([mass[:, :, None] * centres[:, None], gathered, gathered_types], 2)
-        return torch.bmm(inputs.transpose(0, 1), self.weight).float()
+        return [
+            mass[:, :, None] * centres[:, None],
+            weighted_sums(alpha, sources, edges.sources, edges.centres, len(centres)),
+            weighted_sums(alpha, types, edges.types, edges.centres, len(centres)),
+        ]
 
 
 class AttentionEncoder(Encoder):
@@ -109,6 +110,5 @@ class AttentionEncoder(Encoder):
     def visible_edges(self, edges: InEdges, centres: np.ndarray, targets: np.ndarray | None) -> Block:
         return edges.into(centres, targets if self.hide_targets else None)
 
-    def finish(self, messages: Tensor, inputs: Vectors) -> Vectors:
-        entities = unit_rows(messages + (inputs.entities @ self.entity_map).float())
-        return Vectors(entities, (inputs.relations @ self.relation_map).float())
+    def residual(self, inputs: Vectors) -> Vectors:
+        return Vectors((inputs.entities @ self.entity_map).float(), (inputs.relations @ self.relation_map).float())

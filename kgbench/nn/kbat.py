@@ -13,6 +13,7 @@ from kgbench.graph.edges import InEdges
 from kgbench.graph.triples import Graph
 from kgbench.nn.attention import Attention, AttentionEncoder, Edges, Init
 from kgbench.nn.encoder import Vectors
+from kgbench.nn.kernels.rows import unit_rows
 from kgbench.registry import register
 
 _PATHS_PER_SOURCE = {"all": None, "partial": 2, "none": 0}
@@ -53,10 +54,10 @@ class KBAT(AttentionEncoder):
         needed, first_edges = self._expand(middle, targets)
         x, g = self.table(needed)
         hidden = self.first(x[: len(middle)], x, self._type_vectors(g), first_edges)
-        hidden = self.dropout(nn.functional.elu(hidden).transpose(0, 1).flatten(1))
-        mapped_types = self._type_vectors((g @ self.relation_map).float())
-        messages = self.second(hidden[: len(entities)], hidden, mapped_types, second_edges)
-        return self.finish(nn.functional.elu(messages[0]), Vectors(x[: len(entities)], g))
+        hidden = self.dropout(nn.functional.elu(hidden))
+        residual = self.residual(Vectors(x[: len(entities)], g))
+        messages = self.second(hidden[: len(entities)], hidden, self._type_vectors(residual.relations), second_edges)
+        return Vectors(unit_rows(residual.entities + nn.functional.elu(messages)), residual.relations)
 
     def _use_paths(self, paths: np.ndarray) -> None:
         """Give each distinct pair of relations on a path an edge type of its own, after the relations."""

@@ -14,6 +14,7 @@ from kgbench.graph.triples import Graph
 from kgbench.nn.attention import AttentionEncoder, Edges, Init, xavier
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.kernels.aggregate import weighted_sums
+from kgbench.nn.kernels.rows import unit_rows
 from kgbench.registry import register
 
 
@@ -74,18 +75,28 @@ class KOrder(AttentionEncoder):
         self.sample = HigherOrders(**{name: tensor.cpu().numpy() for name, tensor in state.items()})
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
-        # f_ij is never formed. Its logit is a sum of per-entity scalars, and its α-weighted sum is linear in the x_v.
         block = self.visible_edges(self.edges, entities, targets)
-        needed, edges, samples = self._neighbourhood(entities, block)
+        receivers, centres = relabel(block.centres)  # on a sparse graph, many entities get no message at all
+        needed, edges, samples = self._neighbourhood(entities, entities[receivers], block._replace(centres=centres))
         x, g = self.table(needed)
-        centres = x[: len(entities)]
-        discounts = self.discounts(centres, entities)
+        own, rows = x[: len(entities)], self.tensor(receivers)
+        messages = self._messages(own.index_select(0, rows), entities[receivers], Vectors(x, g), edges, samples)
+        residual = self.residual(Vectors(own, g))
+        return Vectors(unit_rows(residual.entities.index_add(0, rows, nn.functional.elu(messages))), residual.relations)
+
+    def _messages(self, centres: Tensor, ids: np.ndarray, inputs: Vectors, edges: Edges, samples: _Samples) -> Tensor:
+        """(centres, width): the mean of the heads.
+
+        f_ij is never formed. Its logit is a sum of per-entity scalars, and its α-weighted sum is linear in the x_v.
+        """
+        (x, g), discounts = inputs, self.discounts(centres, ids)
         alpha = self.attention.coefficients(centres, self._source_logits(x, discounts, edges, samples), g, edges)
-        gathered = weighted_sums(alpha, x, edges.sources, edges.centres, len(centres))
-        if self.orders:
-            gathered = gathered + self._gather_higher_orders(alpha, x, discounts, samples)
-        messages = self.attention.project(alpha, centres, gathered, g, edges)
-        return self.finish(nn.functional.elu(messages.mean(0)), Vectors(centres, g))
+        sums = self.attention.gather(alpha, centres, x, g, edges)
+        maps = list((self.attention.weight / alpha.shape[1]).split(self.attention.widths, 1))  # (heads, inputs, width)
+        sums.append(self._gather_higher_orders(alpha, x, discounts, samples))
+        maps.append(self.order_maps[:, None] @ maps[1])
+        products = [part.flatten(1) @ matrix.flatten(0, -2) for part, matrix in zip(sums, maps, strict=True)]
+        return sum(products[1:], products[0]).float()
 
     def discounts(self, centres: Tensor, entities: np.ndarray) -> Tensor:
         """(centres, k - 1): the weight of each higher order."""
@@ -94,9 +105,11 @@ class KOrder(AttentionEncoder):
         sizes = self.tensor(self.neighbour_counts[entities]).to(centres.dtype).log1p()
         return torch.sigmoid(self.gate(torch.cat([centres, sizes[:, None]], 1)).float())
 
-    def _neighbourhood(self, entities: np.ndarray, block: Block) -> tuple[np.ndarray, Edges, _Samples]:
-        """The entities whose input vectors are needed, centres first, and edges and samples in their numbering."""
-        rows = (entities[:, None] * self.orders + np.arange(self.orders)).ravel()
+    def _neighbourhood(
+        self, entities: np.ndarray, centres: np.ndarray, block: Block
+    ) -> tuple[np.ndarray, Edges, _Samples]:
+        """The entities whose input vectors are needed, `entities` first, and edges and samples in their numbering."""
+        rows = (centres[:, None] * self.orders + np.arange(self.orders)).ravel()
         layers, positions = expand_spans(self.sample.indptr[rows], self.sample.indptr[rows + 1])
         needed, local = relabel(np.concatenate([entities, block.sources, self.sample.members[positions]]))
         _, sources, members = np.split(local, np.cumsum([len(entities), len(block.sources)]))
@@ -111,7 +124,9 @@ class KOrder(AttentionEncoder):
         """(edges, heads): the part of a . c_e that comes from f_ij."""
         direction = self.attention.directions()[1]  # (input width, heads)
         per_order = torch.cat([direction[None], self.order_maps @ direction])
-        logits = (x @ per_order.transpose(0, 1).flatten(1)).float().view(-1, direction.shape[1])  # (entities * k, heads)
+        logits = (
+            (x @ per_order.transpose(0, 1).flatten(1)).float().view(-1, direction.shape[1])
+        )  # (entities * k, heads)
         k = self.orders + 1
         of_samples = logits.index_select(0, samples.members * k + 1 + samples.layers % max(self.orders, 1))
         of_samples = of_samples * discounts.flatten().index_select(0, samples.layers)[:, None]
@@ -119,9 +134,8 @@ class KOrder(AttentionEncoder):
         return logits.index_select(0, edges.sources * k) + of_pairs.index_select(0, samples.edge_pairs)
 
     def _gather_higher_orders(self, alpha: Tensor, x: Tensor, discounts: Tensor, samples: _Samples) -> Tensor:
-        """(centres, heads, input width): the α-weighted sum of f_ij - x_j."""
+        """(centres, k - 1, heads, input width): the x_v of each order, weighted by discount and their root's α."""
         of_pairs = alpha.new_zeros(samples.num_pairs, alpha.shape[1]).index_add(0, samples.edge_pairs, alpha)
         weights = of_pairs.index_select(0, samples.pairs) * discounts.flatten().index_select(0, samples.layers)[:, None]
         sums = weighted_sums(weights, x, samples.members, samples.layers, discounts.numel())
-        sums = sums.unflatten(0, discounts.shape).transpose(1, 2).flatten(2)  # (centres, heads, orders * input width)
-        return (sums @ self.order_maps.flatten(0, 1)).float()
+        return sums.unflatten(0, discounts.shape)

@@ -60,7 +60,9 @@ class EmbeddingNetwork(Network):
         triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
         rows, replacements = np.arange(len(triples)), batch.negatives.ids.cpu().numpy()
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
-        entities, local = relabel(np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements.ravel()]))
+        entities, local = relabel(
+            np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements.ravel()])
+        )
         anchors, answers, negatives = self.encoder.tensor(local).tensor_split([len(rows), 2 * len(rows)])
         vectors = self.encoder(entities, triples)
         relations = vectors.relations.index_select(0, batch.triples[:, RELATION])

@@ -9,8 +9,7 @@ from typing import Any
 import torch
 
 from kgbench import registry
-from kgbench.errors import InputError
-from kgbench.files import atomic_write
+from kgbench.files import atomic_write, damage_explained
 from kgbench.graph.triples import Graph
 from kgbench.nn.network import Network
 
@@ -26,21 +25,16 @@ def write_checkpoint(path: Path, checkpoint: Mapping[str, Any]) -> None:
 
 
 def read_checkpoint(path: Path, lazily: bool = True) -> dict[str, Any]:
-    try:
+    with damage_explained(path, pickle.UnpicklingError, RuntimeError):
         return torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
-    except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
-        raise InputError(
-            f"{path} is damaged, or holds more than tensors and plain values, so it was not loaded. "
-            "Get a fresh copy, or train into a new run_dir."
-        ) from error
 
 
 def load_network(path: Path, graph: Graph) -> Network:
     """The network in a checkpoint {"network": settings, "state": tensors}, over the graph that it was trained on."""
     checkpoint = read_checkpoint(path)
-    with torch.random.fork_rng(devices=[]):
+    with damage_explained(path, RuntimeError), torch.random.fork_rng(devices=[]):
         network: Network = registry.build("network", checkpoint["network"], graph)
-    network.load_state_dict(checkpoint["state"])
+        network.load_state_dict(checkpoint["state"])
     return network.eval()
 
 

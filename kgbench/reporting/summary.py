@@ -31,7 +31,8 @@ def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
     console().print(printable(f"For new facts: {command}"))
 
 
-def describe_trial(checked: int, in_validation: int, in_test: int) -> str:
+def describe_trial(trial: Mapping[Any, int]) -> str:
+    checked, in_validation, in_test = trial["checked"], trial["in_validation"], trial["in_test"]
     if not checked:
         return "There were no candidates for a trial on the held-out facts."
     held_out = in_validation + in_test
@@ -61,7 +62,9 @@ def print_results(results: Mapping[str, Any], split: str) -> None:
 def print_facts(facts: DataFrame, title: str | None = None) -> None:
     """Show readable names in place of labels where there are any."""
     shown = [name for name in facts.columns if not name.endswith("_name")]
-    columns = [Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown]
+    columns = [
+        Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown
+    ]
     table = _table(columns)
     for row in facts[[f"{name}_name" if f"{name}_name" in facts else name for name in shown]].itertuples(index=False):
         table.add_row(*map(_cell, row))

@@ -33,7 +33,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _write_delimited(separator: str, table: pd.DataFrame, file: IO[bytes]) -> None:
     # Quoting does not stop a spreadsheet from running a formula; a leading apostrophe does.
-    texts = {name: table[name].astype(object).str.replace(_FORMULA, "'", regex=True) for name in table.select_dtypes("str")}
+    labels = [name for name in table.columns if table[name].dtype == "str"]
+    texts = {name: table[name].astype(object).str.replace(_FORMULA, "'", regex=True) for name in labels}
     table.assign(**texts).to_csv(file, sep=separator, index=False)
 
 
@@ -44,7 +45,7 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
         raise InputError(f"A sheet holds {_XLSX_ROWS:,} rows, not {len(table):,}. Write .parquet or .csv instead.")
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
-        for row, cells in enumerate([table.columns, *table.itertuples(index=False)]):
+        for row, cells in enumerate([tuple(table.columns), *table.itertuples(index=False, name=None)]):
             for column, cell in enumerate(cells):
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
 

@@ -56,7 +56,9 @@ class Job:
         selection = Selection(self.protocol, settings.evaluation.selection_rows) if len(dataset.valid) else None
         fits = len(settings.stages) * (1 + settings.refit)
         time_limit = settings.trainer.max_time and settings.trainer.max_time / fits
-        runner = Stages(settings, dataset, self.folder, self.device, self.source, wandb.log_epoch, selection, time_limit)
+        runner = Stages(
+            settings, dataset, self.folder, self.device, self.source, wandb.log_epoch, selection, time_limit
+        )
         stages = runner.run({name: stage.epochs for name, stage in settings.stages.items()})
         if not settings.refit:
             return stages, []

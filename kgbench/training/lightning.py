@@ -17,6 +17,7 @@ from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from kgbench.config import settings
 from kgbench.nn.storage import read_checkpoint, write_checkpoint
+from kgbench.training.allocator import keep_freed_memory
 from kgbench.training.device import choose_precision
 
 
@@ -40,6 +41,7 @@ def fit(
     epochs: int,
     resume_from: Path | None,
 ) -> None:
+    keep_freed_memory()
     with _quiet(), _honest_interruptions():
         trainer = Trainer(
             accelerator=device.type,

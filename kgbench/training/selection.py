@@ -25,6 +25,8 @@ class Selection:
         self.metrics.reset()
         for slot in (HEAD, TAIL):
             for queries in chunks(self.rows, self.metrics.known.num_entities, self.memory_mb):
-                self.metrics.update(torch.from_numpy(predictor.score_all(queries, slot)), torch.from_numpy(queries), slot)
+                self.metrics.update(
+                    torch.from_numpy(predictor.score_all(queries, slot)), torch.from_numpy(queries), slot
+                )
         scores = self.metrics.compute()
         return {f"{self.prefix}/{key}": float(scores[key]) for key in ("mrr", "hits@1", "hits@10")}

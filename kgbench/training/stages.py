@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
@@ -70,7 +70,7 @@ class Stages:
         finished: list[Trained] = []
         for name in self.settings.stages:
             parent = load_network(finished[-1].checkpoint, self.dataset.graph) if finished else None
-            key = stage_key(self.settings, self.dataset.sha256, name, parent and weights_digest(parent))
+            key = stage_key(self.settings, self.dataset.sha256, name, weights_digest(parent) if parent else None)
             # Which epoch a refit stops at is decided elsewhere, and it keeps no other.
             place = self.folder.stage(f"{self.label}{name}-{epochs[name]}" if self.label else name, key)
             if not place.exists() and self.settings.reuse and self.time_limit is None:
@@ -124,7 +124,9 @@ class Stages:
         monitor = Monitor(network, self.selection, stage.validate_every, self.time_limit, place / LAST, report)
         if parent is not None and resume_from is None:
             network.start_from(parent)
-        sampler = registry.build("sampler", self.settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives))
+        sampler = registry.build(
+            "sampler", self.settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives)
+        )
         module = registry.find("module", stage.module)(network, stage, seed)
         data = TriplesDataModule(graph, stage.batch_size, seed)
         with progress:

@@ -1,5 +1,8 @@
 # The published recipe. Values that differ by data set are NELL-995's here, and the others' in by_data/paper/.
+input_width: 100
+width: 200
 filters: 500
+end_to_end: false
 stages:
   transe:
     epochs: 1000
@@ -27,6 +30,7 @@ stages:
     row_updates: false
   convkb:
     network:
+      encoder: {unit: false}
       scorer: {dropout: 0.3, init: random}
     epochs: 200
     validate_every: 5

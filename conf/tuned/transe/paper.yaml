@@ -1,4 +1,5 @@
 # The first stage of the k-order paper's recipe.
+width: 100
 stages:
   transe:
     epochs: 1000

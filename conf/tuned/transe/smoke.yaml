@@ -1,3 +1,3 @@
 width: 32
 stages:
-  transe: {epochs: 3, shared_negatives: 64}
+  transe: {epochs: 4, batch_size: 128, shared_negatives: 64, lr: 0.03}

@@ -11,6 +11,7 @@ from torch import Tensor
 from kgbench.graph.csr import row_pointers
 from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
+from kgbench.nn.kernels.lanes import LANES, accumulate, load, pad_width, splat, store, total
 
 
 def weighted_sums(weights: Tensor, vectors: Tensor, sources: Tensor, centres: Tensor, num_centres: int) -> Tensor:
@@ -20,7 +21,8 @@ def weighted_sums(weights: Tensor, vectors: Tensor, sources: Tensor, centres: Te
     """
     if fused(vectors):
         indptr = torch.from_numpy(row_pointers(centres.numpy(), num_centres))
-        return _Sums.apply(weights.float(), vectors, sources, indptr)
+        sums = _Sums.apply(weights.float(), pad_width(vectors), sources, indptr)
+        return sums.unflatten(1, (weights.shape[1], -1))[:, :, : vectors.shape[1]]
     messages = weights[:, :, None] * vectors[sources][:, None]
     return messages.new_zeros(num_centres, *messages.shape[1:]).index_add(0, centres, messages)
 
@@ -29,7 +31,7 @@ class _Sums(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, vectors: Tensor, sources: Tensor, indptr: Tensor) -> Tensor:
         ctx.save_for_backward(weights, vectors, sources, indptr)
-        sums = vectors.new_zeros(len(indptr) - 1, weights.shape[1], vectors.shape[1])
+        sums = vectors.new_empty(len(indptr) - 1, weights.shape[1] * vectors.shape[1])
         _forward(*map(array, (weights, vectors, sources, indptr, sums)))
         return sums
 
@@ -41,18 +43,22 @@ class _Sums(torch.autograd.Function):
         return to_weights, to_vectors, None, None
 
 
-@kernel(parallel=True, fastmath={"contract"})
-def _forward(weights: np.ndarray, vectors: np.ndarray, sources: np.ndarray, indptr: np.ndarray, sums: np.ndarray) -> None:
+@kernel(parallel=True)
+def _forward(
+    weights: np.ndarray, vectors: np.ndarray, sources: np.ndarray, indptr: np.ndarray, sums: np.ndarray
+) -> None:
+    heads, width = weights.shape[1], vectors.shape[1]
     for centre in prange(len(sums)):
+        for column in range(0, heads * width, LANES):
+            store(sums, centre, column, splat(0.0))
         for edge in range(indptr[centre], indptr[centre + 1]):
-            vector = vectors[sources[edge]]
-            for head in range(weights.shape[1]):
-                weight, running = weights[edge, head], sums[centre, head]
-                for column in range(len(vector)):
-                    running[column] += weight * vector[column]
+            for head in range(heads):
+                source, weight = sources[edge], splat(weights[edge, head])
+                for column in range(0, width, LANES):
+                    accumulate(sums, centre, head * width + column, weight * load(vectors, source, column))
 
 
-@kernel(parallel=True, fastmath={"contract", "reassoc"})
+@kernel(parallel=True)
 def _backward(
     weights: np.ndarray,
     vectors: np.ndarray,
@@ -64,16 +70,15 @@ def _backward(
     threads: int,
 ) -> None:
     # Threads own sources, in runs of 16: no two add to one row, and the sums ignore the number of threads.
+    heads, width = weights.shape[1], vectors.shape[1]
     for thread in prange(threads):
         for centre in range(len(gradient)):
             for edge in range(indptr[centre], indptr[centre + 1]):
-                if (sources[edge] >> 4) % threads != thread:
-                    continue
-                vector, to_vector = vectors[sources[edge]], to_vectors[sources[edge]]
-                for head in range(weights.shape[1]):
-                    weight, incoming, dot = weights[edge, head], gradient[centre, head], np.float32(0)
-                    for column in range(len(vector)):
-                        dot += incoming[column] * vector[column]
-                    for column in range(len(vector)):
-                        to_vector[column] += weight * incoming[column]
-                    to_weights[edge, head] = dot
+                source = sources[edge]
+                for head in range(heads if (source >> 4) % threads == thread else 0):
+                    weight, dot = splat(weights[edge, head]), splat(0.0)
+                    for column in range(0, width, LANES):
+                        incoming = load(gradient, centre, head * width + column)
+                        dot += incoming * load(vectors, source, column)
+                        accumulate(to_vectors, source, column, weight * incoming)
+                    to_weights[edge, head] = total(dot)

@@ -9,7 +9,17 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
-from kgbench.nn.kernels.lanes import LANES, accumulate, add_where_positive, load, magnitude, pad_width, splat, store, total
+from kgbench.nn.kernels.lanes import (
+    LANES,
+    accumulate,
+    add_where_positive,
+    load,
+    magnitude,
+    pad_width,
+    splat,
+    store,
+    total,
+)
 
 _TILE = 256  # candidates that stay in cache while the queries pass over them
 

@@ -110,7 +110,9 @@ def total(typing_context, value):
 def magnitude(typing_context, value):
     def generate(context, builder, signature, arguments):
         function_type = ir.FunctionType(_VECTOR, [_VECTOR])
-        return builder.call(cgutils.get_or_insert_function(builder.module, function_type, "llvm.fabs.v16f32"), arguments)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function_type, "llvm.fabs.v16f32"), arguments
+        )
 
     return _lanes(_lanes), generate
 

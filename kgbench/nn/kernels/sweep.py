@@ -90,7 +90,9 @@ def _sweep(
                 if position < stop and values[column, position] <= limit:
                     slope, intercept = load(line, 0, 0), load(line, 0, LANES)
                     while position < stop and values[column, position] <= limit:
-                        accumulate(sums, owners[column, position], 0, slope * splat(values[column, position]) + intercept)
+                        accumulate(
+                            sums, owners[column, position], 0, slope * splat(values[column, position]) + intercept
+                        )
                         position += 1
                 if position == stop or event == events:
                     break

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := .venv-peers
+
+.PHONY: run test lint wheel-check speed install constraints
+
+run: install  ## train and test on the built-in graph; pass settings as ARGS="data=kinship"
+	$(BIN)/python -m kgbench $(ARGS)
+
+test: install  ## run the tests; those on public data run too if KGBENCH_DATA is set
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+
+lint: install  ## check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: install  ## build a wheel and run it outside the checkout
+	bash .ci/wheel-check $(BIN)/python
+
+speed: install $(PEERS)/installed  ## time kgbench beside PyKEEN and the plain definitions
+	$(BIN)/python experiments/speed/benchmark.py --peer-python $(PEERS)/bin/python $(ARGS)
+
+install: $(VENV)/installed  ## create the virtual environment, with pinned versions
+
+constraints:  ## pin what the virtual environment holds now
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(PEERS)/installed: experiments/speed/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@

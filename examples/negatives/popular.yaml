@@ -1,0 +1,2 @@
+name: popular
+power: 0.75

@@ -1,0 +1,30 @@
+"""A sampler of your own: entities in proportion to their degree. Its settings are in negatives/popular.yaml.
+
+kgbench --plugin examples/sampler.py negatives=popular
+"""
+
+import numpy as np
+import torch
+
+import kgbench
+from kgbench.bounds import NonNegative
+from kgbench.graph.corrupt import unknown_among
+from kgbench.graph.statistics import degrees
+from kgbench.graph.triples import Graph
+from kgbench.negatives.sampler import Amount, NegativeSampler
+from kgbench.nn.batch import Negatives
+
+
+@kgbench.register("sampler", "popular")
+class PopularSampler(NegativeSampler):
+    def __init__(self, graph: Graph, amount: Amount, *, power: NonNegative) -> None:
+        super().__init__(graph, amount)
+        weights = degrees(graph) ** power
+        self.chances = weights / weights.sum()
+
+    def draw(self, positives: np.ndarray, seed: int) -> Negatives:
+        random = np.random.default_rng(seed)
+        slots = self.choose_slots(positives, random)
+        ids = np.sort(random.choice(len(self.chances), self.amount.shared or self.amount.each, p=self.chances))
+        valid = unknown_among(self.known.answers(positives, slots), ids)  # leaves training triples out of the loss
+        return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))

@@ -1,0 +1,86 @@
+"""Time one job in kgbench: python time_kgbench.py JOB [plain]. `plain` runs the plain PyTorch definitions."""
+
+import contextlib
+import sys
+import time
+
+import torch
+from cases import ENCODERS, RANKING, SECONDS, TRAINING, WARM_UP_STEPS, report
+from pytorch_lightning import Callback
+
+import kgbench
+from kgbench import registry
+from kgbench.data.datamodule import TriplesDataModule
+from kgbench.evaluation.protocol import Protocol
+from kgbench.evaluation.ranker import rank_triples
+from kgbench.negatives.sampler import Amount
+from kgbench.nn.kernels.dispatch import plain_definitions
+from kgbench.run import configure
+from kgbench.training.lightning import fit
+
+
+class Clock(Callback):
+    def __init__(self):
+        self.steps, self.rows, self.started, self.seconds = 0, 0, 0.0, 0.0
+
+    def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
+        self.steps += 1
+        if self.steps == WARM_UP_STEPS:
+            self.started = time.perf_counter()
+        elif self.steps > WARM_UP_STEPS:
+            self.rows += len(batch.triples)
+            self.seconds = time.perf_counter() - self.started
+            trainer.should_stop = self.seconds > SECONDS
+
+
+def settings_of(case):
+    """The published recipe at the case's sizes. Its last stage is the one to time."""
+    stage = f"model.stages.{case.model}"
+    overrides = [f"model={case.model}", f"data={case.data}", "schedule=paper", f"model.width={case.width}"]
+    overrides += [
+        f"{stage}.batch_size={case.batch_size or 1}",
+        f"negatives.n={case.negatives or 1}",
+        f"{stage}.weight_decay=0",
+    ]
+    if case.model == "convkb":
+        overrides += [f"model.filters={case.filters}", f"{stage}.network.scorer.dropout={case.dropout}"]
+    return configure(overrides)
+
+
+def train(settings, stage, plain):
+    """Whole steps of a Lightning fit: sampling, forward, backward and update."""
+    graph, clock = kgbench.dataset(settings.data["name"]).graph, Clock()
+    stage.row_updates = not plain
+    module = registry.find("module", stage.module)(registry.build("network", stage.network, graph), stage, 0)
+    sampler = registry.build("sampler", settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives))
+    data = TriplesDataModule(graph, stage.batch_size, 0)
+    fit(module, data, [sampler, clock], settings.trainer, torch.device("cpu"), 10**6, None)
+    return clock.rows / clock.seconds
+
+
+def rank(settings, stage, plain):
+    """Filtered ranks of heads and tails, with the index that a whole test set would build."""
+    dataset = kgbench.dataset(settings.data["name"])
+    network, known = registry.build("network", stage.network, dataset.graph), Protocol(dataset).known
+    filters = stage.network["scorer"].get("filters", 0)
+    rows = dataset.test[: (1 if filters > 50 else 8) if plain else None]
+    if not plain:
+        rank_triples(network.predictor(1000).score_all, rows[:1], known)  # compiles
+    started = time.perf_counter()
+    rank_triples(network.predictor(2 * len(rows)).score_all, rows, known)
+    return 2 * len(rows) / (time.perf_counter() - started)
+
+
+def measure(job, plain):
+    if job in ENCODERS:
+        settings = configure(["+experiment=kbat_nell", f"model={ENCODERS[job]}", "trainer.precision=32"])
+        return train(settings, settings.stages["encoder"], plain)
+    case = (TRAINING | RANKING)[job]
+    settings = settings_of(case)
+    return (train if job in TRAINING else rank)(settings, settings.stages[case.model], plain)
+
+
+if __name__ == "__main__":
+    plain = sys.argv[2:] == ["plain"]
+    with plain_definitions() if plain else contextlib.nullcontext():
+        report(measure(sys.argv[1], plain))

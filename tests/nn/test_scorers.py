@@ -1,0 +1,64 @@
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from kgbench.graph.triples import HEAD, TAIL
+from kgbench.nn import scorer as scorer_module
+from kgbench.nn.convkb import ConvKB
+from kgbench.nn.kernels.dispatch import plain_definitions
+from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.transe import TransE
+
+
+def convkb(width=10, filters=3, dropout=0.0):
+    torch.manual_seed(0)
+    return ConvKB(width, filters=filters, dropout=dropout, init="random")
+
+
+def test_transe_on_a_worked_example():
+    assert TransE(2)(torch.tensor([1.0, 2.0]), torch.tensor([0.5, -1.0]), torch.tensor([0.0, 3.0])) == -3.5
+
+
+def test_convkb_is_a_convolution_then_a_linear_layer():
+    scorer, triples = convkb(), torch.randn(5, 10, 3)
+    maps = nn.functional.conv2d(triples[:, None], scorer.filters[:, None, None, :3], scorer.filters[:, 3])
+    assert_close(scorer(*triples.unbind(2)), maps.relu().flatten(1) @ scorer.weights.flatten() + scorer.bias)
+
+
+def test_convkb_with_two_opposite_filters_is_transe():
+    scorer, triple = convkb(filters=2), torch.randn(3, 5, 10)
+    scorer.filters.data = torch.tensor([[1.0, 1, -1, 0], [-1, -1, 1, 0]])
+    scorer.weights.data.fill_(-1)
+    assert_close(scorer(*triple), TransE(10)(*triple))
+
+
+@pytest.mark.parametrize("scorer", [TransE(10), convkb()], ids=["transe", "convkb"])
+def test_candidates_equal_the_formula_in_value_and_gradient(scorer):
+    anchors, relations, vectors = (torch.randn(rows, 10, requires_grad=True) for rows in (4, 4, 7))
+    arguments = Queries(anchors, relations, torch.tensor([HEAD, TAIL, HEAD, TAIL])), vectors, torch.randint(7, (4, 5))
+    outcomes = []
+    for scores in (scorer.candidates(*arguments), Scorer.candidates(scorer, *arguments)):
+        outcomes.append(
+            (scores, torch.autograd.grad(scores.square().sum(), [anchors, relations, vectors, *scorer.parameters()]))
+        )
+    assert_close(*outcomes, rtol=1e-4, atol=1e-4)
+
+
+def test_chunked_and_unchunked_scores_agree(monkeypatch):
+    scorer, vectors = convkb().eval(), torch.randn(50, 10)
+    queries = Queries(torch.randn(3, 10), torch.randn(3, 10), torch.full((3,), HEAD))
+    whole = scorer.ranker(vectors, 3)(queries)
+    monkeypatch.setattr(scorer_module, "_PLAIN_CELLS", 700)
+    with plain_definitions():
+        assert_close(scorer.ranker(vectors, 3)(queries), whole)
+
+
+def test_shared_dropout_masks_give_each_score_its_ordinary_distribution():
+    scorer, triple, repeats = convkb(width=40, dropout=0.3), torch.randn(3, 1, 40), 3000
+    queries = Queries(triple[0], triple[1], torch.tensor([TAIL]))
+    with torch.no_grad():
+        shared = torch.cat([scorer.candidates(queries, triple[2], torch.tensor([[0]])) for _ in range(repeats)]).numpy()
+        ordinary = scorer(*triple.expand(3, repeats, 40)).numpy()
+    assert shared.mean() == pytest.approx(ordinary.mean(), abs=0.1 * ordinary.std())
+    assert shared.std() == pytest.approx(ordinary.std(), rel=0.1)

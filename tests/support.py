@@ -1,0 +1,60 @@
+"""Small graphs and small runs for the tests."""
+
+import contextlib
+import io
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from hypothesis import strategies as st
+
+import kgbench
+from kgbench.cli import main
+from kgbench.graph.triples import Graph
+
+SMOKE = ("schedule=smoke", "wandb.mode=disabled", "reuse=false", "trainer=cpu")
+SMALL_FAMILY = "data.size=1500"
+
+
+def train(run_dir, *overrides, **options):
+    own_data = "data" in options or any(override.startswith(("data=", "data.path=")) for override in overrides)
+    return kgbench.train(*SMOKE, *[SMALL_FAMILY] * (not own_data), f"run_dir={run_dir}", *overrides, **options)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def cli(*arguments):
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main([str(argument) for argument in arguments])
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def metrics_of(results):
+    return {key: value for key, value in results.items() if "valid/" in key or "test/" in key}
+
+
+def same_weights(first, second):
+    return all(torch.equal(a, b) for a, b in zip(first.parameters(), second.parameters(), strict=True))
+
+
+def random_graph(entities=12, relations=3, rows=40, seed=0):
+    triples = np.random.default_rng(seed).integers(0, [entities, relations, entities], (rows, 3))
+    return Graph(np.unique(triples, axis=0), entities, relations)
+
+
+def graph_of(*triples, entities=None):
+    array = np.array(triples)
+    return Graph(array, entities or int(array[:, [0, 2]].max()) + 1, int(array[:, 1].max()) + 1)
+
+
+def as_set(triples):
+    return set(map(tuple, triples.tolist()))
+
+
+seeds = st.integers(0, 2**32)
+graphs = st.builds(random_graph, st.integers(2, 14), st.integers(1, 3), st.integers(1, 60), seeds)

@@ -1,0 +1,137 @@
+import subprocess
+import sys
+from importlib import resources
+
+import pytest
+import torch
+from support import SMALL_FAMILY, SMOKE, cli
+
+import kgbench
+from kgbench.config.compose import expand_sweep
+from kgbench.run import configure
+
+EXPERIMENTS = [file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "experiment").iterdir()]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("model=kordr", "Did you mean 'korder'"),
+        ("data=nell995", "Did you mean 'nell-995'"),
+        ("data=facts.csv", "data.path=FILE"),
+        ("+experiment=kbat_nel", "Did you mean 'kbat_nell'"),
+        ("negatives=Bernouli", "Did you mean 'bernoulli'"),
+        ("schedule=papre", "Did you mean 'paper'"),
+        ("sead=1", "Did you mean 'seed'"),
+        ("modle=kbat", "Did you mean 'model'"),
+        ("model.rhoo=1", "Did you mean 'model.rho'"),
+        ("+model.rhoo=1", "Did you mean 'model.rho'"),
+        ("+trainer.max_epoch=1", "Did you mean 'trainer.max_epochs'"),
+        ("model.epochs=3", "'model.stages.convkb.epochs' or 'model.stages.encoder.epochs'"),
+        ("model=convkb model.k=2", "Unknown key 'model.k'"),
+        ("model.stages.transe.loss.name=margn", "Did you mean 'margin'"),
+        ("model.k=0", "model.k=0: it must be greater than 0"),
+        ("model.k=two", "model.k='two': it must be a valid integer"),
+        ("model.rho=1.5", "model.rho=1.5"),
+        ("model.stages.encoder.lr=nan", "model.stages.encoder.lr=nan"),
+        ("model=kbat model.auxiliary=some", "model.auxiliary='some': it must be 'all', 'partial' or 'none'"),
+        ("negatives.n=-1", "negatives.n=-1"),
+        ("test=maybe", "test='maybe'"),
+        ("seed=1.5", "seed=1.5"),
+        ("trainer.max_time=soon", "DD:HH:MM:SS"),
+        ("trainer.limit_train_batches=0", "trainer.limit_train_batches=0"),
+        ("data.size=3", "data.size"),
+        ("seed=0,1", "Add -m"),
+        ("seed==(", "key=value"),
+        ("predcit", "Did you mean 'predict'"),
+        ("-m seed=0,1 run_dir=here", "sweep_dir"),
+        ("-m model.k=1,0", "model.k=0"),
+        ("evaluate nowhere", "not a run folder"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_message_and_writes_nothing(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli(*arguments.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert message in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_an_absent_gpu_is_refused(tmp_path):
+    with pytest.raises(kgbench.InputError, match="trainer=cpu"):
+        kgbench.train("trainer=gpu", f"run_dir={tmp_path / 'run'}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("schedule", ["quick", "paper", "smoke"])
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_every_experiment_takes_the_overrides_of_the_interface(experiment, schedule):
+    settings = configure(
+        [f"+experiment={experiment}", f"schedule={schedule}", "model.k=2", "negatives=bernoulli", "seed=1"]
+    )
+    assert list(settings.stages) == ["transe", "encoder", "convkb"]
+    assert (settings.stages["encoder"].network["encoder"]["k"], settings.sampler, settings.seed) == (
+        2,
+        {"name": "bernoulli"},
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("experiment", "widths", "encoder", "auxiliary", "decoder"),
+    [
+        ("kbat_wn18rr", (50, 200), (3600, 5, 5e-6), "all", (200, 40, 500, 0, 1e-5)),
+        ("kbat_fb237", (100, 200), (3000, 1, 1e-5), "partial", (200, 40, 50, 0.3, 1e-6)),
+        ("kbat_nell", (100, 200), (3000, 5, 5e-6), "partial", (200, 40, 500, 0.3, 5e-6)),
+        ("kbat_kinship", (200, 400), (3000, 1, 1e-5), "all", (400, 10, 50, 0.3, 1e-5)),
+    ],
+)
+def test_the_paper_schedule_has_the_published_settings(experiment, widths, encoder, auxiliary, decoder):
+    settings = configure([f"+experiment={experiment}", "schedule=paper", "model=kbat"])
+    first, second, third = settings.stages.values()
+    attention, convkb = second.network["encoder"], third.network["scorer"]
+    assert (attention["input_width"], attention["width"]) == widths
+    assert (second.epochs, second.loss["margin"], second.weight_decay) == encoder
+    assert (third.epochs, third.negatives, convkb["filters"], convkb["dropout"], third.weight_decay) == decoder
+    assert (attention["auxiliary"], attention["hide_targets"], first.loss) == (auxiliary, False, second.loss)
+    assert settings.sampler == {"name": "uniform"}
+    assert {(stage.lr, stage.shared_negatives, stage.row_updates) for stage in settings.stages.values()} == {
+        (1e-3, None, False)
+    }
+
+
+def test_negatives_n_reaches_every_stage():
+    for sampler, shared in (("uniform", 7), ("typed", None)):
+        stages = configure([f"negatives={sampler}", "negatives.n=7"]).stages.values()
+        assert {(stage.negatives, stage.shared_negatives) for stage in stages} == {(7, shared)}
+
+
+@pytest.mark.parametrize("path", ["Meine Daten/Zürich (2).csv", "a,b=${c}.tsv", "事实[1].xlsx", "007"])
+def test_paths_need_no_quoting(path):
+    for typed in (path, f'"{path}"'):
+        settings = configure([f"data.path={typed}", f"run_dir={typed}"])
+        assert (settings.data["name"], settings.data["path"], settings.run_dir) == ("file", path, path)
+
+
+def test_a_sweep_runs_every_combination(tmp_path):
+    assert expand_sweep(["model.k=1,2", "seed=range(2)", "data.path=a,b"]) == [
+        [f"model.k={k}", f"seed={seed}", "data.path=a,b"] for k in (1, 2) for seed in (0, 1)
+    ]
+    assert cli("-m", *SMOKE, SMALL_FAMILY, "model=transe", "seed=3,4", f"sweep_dir={tmp_path}").status == 0
+    assert sorted(kgbench.load(folder).results["seed"] for folder in tmp_path.iterdir()) == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--help", {"numpy", "torch", "hydra"}),
+        ("audit family", {"torch", "hydra"}),
+        ("predict {run} --head {entity} --tail {entity}", {"pytorch_lightning", "torchmetrics", "hydra", "wandb"}),
+    ],
+)
+def test_commands_import_only_what_they_need(command, unwanted, family_run):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import kgbench.__main__"
+    arguments = command.format(run=family_run.path, entity=family_run.dataset.entities[0]).split()
+    output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert not unwanted & set(output.splitlines()[-1].split())
