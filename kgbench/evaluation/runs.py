@@ -8,13 +8,13 @@ from typing import Any
 import torch
 import yaml
 
+from kgbench.checkpoints import load_network
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.keys import prefix_in
 from kgbench.evaluation.protocol import Measured, Protocol
 from kgbench.evaluation.ranker import prefixed
 from kgbench.files import damage_explained, write_json
 from kgbench.folder import BEST, RunFolder
-from kgbench.nn.storage import load_network
 from kgbench.reporting.outputs import write_breakdown
 from kgbench.reporting.terminal import note
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from kgbench.checkpoints import load_network
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
 from kgbench.folder import BEST, REFIT, RunFolder
@@ -20,7 +21,6 @@ from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels
 from kgbench.nn.network import Network, Predictor
-from kgbench.nn.storage import load_network
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester

@@ -15,8 +15,8 @@ from pytorch_lightning.plugins import CheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
+from kgbench.checkpoints import read_checkpoint, write_checkpoint
 from kgbench.config import settings
-from kgbench.nn.storage import read_checkpoint, write_checkpoint
 from kgbench.training.allocator import keep_freed_memory
 from kgbench.training.device import choose_precision
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 
 from kgbench import registry
+from kgbench.checkpoints import load_network, read_checkpoint, weights_digest, write_checkpoint
 from kgbench.config.identity import stage_key
 from kgbench.config.settings import Settings
 from kgbench.data.datamodule import TriplesDataModule
@@ -19,7 +20,6 @@ from kgbench.folder import BEST, LAST, RunFolder, share_file
 from kgbench.graph.random import derive_seed
 from kgbench.negatives.sampler import Amount
 from kgbench.nn.network import Network
-from kgbench.nn.storage import load_network, read_checkpoint, weights_digest, write_checkpoint
 from kgbench.reporting.progress import StageProgress
 from kgbench.reporting.terminal import note
 from kgbench.training.lightning import fit
