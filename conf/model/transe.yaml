@@ -11,4 +11,4 @@ stages:
       name: embedding
       encoder: {name: table, width: "${model.width}", unit: true}
       scorer: {name: transe}
-    lr_halves_every: 6
+    lr_halves_every: 5

@@ -18,7 +18,7 @@ stages:
       name: embedding
       encoder: {name: table, width: "${model.input_width}", unit: true}
       scorer: {name: transe}
-    lr_halves_every: 6
+    lr_halves_every: 5
   encoder:
     network:
       name: embedding
@@ -26,17 +26,27 @@ stages:
         input_width: ${model.input_width}
         width: ${model.width}
         heads: 2
-        dropout: 0.3
-        init: identity
-        hide_targets: true
+        dropout: 0.5
+        init: identity        # starts from TransE's geometry; or xavier
+        hide_targets: true    # removes a batch's own triples from the graph that encodes it
       scorer: {name: transe}
     epochs: 4
-    lr: 0.001
+    validate_every: 1
+    lr: 0.0003
+    network_lr: 0.001
+    lr_halves_every: 2
   convkb:
     network:
       name: embedding
       encoder: {name: table, width: "${model.width}", unit: true}
-      scorer: {name: convkb, filters: "${model.filters}", dropout: 0.0, init: translation}
+      scorer:
+        name: convkb
+        filters: ${model.filters}
+        dropout: 0.5
+        init: translation     # starts near TransE's score; or random
     end_to_end: ${model.end_to_end}
     epochs: 4
-    lr: 0.001
+    validate_every: 1
+    loss: {temperature: 2.0}
+    lr: 0.0003
+    lr_halves_every: 2

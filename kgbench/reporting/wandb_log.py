@@ -49,7 +49,7 @@ class WandbLog:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # crash reports would be sent even offline
         import wandb
 
-        # The system monitor is off because it probes for cloud metadata servers.
+        # The system monitor is off because it can ask a cloud's metadata server.
         quiet = wandb.Settings(silent=True, console="off", disable_git=True, x_disable_meta=True, x_disable_stats=True)
         return wandb.init(
             mode=self.options.mode,
