@@ -27,7 +27,7 @@ class Clock(TrainingCallback):
         if self.steps == WARM_UP_STEPS:
             self.started = time.perf_counter()
         elif self.steps > WARM_UP_STEPS:
-            self.rows += len(batch[0])
+            self.rows += len(batch["positives"])
             self.seconds = time.perf_counter() - self.started
             if self.seconds > SECONDS:
                 raise TimeIsUp

@@ -22,10 +22,15 @@ class SetsByKey:
     """Sets of ids below `bound`, found by an integer key."""
 
     def __init__(self, keys: np.ndarray, ids: np.ndarray, bound: int) -> None:
-        self.keys, self.ids = np.divmod(sorted_distinct(keys * bound + ids), bound)
+        keys, self.ids = np.divmod(sorted_distinct(keys * bound + ids), bound)
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self.keys = np.append(keys[starts], np.iinfo(np.int64).max)  # so that every search lands on a key
+        self.indptr = np.append(starts, len(keys))
 
     def find(self, keys: np.ndarray) -> IdSets:
-        return IdSets(self.ids, np.searchsorted(self.keys, keys, "left"), np.searchsorted(self.keys, keys, "right"))
+        order, rows = np.argsort(keys), np.empty(len(keys), np.int64)
+        rows[order] = np.searchsorted(self.keys, keys[order])  # in order, the searches share their cache lines
+        return IdSets(self.ids, self.indptr[rows], self.indptr[rows + (self.keys[rows] == keys)])
 
 
 class KnownTriples:
