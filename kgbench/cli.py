@@ -40,16 +40,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
-        from kgbench.reporting.terminal import note
-
-        for line in f"Error: {error}".split("\n"):
-            note(line)
-        return 2
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error}. Check the path, its permissions and the free space.")
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and "can't allocate memory" not in str(error):
+            raise
+        return _fail("This does not fit in memory. Lower model.width, a stage's batch_size or negatives.n.")
     except KeyboardInterrupt:
         print("\nInterrupted. Repeating a training command resumes it.", file=sys.stderr)
         return 130
     return 0
+
+
+def _fail(message: str) -> int:
+    from kgbench.reporting.terminal import note
+
+    for line in f"Error: {message}".split("\n"):
+        note(line)
+    return 2
 
 
 def _train_parser() -> argparse.ArgumentParser:

@@ -30,18 +30,23 @@ def train(arguments: Namespace) -> None:
         run = kgbench.train(*overrides, plugins=arguments.plugins)
         from kgbench.reporting.summary import print_run
 
-        print_run(run, "test" if settings.test else "valid", arguments.plugins)
+        print_run(run, "test" if settings.test and len(run.dataset.test) else "valid", arguments.plugins)
 
 
 def audit(arguments: Namespace) -> None:
     from kgbench.data.audit import audit as audit_dataset
+    from kgbench.data.splitting import TooSparseError
 
     options = {}
     if arguments.overrides:
         from kgbench.config.compose import data_options
 
         options = data_options(arguments.overrides)
-    report = audit_dataset(kgbench.dataset(arguments.data, **options))
+    try:
+        report = audit_dataset(kgbench.dataset(arguments.data, **options))
+    except TooSparseError as error:  # a finding like any other, and the rest of the report still helps
+        report = audit_dataset(kgbench.dataset(arguments.data, **options | {"valid": 0, "test": 0}))
+        report["findings"].insert(0, str(error))
     if arguments.json:
         print(json.dumps(report, indent=1))
         return

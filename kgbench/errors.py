@@ -13,6 +13,8 @@ def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> Input
     options = sorted(valid)
     by_folded = {option.casefold(): option for option in options}
     nearest = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)]
+    completions = [option for option in options if name and option.casefold().startswith(name.casefold())]
+    nearest = list(dict.fromkeys(completions[:1] + nearest))[:3]
     if nearest:
         remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
     else:

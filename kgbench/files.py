@@ -44,11 +44,12 @@ def read_json(path: Path) -> Any:
 @contextmanager
 def damage_explained(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turn a failure to make sense of a stored file into a message. `errors` are those of its format's library."""
+    faults = (ValueError, KeyError, TypeError, EOFError, *errors)
     try:
         yield
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, *errors) as error:
+    except faults as error:
         raise InputError(
             f"{path} is damaged, or holds more than plain data, so it was not loaded. "
             "Get a fresh copy, or train into a new run_dir."

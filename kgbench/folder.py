@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kgbench.errors import InputError
-from kgbench.files import PARTIAL_SUFFIX, read_json, write_json
+from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, write_json
 
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
@@ -31,7 +31,11 @@ class RunFolder:
         return self.path / "data"
 
     def read_results(self) -> dict[str, Any]:
-        return read_json(self.results)
+        results = read_json(self.results)
+        with damage_explained(self.results):
+            if results["format"] != FORMAT:
+                raise ValueError("not the folder's format")
+        return results
 
     def stage(self, name: str, key: str) -> Path:
         return self.path / "stages" / f"{name}-{key}"

@@ -13,9 +13,8 @@ from kgbench.config.compose import compose
 from kgbench.config.identity import digest, run_identity
 from kgbench.config.settings import Settings, check
 from kgbench.data.audit import serious_findings
-from kgbench.data.catalogue import catalogue_names
 from kgbench.data.dataset import Dataset
-from kgbench.data.sources import load_dataset
+from kgbench.data.sources import is_name, load_dataset
 from kgbench.errors import InputError
 from kgbench.folder import RunFolder
 from kgbench.inference.run import Run
@@ -37,7 +36,7 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     identity = run_identity(settings, dataset.sha256)
     folder = RunFolder(_run_dir(settings, dataset, identity))
     _introduce(dataset)
-    command = shlex.join(["kgbench", *overrides, *(f"--plugin={file.name}" for file in plugin_files)])
+    command = shlex.join(["kgbench", *overrides, *(f"--plugin={os.path.relpath(file)}" for file in plugin_files)])
 
     from kgbench.training.job import Job  # Lightning takes seconds to import, and a mistake above need not wait for it
 
@@ -58,7 +57,7 @@ def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequenc
     if not isinstance(data, str | os.PathLike):
         return data, ["data=file", *overrides]
     return None, [
-        f"data={data}" if data in ("family", *catalogue_names()) else f"data.path={os.fspath(data)}",
+        f"data={data}" if is_name(data) else f"data.path={os.fspath(data)}",
         *overrides,
     ]
 

@@ -55,7 +55,7 @@ def test_how_often_the_head_is_replaced_for_one_head_with_three_tails(name, shar
     assert (slots == HEAD).float().mean() == pytest.approx(share, abs=0.02)
 
 
-@pytest.mark.parametrize(("name", "typed_columns"), [("typed", slice(None)), ("mixed", slice(3, None))])
+@pytest.mark.parametrize(("name", "typed_columns"), [("typed", slice(None)), ("mixed", slice(4, None))])
 def test_typed_negatives_have_filled_that_slot_of_that_relation(name, typed_columns):
     graph = random_graph(300, 3, 60)
     negatives = make(name, graph, Amount(3)).draw(graph.triples, 0)

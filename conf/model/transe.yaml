@@ -5,10 +5,12 @@ defaults:
 
 name: transe
 width: 96
+loop_bias: true  # a learned number per relation for the score of (e, r, e)
 stages:
   transe:
     network:
       name: embedding
+      loop_bias: ${model.loop_bias}
       encoder: {name: table, width: "${model.width}", unit: true}
       scorer: {name: transe}
     lr_halves_every: 5

@@ -11,17 +11,20 @@ defaults:
 input_width: 96     # of TransE's vectors
 width: 96           # of the encoder's and ConvKB's
 filters: 16
+loop_bias: true     # a learned number per relation for the score of (e, r, e)
 end_to_end: false   # ConvKB's stage keeps training the encoder, not only the vectors that it gave
 stages:
   transe:
     network:
       name: embedding
+      loop_bias: ${model.loop_bias}
       encoder: {name: table, width: "${model.input_width}", unit: true}
       scorer: {name: transe}
     lr_halves_every: 5
   encoder:
     network:
       name: embedding
+      loop_bias: ${model.loop_bias}
       encoder:
         input_width: ${model.input_width}
         width: ${model.width}
@@ -38,6 +41,7 @@ stages:
   convkb:
     network:
       name: embedding
+      loop_bias: ${model.loop_bias}
       encoder: {name: table, width: "${model.width}", unit: true}
       scorer:
         name: convkb

@@ -13,7 +13,7 @@ import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import ChoiceSweep, Override, Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -37,6 +37,10 @@ def compose(overrides: Sequence[str], plugin_folders: Sequence[Path] = ()) -> Co
     for override in parsed:
         if override.is_sweep_override():
             raise InputError(f"'{override.input_line}' gives several values. Add -m to run them all.")
+        if override.key_or_group in GROUPS and not isinstance(override.value(), str):
+            raise InputError(
+                f"'{override.input_line}' must give one name. Change a part as {override.key_or_group}.KEY=VALUE."
+            )
     choices = {override.key_or_group: override for override in parsed if override.key_or_group in GROUPS}
     lines = [f"{'+' * (group == 'experiment')}{group}={choice.get_value_string()}" for group, choice in choices.items()]
     if "data.path" in verbatim and "data" not in choices:
@@ -58,7 +62,7 @@ def compose(overrides: Sequence[str], plugin_folders: Sequence[Path] = ()) -> Co
         }
         # A model's own keys are free-form, so nothing later would notice an added one that no stage reads.
         added = [change for change in changes if change.is_add() or change.is_force_add()]
-        _check_keys([change for change in added if re.fullmatch(r"(model|data)\.\w+", change.key_or_group)], lines)
+        _check_keys([change for change in added if re.fullmatch(r"model\.\w+|data\..+", change.key_or_group)], lines)
     for key, value in verbatim.items():
         *section, name = key.split(".")
         (values[section[0]] if section else values)[name] = value
@@ -71,7 +75,7 @@ def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
     def alternatives(line: str) -> list[str]:
         if _verbatim(line) or not (override := _parse(line)).is_sweep_override():
             return [line]
-        if not (override.is_choice_sweep() or override.is_range_sweep()):
+        if not isinstance(override.value(), ChoiceSweep | RangeSweep) or not any(override.sweep_string_iterator()):
             raise InputError(f"'{line}' does not list its values. Write them out, as in seed=0,1,2 or seed=range(3).")
         return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
 

@@ -67,10 +67,20 @@ def _seconds(value: Any) -> Any:
     return sum(int(field) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False))
 
 
+def _one_device(value: Any) -> int:
+    if value not in (1, "auto", [0]):
+        raise ValueError("training runs on one device. Leave it at 1, and choose a GPU with CUDA_VISIBLE_DEVICES")
+    return 1
+
+
+def _precision(value: Any) -> Any:
+    return {"32": "32-true", "bf16": "bf16-mixed"}.get(str(value), value)
+
+
 class Trainer(Section):
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
-    devices: Literal[1]
-    precision: Literal["auto", 32, "32-true", "bf16-mixed"]
+    devices: Annotated[Literal[1], BeforeValidator(_one_device)]
+    precision: Annotated[Literal["auto", "32-true", "bf16-mixed"], BeforeValidator(_precision)]
     max_epochs: Count | None
     max_time: Annotated[Positive | None, BeforeValidator(_seconds)]
     limit_train_batches: Count | Annotated[float, Field(gt=0, le=1)] | None

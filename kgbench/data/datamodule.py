@@ -24,14 +24,14 @@ class TriplesDataModule(LightningDataModule):
     def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
         super().__init__()
         self.graph = graph
-        self.batch_size = batch_size or len(graph.triples)
-        self.seed = seed
+        self.steps = _Steps(len(graph.triples), batch_size or len(graph.triples), seed)
 
     def train_dataloader(self) -> DataLoader[Batch]:
-        steps = _Steps(len(self.graph.triples), self.batch_size, self.seed)
         # Its own generator keeps the loader from drawing on the stream that dropout uses.
         batches = _Batches(self.graph.triples, self.draw)
-        return DataLoader(batches, batch_size=None, sampler=steps, collate_fn=_unchanged, generator=torch.Generator())
+        return DataLoader(
+            batches, batch_size=None, sampler=self.steps, collate_fn=_unchanged, generator=torch.Generator()
+        )
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)

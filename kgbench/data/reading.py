@@ -21,7 +21,9 @@ def read_facts(path: Path, columns: Columns | None = None, *, trust_first_row: b
     return table_facts(read_table(path), columns, trust_first_row=trust_first_row)
 
 
-def table_facts(table: Table, columns: Columns | None = None, *, trust_first_row: bool = False) -> Facts:
+def table_facts(
+    table: Table, columns: Columns | None = None, *, trust_first_row: bool = False, with_confidence: bool = True
+) -> Facts:
     """`trust_first_row` takes a first row that is no known header for a fact, however unlike the others it is."""
     names, positions = parse_columns(columns)
     _require_rows(table)
@@ -34,6 +36,8 @@ def table_facts(table: Table, columns: Columns | None = None, *, trust_first_row
     body, notices = _below_header(table, header)
     _require_rows(body)
     roles = positions or (header.roles if header else _positional_roles(body))
+    if not with_confidence:
+        roles = {role: roles[role] for role in TRIPLE}
     if header is None and not (positions or trust_first_row):
         _check_cells(body.keep(np.arange(len(body)) == 0), {role: roles[role] for role in TRIPLE})
         first_row_is_odd = "confidence" in roles and not _is_number(body.columns[roles["confidence"]][:1])[0]

@@ -87,14 +87,20 @@ def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) ->
     """Load by name, path or DataFrame. A known name wins over a folder so called: write ./umls for the folder."""
     if not isinstance(name_or_path, str | os.PathLike):
         return load_dataset("file", frame=name_or_path, **options)
-    choices = ["family", *catalogue_names()]
-    if isinstance(name_or_path, str):
-        if name_or_path in choices:
-            return load_dataset(name_or_path, **options)
-        looks_like_path = any(mark in name_or_path for mark in "./\\~")
-        if not looks_like_path and not os.path.lexists(name_or_path):
-            raise unknown("data", name_or_path, choices)
+    if is_name(name_or_path):
+        return load_dataset(str(name_or_path), **options)
     return load_dataset("file", path=name_or_path, **options)
+
+
+def is_name(name_or_path: str | os.PathLike[str]) -> bool:
+    """Whether this names a data set. What is neither that nor like a path is refused as a mistyped name."""
+    if not isinstance(name_or_path, str):
+        return False
+    choices = ["family", *catalogue_names()]
+    looks_like_path = any(mark in name_or_path for mark in "./\\~") or os.path.lexists(name_or_path)
+    if name_or_path not in choices and not looks_like_path:
+        raise unknown("data", name_or_path, choices)
+    return name_or_path in choices
 
 
 def _number(key: str, value: Any, low: float, high: float, *, whole: bool = False) -> Any:

@@ -92,6 +92,10 @@ def _first_mentions(triples: np.ndarray, order: np.ndarray) -> np.ndarray:
     return is_first[:count]
 
 
+class TooSparseError(InputError):
+    pass
+
+
 def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int]) -> InputError:
     entities, relations = len(np.unique(rows.triples[:, ::2])), len(np.unique(rows.triples[:, 1]))
     remedy = "Add facts about the same entities, or give data.path a folder of your own train, valid and test files"
@@ -99,7 +103,9 @@ def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int]) -> InputError
         digits = 1 - math.floor(math.log10(each / len(rows)))
         share = each * 10**digits // len(rows) / 10**digits  # two digits, rounded down so that it fits
         remedy += ", or hold out less: " + " ".join(f"data.{split}={share}" for split in counts)
-    return InputError(
+    else:
+        remedy += ", or train without any measurement: data.valid=0 data.test=0"
+    return TooSparseError(
         f"The graph is too sparse to split. It has {len(rows):,} facts, {entities:,} entities and {relations:,} "
         f"relations; {sum(counts.values()):,} facts must be held out, but only {spare:,} can be, because every "
         f"entity and relation has to stay in training. {remedy}."

@@ -11,7 +11,7 @@ def baseline_key(key: str) -> str:
 
 def prefix_in(metrics: Mapping[str, Any], split: str) -> str | None:
     """Where a split's metrics are: under its name, under `<split>/subset`, or nowhere."""
-    prefixes = (f"{split}/subset", split)
+    prefixes = (split, f"{split}/subset")
     return next((prefix for prefix in prefixes if f"{prefix}/mrr" in metrics or f"{prefix}/queries" in metrics), None)
 
 

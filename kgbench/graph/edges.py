@@ -22,7 +22,7 @@ class InEdges:
     def __init__(self, edges: np.ndarray, num_entities: int, num_types: int) -> None:
         self.num_entities = num_entities
         self.num_types = num_types
-        self._keys = sorted_distinct(self._key(edges))
+        self._keys = sorted_distinct(self.key(edges))
         pairs, self.types = np.divmod(self._keys, num_types)
         centres, self.sources = np.divmod(pairs, num_entities)
         self.indptr = row_pointers(centres, num_entities)
@@ -31,9 +31,9 @@ class InEdges:
         """The edges into `centres`, without those among the (rows, 3) `hidden` triples."""
         owners, positions = expand_spans(self.indptr[centres], self.indptr[centres + 1])
         if hidden is not None:
-            visible = ~np.isin(self._keys[positions], self._key(hidden))
+            visible = ~np.isin(self._keys[positions], self.key(hidden))
             owners, positions = owners[visible], positions[visible]
         return Block(owners, self.sources[positions], self.types[positions])
 
-    def _key(self, edges: np.ndarray) -> np.ndarray:
+    def key(self, edges: np.ndarray) -> np.ndarray:
         return (edges[:, TAIL] * self.num_entities + edges[:, HEAD]) * self.num_types + edges[:, RELATION]

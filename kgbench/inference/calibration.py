@@ -12,9 +12,12 @@ class Calibration(NamedTuple):
     centre: np.ndarray
     scale: np.ndarray
     weights: np.ndarray  # the intercept is last
+    lowest: np.ndarray  # the range of each feature in the fit, beyond which nothing is known
+    highest: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return special.expit((features - self.centre) / self.scale @ self.weights[:-1] + self.weights[-1])
+        standard = (features.clip(self.lowest, self.highest) - self.centre) / self.scale
+        return special.expit(standard @ self.weights[:-1] + self.weights[-1])
 
 
 def calibrate(features: np.ndarray, in_validation: np.ndarray, validation_share: float) -> Calibration:
@@ -36,4 +39,5 @@ def calibrate(features: np.ndarray, in_validation: np.ndarray, validation_share:
         return loss + prior @ weights**2 / 2, inputs.T @ slopes + prior * weights
 
     start = np.append(np.zeros(features.shape[1]), special.logit(np.clip(in_validation.mean() / share, 1e-6, 0.5)))
-    return Calibration(centre, scale, optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x)
+    weights = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    return Calibration(centre, scale, weights, features.min(0), features.max(0))

@@ -93,7 +93,7 @@ class Proposer:
                 fit *= np.where(self.roles.holds[:, [role]].toarray()[:, 0], 0.1, 1)
             anchors = np.flatnonzero(fit)
             if pattern[anchor_slot] is not None:
-                anchors = np.array([pattern[anchor_slot]])
+                anchors = anchors[anchors == pattern[anchor_slot]]
                 fit += np.inf
             asked = np.column_stack([anchors, np.full(len(anchors), relation), anchors])
             queries = np.concatenate([queries, asked])

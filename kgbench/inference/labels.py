@@ -1,8 +1,9 @@
 """From what users type to ids, and from ids to tables of labels."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,8 @@ class Vocabulary:
         self._by_label = {label: number for number, label in enumerate(labels)}
 
     def find(self, text: Any) -> int:
-        for spelling in (str(text), str(text).strip()):
+        bare = str(text).strip()
+        for spelling in (str(text), bare, normalize("NFD", bare), normalize("NFC", bare)):
             if spelling in self._by_label:
                 return self._by_label[spelling]
         labels = self._by_name.get(spelling, [])
@@ -63,7 +65,7 @@ class Labels:
         """(rows, 3) ids of (head, relation, tail) labels."""
         rows = []
         for triple in triples:
-            if isinstance(triple, str) or len(triple) != 3:
+            if isinstance(triple, str) or not isinstance(triple, Collection) or len(triple) != 3:
                 raise InputError(f"{triple!r} is not a triple. Give a list such as [('head', 'relation', 'tail')].")
             rows.append([self.of(slot).find(text) for slot, text in enumerate(triple)])
         return np.array(rows, np.int64).reshape(-1, 3)

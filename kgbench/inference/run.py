@@ -19,7 +19,7 @@ from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import Answers, answer
-from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels
+from kgbench.inference.labels import OPEN, Labels
 from kgbench.nn.network import Network, Predictor
 
 if TYPE_CHECKING:
@@ -88,8 +88,9 @@ class Run:
     def score(self, triples: Iterable[Any] | pd.DataFrame) -> np.ndarray:
         """One score per (head, relation, tail) of labels; higher is more plausible."""
         if isinstance(triples, pd.DataFrame):
-            named = set(SLOT_NAMES) <= set(triples.columns)
-            triples = (triples[list(SLOT_NAMES)] if named else triples).itertuples(index=False, name=None)
+            from kgbench.inference.queries import frame_rows
+
+            triples = frame_rows(triples)
         return self._predictor.score(self.labels.ids(triples))
 
     def export(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -125,9 +126,17 @@ class Run:
         return Suggester(self.dataset, self._evaluated, self._refitted)
 
     def _suggest(self, ids: list[int], top: int | None, known: bool) -> pd.DataFrame:
+        from kgbench.inference.candidates import matches
+
         head, relation, tail = (None if value == OPEN else value for value in ids)
-        found = self._suggester.suggest((head, relation, tail), top, keep_held_out=known)
+        found = self._suggester.suggest((head, relation, tail), top)
         table = self._table(found.triples, found.scores, probability=found.probabilities)
+        if known:
+            facts = np.unique(self._known.triples[matches(self._known.triples, (head, relation, tail))], axis=0)
+            scores = self._predictor.score(facts)
+            best = np.argsort(-scores, kind="stable")[:top]
+            supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))
+            table = pd.concat([supplied, table], ignore_index=True)[:top]
         table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
         return table
 

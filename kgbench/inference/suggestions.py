@@ -42,13 +42,13 @@ class Suggester:
             self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test"))
         )
 
-    def suggest(self, pattern: Pattern, top: int | None, keep_held_out: bool) -> Suggestions:
+    def suggest(self, pattern: Pattern, top: int | None) -> Suggestions:
         everything = matches(self.trial.triples, pattern).all()
         trial = self.trial if everything else self.proposer.propose(self.evaluated, pattern)
         found = trial
         if self.refitted is not None:
             found = Proposer(self.dataset.all_for_training().graph).propose(self.refitted, pattern)
-        elif not keep_held_out:
+        else:
             new = ~(self.in_validation(trial.triples) | self.in_test(trial.triples))
             found = Candidates(*(column[new] for column in trial))
         checked = self._best(trial, top)[0]

@@ -37,9 +37,7 @@ class Contrastive(LightningModule):
             table.sparse = by_rows
         others = [weight for weight in self.network.parameters() if all(weight is not table.weight for table in tables)]
         groups: list[dict[str, Any]] = [{"params": [table.weight for table in tables]}, {"params": others}]
-        if by_rows:
-            return RowAdam(groups, self.stage.lr, self.stage.weight_decay)
-        return torch.optim.Adam(groups, self.stage.lr, weight_decay=self.stage.weight_decay, fused=True)
+        return RowAdam(groups, self.stage.lr, self.stage.weight_decay)
 
     def on_train_epoch_start(self) -> None:
         # Both are functions of the epoch's number alone, so resuming or training on changes nothing.

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from kgbench.bounds import Count
-from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import Amount
+from kgbench.graph.corrupt import NONE_LEFT
+from kgbench.graph.triples import Graph, replace_slot
+from kgbench.negatives.sampler import Amount, per_positive
 from kgbench.negatives.typed import TypedSampler
 from kgbench.negatives.uniform import UniformSampler
 from kgbench.nn.batch import Negatives
@@ -14,7 +15,10 @@ from kgbench.registry import register
 
 @register("sampler", "mixed")
 class MixedSampler(UniformSampler):
-    """Uniform negatives teach what kind of entity fits a slot; `typed` more per positive teach which one."""
+    """Uniform negatives teach what kind of entity fits a slot; `typed` more per positive teach which one.
+
+    The entity that stays is a negative too, since that is the wrong answer that distance-based scorers like best.
+    """
 
     def __init__(self, graph: Graph, amount: Amount, *, typed: Count) -> None:
         super().__init__(graph, amount)
@@ -25,7 +29,10 @@ class MixedSampler(UniformSampler):
         easy = super().draw(positives, seed)
         if self.amount.shared is not None and self.amount.shared >= self.graph.num_entities:
             return easy  # every entity is a negative already
-        parts = easy, self.typed.replace(positives, easy.slots.numpy(), seed + 2)
+        slots = easy.slots.numpy()
+        anchors = positives[np.arange(len(positives)), 2 - slots]
+        loops = np.where(self.known.contains(replace_slot(positives, slots, anchors)), NONE_LEFT, anchors)
+        parts = easy, per_positive(loops[:, None], slots), self.typed.replace(positives, slots, seed + 2)
         ids = torch.cat([part.ids.expand(len(positives), -1) for part in parts], 1)
         valid = [torch.ones_like(part.ids, dtype=torch.bool) if part.valid is None else part.valid for part in parts]
         return Negatives(ids, easy.slots, torch.cat(valid, 1))

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgbench.graph.edges import Block, InEdges
 from kgbench.graph.triples import Graph
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.aggregate import weighted_sums
@@ -107,8 +106,8 @@ class AttentionEncoder(Encoder):
         attention.weight.data *= self.message_scale
         return attention
 
-    def visible_edges(self, edges: InEdges, centres: np.ndarray, targets: np.ndarray | None) -> Block:
-        return edges.into(centres, targets if self.hide_targets else None)
+    def hidden(self, targets: np.ndarray | None) -> np.ndarray | None:
+        return targets if self.hide_targets else None
 
     def residual(self, inputs: Vectors) -> Vectors:
         return Vectors((inputs.entities @ self.entity_map).float(), (inputs.relations @ self.relation_map).float())

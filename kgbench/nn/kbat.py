@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, DropoutRate
-from kgbench.graph.auxiliary import two_hop_paths
+from kgbench.graph.auxiliary import AugmentedEdges, two_hop_paths
 from kgbench.graph.csr import relabel
-from kgbench.graph.edges import InEdges
 from kgbench.graph.triples import Graph
 from kgbench.nn.attention import Attention, AttentionEncoder, Edges, Init
 from kgbench.nn.encoder import Vectors
@@ -41,13 +40,15 @@ class KBAT(AttentionEncoder):
         self.first = Attention(input_width, input_width, head_width, heads, dropout)
         self.second = self.output_attention(head_width * heads, width, 1, dropout)
         self.dropout = nn.Dropout(dropout)
-        self._use_paths(two_hop_paths(graph, _PATHS_PER_SOURCE[auxiliary], int(torch.randint(2**62, ()))))
+        self.edges = AugmentedEdges(
+            self.graph, two_hop_paths(graph, _PATHS_PER_SOURCE[auxiliary], int(torch.randint(2**62, ())))
+        )
 
     def get_extra_state(self) -> Tensor:
-        return torch.from_numpy(self.paths)
+        return torch.from_numpy(self.edges.paths)
 
     def set_extra_state(self, state: Any) -> None:
-        self._use_paths(state.cpu().numpy())
+        self.edges = AugmentedEdges(self.graph, state.cpu().numpy())
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
         middle, second_edges = self._expand(entities, targets)
@@ -59,19 +60,11 @@ class KBAT(AttentionEncoder):
         messages = self.second(hidden[: len(entities)], hidden, self._type_vectors(residual.relations), second_edges)
         return Vectors(unit_rows(residual.entities + nn.functional.elu(messages)), residual.relations)
 
-    def _use_paths(self, paths: np.ndarray) -> None:
-        """Give each distinct pair of relations on a path an edge type of its own, after the relations."""
-        self.paths = paths
-        self.relation_pairs, types = np.unique(paths[:, 1:3], axis=0, return_inverse=True)
-        shortcuts = np.column_stack([paths[:, 0], self.graph.num_relations + types, paths[:, 3]])
-        num_types = self.graph.num_relations + len(self.relation_pairs)
-        self.edges = InEdges(np.concatenate([self.graph.triples, shortcuts]), self.num_entities, num_types)
-
     def _type_vectors(self, relations: Tensor) -> Tensor:
-        return torch.cat([relations, nn.functional.embedding(self.tensor(self.relation_pairs), relations).sum(1)])
+        return torch.cat([relations, nn.functional.embedding(self.tensor(self.edges.relation_pairs), relations).sum(1)])
 
     def _expand(self, centres: np.ndarray, targets: np.ndarray | None) -> tuple[np.ndarray, Edges]:
         """The centres followed by their other sources, and the edges in that numbering."""
-        block = self.visible_edges(self.edges, centres, targets)
+        block = self.edges.into(centres, self.hidden(targets))
         needed, local = relabel(np.concatenate([centres, block.sources]))
         return needed, Edges(self.tensor(block.centres), self.tensor(local[len(centres) :]), self.tensor(block.types))

@@ -75,7 +75,7 @@ class KOrder(AttentionEncoder):
         self.sample = HigherOrders(**{name: tensor.cpu().numpy() for name, tensor in state.items()})
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
-        block = self.visible_edges(self.edges, entities, targets)
+        block = self.edges.into(entities, self.hidden(targets))
         receivers, centres = relabel(block.centres)  # on a sparse graph, many entities get no message at all
         needed, edges, samples = self._neighbourhood(entities, entities[receivers], block._replace(centres=centres))
         x, g = self.table(needed)

@@ -17,6 +17,7 @@ from kgbench.nn.scorer import Queries, Scorer
 from kgbench.registry import build, register
 
 _SCORING_MB = 32
+_LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
 
 
 class Predictor(Protocol):
@@ -49,12 +50,19 @@ class Network(nn.Module):
 
 @register("network", "embedding")
 class EmbeddingNetwork(Network):
-    """An encoder that gives vectors, paired with a scorer of three vectors."""
+    """An encoder that gives vectors, paired with a scorer of three vectors.
 
-    def __init__(self, graph: Graph, *, encoder: Mapping[str, Any], scorer: Mapping[str, Any]) -> None:
+    `loop_bias` adds a learned number per relation to the score of (e, r, e). A translation can fit a symmetric
+    relation only with r = 0, and without the bias then gives e itself as the best answer to (e, r, ?).
+    """
+
+    def __init__(
+        self, graph: Graph, *, encoder: Mapping[str, Any], scorer: Mapping[str, Any], loop_bias: bool = False
+    ) -> None:
         super().__init__()
         self.encoder: Encoder = build("encoder", encoder, graph)
         self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
+        self.loops = nn.Parameter(torch.zeros(graph.num_relations), requires_grad=loop_bias)
 
     def forward(self, batch: Batch) -> Tensor:
         triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
@@ -69,11 +77,17 @@ class EmbeddingNetwork(Network):
         queries = Queries(vectors.entities.index_select(0, anchors), relations, batch.negatives.slots)
         candidates = torch.cat([answers[:, None], negatives.view(replacements.shape).expand(len(rows), -1)], 1)
         with torch.autocast(candidates.device.type, enabled=False):  # bf16 scores would tie
-            return self.scorer.candidates(queries, vectors.entities, candidates)
+            scores = self.scorer.candidates(queries, vectors.entities, candidates)
+        if not self.loops.requires_grad:
+            return scores
+        biases = _LOOP_SCALE * self.loops.index_select(0, batch.triples[:, RELATION])
+        return torch.addcmul(scores, (candidates == anchors[:, None]).to(scores.dtype), biases[:, None])
 
     def start_from(self, parent: Network) -> None:
         assert isinstance(parent, EmbeddingNetwork)
         self.encoder.start_from(parent.encoder)
+        if self.loops.requires_grad:
+            self.loops.data.copy_(parent.loops)
 
     @torch.no_grad()
     def vectors(self) -> Vectors:
@@ -83,14 +97,15 @@ class EmbeddingNetwork(Network):
     def predictor(self, expected_queries: int) -> Predictor:
         vectors = self.vectors()
         # Checked here because a kernel that sorts or clips could turn NaN into a number.
-        if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters())):
+        if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
             raise non_finite_scores()
-        return _VectorPredictor(vectors, self.scorer, expected_queries)
+        return _VectorPredictor(vectors, self.scorer, _LOOP_SCALE * self.loops.detach().cpu().numpy(), expected_queries)
 
 
 class _VectorPredictor:
-    def __init__(self, vectors: Vectors, scorer: Scorer, expected_queries: int) -> None:
-        self.vectors, self.scorer, self.expected_queries = vectors, scorer, expected_queries
+    def __init__(self, vectors: Vectors, scorer: Scorer, loop_biases: np.ndarray, expected_queries: int) -> None:
+        self.vectors, self.scorer, self.loop_biases = vectors, scorer, loop_biases
+        self.expected_queries = expected_queries
 
     @torch.no_grad()
     def score(self, triples: np.ndarray) -> np.ndarray:
@@ -100,12 +115,14 @@ class _VectorPredictor:
             tails = self._rows(self.vectors.entities, part[:, TAIL])
             own_tail = torch.arange(len(part), device=tails.device)[:, None]
             parts.append(self.scorer.candidates(self._queries(part, TAIL), tails, own_tail)[:, 0].cpu().numpy())
-        return np.concatenate(parts)
+        return np.concatenate(parts) + (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
 
     @torch.no_grad()
     def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
         if slot != RELATION:
-            return self._ranker(self._queries(queries, slot)).cpu().numpy()
+            scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
+            scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
+            return scores
         count = len(self.vectors.relations)
         triples = replace_slot(queries.repeat(count, 0), RELATION, np.tile(np.arange(count), len(queries)))
         return self.score(triples).reshape(len(queries), count)
@@ -115,7 +132,7 @@ class _VectorPredictor:
         return self.scorer.ranker(self.vectors.entities, self.expected_queries)
 
     def _queries(self, triples: np.ndarray, slot: int) -> Queries:
-        anchors = self._rows(self.vectors.entities, triples[:, TAIL if slot == HEAD else HEAD])
+        anchors = self._rows(self.vectors.entities, triples[:, 2 - slot])
         slots = torch.full((len(triples),), slot, device=anchors.device)
         return Queries(anchors, self._rows(self.vectors.relations, triples[:, RELATION]), slots)
 

@@ -46,10 +46,12 @@ class RowAdam(torch.optim.Optimizer):
             arrays = map(array, (table, mean, square, rows, values))
             _update_rows(*arrays, np.float32(step_size), np.float32(square_scale), np.float32(decay))
             return
-        values = values + decay * table[rows]
-        mean[rows] = _BETA1 * mean[rows] + (1 - _BETA1) * values
-        square[rows] = _BETA2 * square[rows] + (1 - _BETA2) * values**2
-        table[rows] -= step_size * mean[rows] / ((square[rows] * square_scale).sqrt() + _EPSILON)
+        touched = rows if gradient.is_sparse else slice(None)  # a slice gives views, so nothing is copied
+        values = values.add(table[touched], alpha=decay) if decay else values
+        mean[touched] = new_mean = mean[touched].lerp_(values, 1 - _BETA1)
+        square[touched] = new_square = square[touched].mul_(_BETA2).addcmul_(values, values, value=1 - _BETA2)
+        spread = new_square.sqrt().mul_(square_scale**0.5).add_(_EPSILON)
+        table[touched] = table[touched].addcdiv_(new_mean, spread, value=-step_size)
 
 
 def clip_gradient_norm(parameters: Iterable[Tensor], limit: float) -> None:

@@ -18,7 +18,7 @@ def choose_device(trainer: Trainer) -> torch.device:
 
 def choose_precision(trainer: Trainer, device: torch.device) -> Literal["32-true", "bf16-mixed"]:
     if trainer.precision != "auto":
-        return "bf16-mixed" if trainer.precision == "bf16-mixed" else "32-true"
+        return trainer.precision
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -10,17 +10,16 @@ import yaml
 from kgbench import provenance
 from kgbench.config.settings import Settings
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.keys import prefix_in
 from kgbench.evaluation.protocol import Protocol
-from kgbench.evaluation.runs import measure_stages
+from kgbench.evaluation.runs import is_measured, measure_stages, measure_stored, store
 from kgbench.files import write_json, write_text
 from kgbench.folder import BEST, FORMAT, REFIT, RunFolder, share_file
 from kgbench.reporting.outputs import write_breakdown, write_history
 from kgbench.reporting.terminal import note
 from kgbench.reporting.wandb_log import WandbLog
-from kgbench.training.device import choose_device
+from kgbench.training.device import choose_device, choose_precision
 from kgbench.training.selection import Selection
-from kgbench.training.stages import Stages, Trained
+from kgbench.training.stages import Stages, Trained, is_long_enough
 
 
 @dataclass
@@ -34,31 +33,52 @@ class Job:
 
     def __post_init__(self) -> None:
         self.device = choose_device(self.settings.trainer)
+        # Weights depend on the arithmetic as well as on the code.
+        self.source += f"/{self.device.type}/{choose_precision(self.settings.trainer, self.device)}"
         self.protocol = Protocol(self.dataset, self.settings.evaluation.memory_mb, self.settings.evaluation.max_scores)
         self.splits = ("valid", "test") if self.settings.test else ("valid",)
 
     def run(self) -> None:
-        if self.dataset.names or not Dataset.is_saved(self.folder.data):
+        is_new = not Dataset.is_saved(self.folder.data)
+        renamed = not is_new and self.dataset.names and self.dataset.names != Dataset.load(self.folder.data).names
+        if is_new or renamed:
             self.dataset.save(self.folder.data)
+        stored = self.folder.read_results() if self.folder.results.exists() else {}
+        if stored and self._trained_long_enough(stored):
+            for split in self.splits:
+                if renamed or not is_measured(stored, self.protocol, split):
+                    store(self.folder, split, measure_stored(self.folder, self.protocol, split, self.device))
+            return
         with WandbLog(self.settings.wandb, self.folder.path, self.settings.model_dump()) as wandb:
             training_starts = time.perf_counter()
             stages, refits = self._train(wandb)
             self.started += time.perf_counter() - training_starts  # the stages count with their own clocks
-            training = self._training_results(stages, refits)
-            stored = self.folder.read_results() if self.folder.results.exists() else {}
-            if training.items() <= stored.items() and all(prefix_in(stored, split) for split in self.splits):
-                note("This run is already finished.")
-                return
-            wandb.log_results(self._publish(stages, refits, training))
+            wandb.log_results(self._publish(stages, refits))
+
+    @property
+    def _time_limit(self) -> float | None:
+        """Seconds for each fit."""
+        total = self.settings.trainer.max_time
+        return total and total / (len(self.settings.stages) * (1 + self.settings.refit))
+
+    def _trained_long_enough(self, stored: dict[str, Any]) -> bool:
+        """Judged by the results alone, since stages/ may have been deleted."""
+        asked = {name: stage.epochs for name, stage in self.settings.stages.items()}
+        done = {name: (stored[f"stage/{name}/epochs"], stored[f"stage/{name}/train_s"]) for name in asked}
+        if not all(is_long_enough(*done[name], asked[name], self._time_limit) for name in asked):
+            return False
+        note("This run is already trained.")
+        if any(done[name][0] > asked[name] for name in asked):
+            note("It is kept at the epochs that it has. For fewer, choose a new run_dir.")
+        if stored["source"] != self.source:
+            note("Other code, or another kind of device, trained it. To train afresh, choose a new run_dir.")
+        return True
 
     def _train(self, wandb: WandbLog) -> tuple[list[Trained], list[Trained]]:
         settings, dataset = self.settings, self.dataset
         selection = Selection(self.protocol, settings.evaluation.selection_rows) if len(dataset.valid) else None
-        fits = len(settings.stages) * (1 + settings.refit)
-        time_limit = settings.trainer.max_time and settings.trainer.max_time / fits
-        runner = Stages(
-            settings, dataset, self.folder, self.device, self.source, wandb.log_epoch, selection, time_limit
-        )
+        context = settings, dataset, self.folder, self.device, self.source
+        runner = Stages(*context, wandb.log_epoch, selection, self._time_limit)
         stages = runner.run({name: stage.epochs for name, stage in settings.stages.items()})
         if not settings.refit:
             return stages, []
@@ -75,13 +95,14 @@ class Job:
         results["time/train_s"] = sum(stage.seconds for stage in stages)
         return results | ({"time/refit_s": sum(stage.seconds for stage in refits)} if refits else {})
 
-    def _publish(self, stages: list[Trained], refits: list[Trained], training: dict[str, Any]) -> dict[str, Any]:
+    def _publish(self, stages: list[Trained], refits: list[Trained]) -> dict[str, Any]:
         checkpoints = {stage.name: stage.checkpoint for stage in stages}
         measured = {split: measure_stages(checkpoints, self.protocol, split, self.device) for split in self.splits}
         results = {
             "format": FORMAT,
             "command": self.command,
             "commit": provenance.commit(),
+            "source": stages[-1].source,
             "seed": self.settings.seed,
             "model": self.settings.model.name,
             "schedule": self.settings.schedule.name,
@@ -99,7 +120,7 @@ class Job:
         for split in reversed(self.splits):
             results |= measured[split].results
             write_breakdown(self.folder, split, measured[split].breakdown)
-        results |= training
+        results |= self._training_results(stages, refits)
         trained = [*stages, *refits]
         results["time/total_s"] = time.perf_counter() - self.started + sum(stage.seconds for stage in trained)
         results["peak_memory_mb"] = max(provenance.peak_memory_mb(), *(stage.peak_memory_mb for stage in trained))

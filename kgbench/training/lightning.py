@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins import CheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from kgbench.checkpoints import read_checkpoint, write_checkpoint
 from kgbench.config import settings
+from kgbench.data.datamodule import TriplesDataModule
 from kgbench.training.allocator import keep_freed_memory
 from kgbench.training.device import choose_precision
 
@@ -34,13 +35,16 @@ class _AtomicCheckpoints(CheckpointIO):
 
 def fit(
     module: LightningModule,
-    data: LightningDataModule,
+    data: TriplesDataModule,
     callbacks: list[Callback],
     options: settings.Trainer,
     device: torch.device,
     epochs: int,
     resume_from: Path | None,
 ) -> None:
+    batches = options.limit_train_batches
+    if isinstance(batches, float):  # Lightning refuses a share that comes to less than one batch
+        batches = max(1, int(batches * len(data.steps)))
     keep_freed_memory()
     with _quiet(), _honest_interruptions():
         trainer = Trainer(
@@ -48,7 +52,7 @@ def fit(
             devices=options.devices,
             precision=choose_precision(options, device),
             max_epochs=epochs,
-            limit_train_batches=options.limit_train_batches,
+            limit_train_batches=batches,
             accumulate_grad_batches=options.accumulate_grad_batches,
             gradient_clip_val=options.gradient_clip_val,
             callbacks=callbacks,

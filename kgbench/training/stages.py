@@ -35,7 +35,7 @@ class Trained(NamedTuple):
     best_epoch: int
     history: list[Row]
     peak_memory_mb: float
-    source: str  # digest of the code that trained it
+    source: str  # the code and the arithmetic that trained it
 
     @property
     def epochs(self) -> int:
@@ -52,6 +52,10 @@ class Trained(NamedTuple):
     @classmethod
     def read(cls, name: str, checkpoint: Path) -> "Trained":
         return cls(name, checkpoint, **read_checkpoint(checkpoint)["record"])
+
+
+def is_long_enough(epochs: int, seconds: float, asked_epochs: int, time_limit: float | None) -> bool:
+    return epochs >= asked_epochs or (time_limit is not None and seconds >= time_limit)
 
 
 @dataclass
@@ -87,9 +91,7 @@ class Stages:
         done = Trained.read(name, place / BEST)
         if done.epochs > epochs:
             note(f"Stage {name} is kept at the {done.epochs} epochs it has. For {epochs}, choose a new run_dir.")
-        if done.source != self.source:
-            note(f"Stage {name} was trained by other code than this. To train afresh, choose a new run_dir.")
-        return done.epochs >= epochs or (self.time_limit is not None and done.seconds >= self.time_limit)
+        return is_long_enough(done.epochs, done.seconds, epochs, self.time_limit)
 
     def _take_from_neighbour(self, name: str, place: Path, epochs: int) -> None:
         for other in sorted(self.folder.path.absolute().parent.glob(f"*/stages/{place.name}")):

@@ -32,7 +32,7 @@ def test_the_end_of_a_chain_has_one_entity_per_layer():
 
 
 def test_a_chain_has_exactly_its_two_shortcuts():
-    assert two_hop_paths(CHAIN, None, 0).tolist() == [[0, 0, 1, 2], [1, 1, 2, 3]]
+    assert two_hop_paths(CHAIN, None, 0).tolist() == [[0, 0, 1, 1, 2], [1, 1, 2, 2, 3]]
 
 
 @given(graphs, st.integers(1, 5), st.integers(0, 3), seeds)
@@ -68,9 +68,9 @@ def test_auxiliary_edges_join_pairs_at_distance_two_by_their_lowest_path(graph, 
     triples, lowest = graph.triples.tolist(), {}
     adjacent = {(h, t) for h, _, t in triples}
     paths = [(u, r1, r2, s, t) for s, r1, u in triples for v, r2, t in triples if u == v and s != t]
-    for _, r1, r2, s, t in sorted(paths):
+    for u, r1, r2, s, t in sorted(paths):
         if (s, t) not in adjacent:
-            lowest.setdefault((s, t), (s, r1, r2, t))
+            lowest.setdefault((s, t), (s, r1, u, r2, t))
     assert sorted(map(tuple, two_hop_paths(graph, None, seed))) == sorted(lowest.values())
     partial = list(map(tuple, two_hop_paths(graph, 2, seed)))
     assert set(partial) <= set(lowest.values())

@@ -46,7 +46,7 @@ def korder_by_formula(encoder, graph, folded):
 
 
 def kbat_by_formula(encoder, graph):
-    edges = [(j, [r], i) for j, r, i in graph.triples] + [(s, [r1, r2], t) for s, r1, r2, t in encoder.paths]
+    edges = [(j, [r], i) for j, r, i in graph.triples] + [(s, [r1, r2], t) for s, r1, _, r2, t in encoder.edges.paths]
 
     def layer(attention, x, g):
         heads = [attend(attention, x[i], [(x[j], g[rs].sum(0)) for j, rs, t in edges if t == i]) for i in range(len(x))]
@@ -131,7 +131,7 @@ class TestBothEncoders:
         assert_close(encoder(np.array([0])).entities, expected)
 
     def test_a_hidden_target_is_as_good_as_absent(self, make):
-        rest, target, centres = [(2, 1, 1), (3, 0, 2)], (0, 0, 1), np.arange(4)
+        rest, target, centres = [(2, 1, 1), (3, 0, 2), (4, 1, 0)], (0, 0, 1), np.arange(5)
         encoder, without = make(graph_of(target, *rest)), make(graph_of(*rest))
         assert_close(encoder(centres, np.array([target])), without(centres))
         assert not torch.allclose(encoder(centres).entities, without(centres).entities)

@@ -60,5 +60,5 @@ def test_shared_dropout_masks_give_each_score_its_ordinary_distribution():
     with torch.no_grad():
         shared = torch.cat([scorer.candidates(queries, triple[2], torch.tensor([[0]])) for _ in range(repeats)]).numpy()
         ordinary = scorer(*triple.expand(3, repeats, 40)).numpy()
-    assert shared.mean() == pytest.approx(ordinary.mean(), abs=0.1 * ordinary.std())
+    assert shared.mean() == pytest.approx(ordinary.mean(), abs=0.1 * float(ordinary.std()))
     assert shared.std() == pytest.approx(ordinary.std(), rel=0.1)

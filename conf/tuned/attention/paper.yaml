@@ -2,6 +2,7 @@
 input_width: 100
 width: 200
 filters: 500
+loop_bias: false
 end_to_end: false
 stages:
   transe:

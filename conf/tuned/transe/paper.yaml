@@ -1,5 +1,6 @@
 # The first stage of the k-order paper's recipe.
 width: 100
+loop_bias: false
 stages:
   transe:
     epochs: 1000

@@ -1,0 +1,104 @@
+"""One contract for every model: it learns, predicts by its evaluated scores, moves, and never sees held-out facts."""
+
+import dataclasses
+import shutil
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import metrics_of, same_weights, train
+
+import kgbench
+from kgbench import run as run_module
+from kgbench.graph.triples import HEAD, TAIL
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PLUGINS = [EXAMPLES / "scorer.py", EXAMPLES / "sampler.py"]
+MODELS = sorted(file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "model").iterdir())
+
+
+@pytest.fixture(scope="module", params=[*MODELS, "my_distmult"])
+def run(request, tmp_path_factory):
+    return train(tmp_path_factory.mktemp(request.param), f"model={request.param}", plugins=PLUGINS)
+
+
+def test_it_learns(run):
+    assert run.results["test/mrr"] > 2 * run.results["baseline/mrr"]
+
+
+def test_the_results_follow_from_what_predict_returns(run):
+    data, ranks = run.dataset, []
+    for triple in data.test:
+        labels = {
+            "head": data.entities[triple[0]],
+            "relation": data.relations[triple[1]],
+            "tail": data.entities[triple[2]],
+        }
+        for slot in ("head", "tail"):
+            table = run.predict(**labels | {slot: None}, top=None, known=True)
+            own, false = table.score[table[slot] == labels[slot]].item(), table.score[~table.known]
+            ranks.append(1 + (false > own).sum() + (false == own).sum() / 2)
+    assert run.results["test/mrr"] == pytest.approx(np.mean(1 / np.array(ranks)), abs=1e-9)
+    assert run.results["test/queries"] == len(ranks)
+
+
+@pytest.mark.parametrize("missing", ["head", "relation", "tail"])
+def test_predict_and_score_agree(run, missing):
+    query = {"head": run.dataset.entities[3], "relation": run.dataset.relations[1], "tail": run.dataset.entities[8]}
+    table = run.predict(**query | {missing: None}, top=7)
+    assert table.score.is_monotonic_decreasing
+    assert run.score(table) == pytest.approx(table.score.to_numpy(), abs=1e-4)
+    assert len(table) == 7
+
+
+def test_scores_ignore_their_batch(run):
+    predictor, queries = run.network.predictor(1), run.dataset.test[:9]
+    for slot in (HEAD, TAIL):
+        alone = np.concatenate([predictor.score_all(query[None], slot) for query in queries])
+        assert predictor.score_all(queries, slot) == pytest.approx(alone, abs=1e-5)
+
+
+def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
+    moved = shutil.copytree(run.path, tmp_path / "elsewhere", ignore=shutil.ignore_patterns("stages"))
+    query = {"head": run.dataset.entities[0], "relation": run.dataset.relations[0]}
+    assert kgbench.load(moved, plugins=PLUGINS).predict(**query).equals(run.predict(**query))
+
+
+def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):
+    model = f"model={run.results['model']}"
+    again, other = (train(tmp_path / str(seed), model, f"seed={seed}", plugins=PLUGINS) for seed in (0, 1))
+    assert metrics_of(again.results) == metrics_of(run.results)
+    assert not same_weights(other.network, run.network)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *([f"negatives={name}"] for name in ("uniform", "bernoulli", "typed", "mixed", "popular")),
+        ["model=kbat", "model.end_to_end=true"],
+        ["model.density=true", "model.gates=true", "negatives.share=false"],
+    ],
+    ids=" ".join,
+)
+def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeypatch):
+    original = kgbench.dataset("family", size=1500)
+    changed = dataclasses.replace(
+        original, valid=original.test[:50, ::-1].copy(), test=original.valid[:70, ::-1].copy()
+    )
+    networks = []
+    for number, dataset in enumerate((original, changed)):
+        monkeypatch.setattr(run_module, "load_dataset", lambda dataset=dataset, **_: dataset)
+        networks.append(train(tmp_path / str(number), "trainer.max_epochs=1", *overrides, plugins=PLUGINS).network)
+    assert same_weights(*networks)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_paper_schedule_runs(model, tmp_path):
+    run = train(tmp_path, f"model={model}", "schedule=paper", "trainer.max_epochs=2", "trainer.gradient_clip_val=1")
+    assert 0 < run.results["test/mrr"] < 1
+    assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
+
+
+def test_the_examples_are_short():
+    assert all(len(file.read_text().splitlines()) < 40 for file in PLUGINS)

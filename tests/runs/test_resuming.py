@@ -1,0 +1,208 @@
+"""A run that is stopped, repeated, extended or aimed at the wrong folder."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from support import SMALL_FAMILY, SMOKE, cli, metrics_of, same_weights, train
+
+import kgbench
+from kgbench import files, provenance
+from kgbench.folder import RunFolder
+from kgbench.models.contrastive import Contrastive
+from kgbench.training import monitor
+
+# Dropout, several epochs and a falling learning rate in every stage: all that resuming could get wrong.
+BUSY = (
+    "trainer.max_epochs=3",
+    "model.stages.convkb.network.scorer.dropout=0.2",
+    *(f"model.stages.{stage}.lr_halves_every=1" for stage in ("transe", "encoder", "convkb")),
+)
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("unbroken"), *BUSY)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The epoch of every training step that runs."""
+    taken, step = [], Contrastive.training_step
+    monkeypatch.setattr(
+        Contrastive, "training_step", lambda self, *batch: (taken.append(self.current_epoch), step(self, *batch))[1]
+    )
+    return taken
+
+
+def assert_same_outcome(run, expected):
+    assert same_weights(run.network, expected.network)
+    assert metrics_of(run.results) == metrics_of(expected.results)
+    histories = (pd.read_csv(each.path / "metrics.csv").drop(columns="seconds") for each in (run, expected))
+    pd.testing.assert_frame_equal(*histories)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def test_a_run_killed_during_each_write_in_turn_ends_like_an_unbroken_one(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(monitor, "_SAVING_SHARE", float("inf"))  # save every epoch
+    killed_at, fsync = set(), os.fsync
+
+    def die_at_each_new_write(descriptor):
+        (partial,) = tmp_path.rglob(f"*{files.PARTIAL_SUFFIX}")
+        saved_epoch = (last := partial.with_name("last.ckpt")).exists() and torch.load(last)["epoch"] + 1
+        if (partial, saved_epoch) not in killed_at:
+            killed_at.add((partial, saved_epoch))
+            raise Killed
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", die_at_each_new_write)
+    run = None
+    while run is None:
+        try:
+            run = train(tmp_path, *BUSY)
+        except Killed:
+            with pytest.raises(kgbench.InputError, match=r"not finished|not a run folder"):
+                kgbench.load(tmp_path)
+    assert len(killed_at) > 20
+    assert_same_outcome(run, unbroken)
+
+
+def test_a_process_killed_with_half_a_checkpoint_on_disk_resumes(unbroken, tmp_path, steps):
+    script = """
+import os, signal, sys, torch, kgbench
+from kgbench.training import monitor
+monitor._SAVING_SHARE, save = float("inf"), torch.save
+def dying_save(checkpoint, file):
+    if "encoder" in file.name and checkpoint.get("epoch") == 1:
+        file.write(b"half a checkpoint"); file.flush()
+        os.kill(os.getpid(), signal.SIGKILL)
+    save(checkpoint, file)
+torch.save = dying_save
+kgbench.train(*sys.argv[1:])
+"""
+    killed = subprocess.run(
+        [sys.executable, "-c", script, *SMOKE, SMALL_FAMILY, *BUSY, f"run_dir={tmp_path}"], check=False
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert_same_outcome(train(tmp_path, *BUSY), unbroken)
+    assert steps[0] == 1  # the encoder's second epoch
+
+
+def test_more_epochs_train_on_and_keep_the_earlier_results(unbroken, tmp_path, steps):
+    short = train(tmp_path, *BUSY, "trainer.max_epochs=1")
+    model = (tmp_path / "best.ckpt").read_bytes()
+    steps.clear()
+    assert_same_outcome(train(tmp_path, *BUSY), unbroken)
+    assert steps[0] == 1
+    assert files.read_json(tmp_path / "earlier/1/results.json") == short.results
+    assert (tmp_path / "earlier/1/best.ckpt").read_bytes() == model
+
+
+def test_a_finished_run_is_reported_and_left_alone(family_run, tmp_path, steps):
+    folder = shutil.copytree(family_run.path, tmp_path / "run")
+    before = contents(folder)
+    again = train(folder, "trainer.enable_progress_bar=false", "evaluation.memory_mb=1", "test=false")
+    assert (steps, again.results, contents(folder)) == ([], family_run.results, before)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("seed=1", "seed is 0 there and 1 here"),
+        ("model.k=2", "k is 4 there and 2 here"),
+        ("data.seed=3", "data differs"),
+    ],
+)
+def test_another_run_is_refused_with_what_differs(family_run, override, message):
+    before = contents(family_run.path)
+    with pytest.raises(kgbench.InputError, match=message):
+        train(family_run.path, override)
+    assert contents(family_run.path) == before
+
+
+def test_a_folder_of_other_files_is_refused(tmp_path):
+    (tmp_path / "results.json").write_text("mine")
+    with pytest.raises(kgbench.InputError, match="not a run folder"):
+        train(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
+
+
+def test_a_folder_in_use_is_refused(family_run):
+    with RunFolder(family_run.path).locked(), pytest.raises(kgbench.InputError, match="Another process"):
+        train(family_run.path)
+
+
+def test_a_full_disk_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
+    train(tmp_path, "model=transe")
+    before = contents(tmp_path)
+
+    def no_space(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    status, _, message = cli(*SMOKE, SMALL_FAMILY, "model=transe", "trainer.max_epochs=9", f"run_dir={tmp_path}")
+    assert (status, contents(tmp_path)) == (2, before)
+    assert "No space left" in message
+
+
+def test_a_sweep_over_k_trains_transe_once_unless_the_code_changed(tmp_path, steps, monkeypatch):
+    alone = train(tmp_path / "alone" / "k2", "model.k=2")
+    all_steps = len(steps)
+    first = train(tmp_path / "k1", "model.k=1")
+    steps.clear()
+    reusing = train(tmp_path / "k2", "model.k=2", "reuse=true")
+    assert len(steps) < all_steps
+    assert reusing.results["stage/transe/train_s"] == first.results["stage/transe/train_s"]
+    assert_same_outcome(reusing, alone)
+    steps.clear()
+    monkeypatch.setattr(provenance, "source_digest", lambda plugins: "edited")
+    train(tmp_path / "k3", "model.k=3", "reuse=true")
+    assert len(steps) == all_steps
+
+
+def test_a_time_limit_stops_every_stage_and_lifting_it_trains_on(tmp_path, steps):
+    limited = train(tmp_path, "trainer.max_time=1e-6")
+    assert len(steps) == 3
+    assert train(tmp_path, "trainer.max_time=1e-6").results == limited.results
+    assert train(tmp_path).results["test/mrr"] > limited.results["test/mrr"]
+
+
+def test_ctrl_c_stays_an_interruption(tmp_path, monkeypatch):
+    handler = signal.getsignal(signal.SIGINT)
+    monkeypatch.setattr(Contrastive, "training_step", lambda self, batch, batch_idx: signal.raise_signal(signal.SIGINT))
+    assert cli(*SMOKE, SMALL_FAMILY, f"run_dir={tmp_path}").status == 130
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_diverging_loss_never_becomes_a_score(tmp_path):
+    with pytest.raises(kgbench.InputError, match="diverged"):
+        train(tmp_path, "model.stages.convkb.lr=1e30")
+    assert not (tmp_path / "results.json").exists()
+
+
+def test_a_run_without_its_stages_is_still_finished(family_run, tmp_path, steps):
+    folder = shutil.copytree(family_run.path, tmp_path / "run", ignore=shutil.ignore_patterns("stages"))
+    assert (train(folder, "trainer.max_epochs=1").results, steps) == (family_run.results, [])
+
+
+def test_a_run_tested_on_a_subset_can_be_tested_whole(family_run, tmp_path):
+    assert "test/mrr" not in train(tmp_path, "evaluation.max_scores=5000").results
+    assert train(tmp_path).results["test/mrr"] == family_run.results["test/mrr"]
+
+
+def test_a_tiny_share_of_the_batches_is_one_batch(tmp_path, steps):
+    train(tmp_path, "model=transe", "trainer.limit_train_batches=0.001", "trainer.max_epochs=2")
+    assert steps == [0, 1]
