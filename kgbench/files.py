@@ -44,7 +44,7 @@ def read_json(path: Path) -> Any:
 @contextmanager
 def damage_explained(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turn a failure to make sense of a stored file into a message. `errors` are those of its format's library."""
-    faults = (ValueError, KeyError, TypeError, EOFError, *errors)
+    faults: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, EOFError, *errors)
     try:
         yield
     except InputError:

@@ -1,0 +1,3 @@
+stages:
+  encoder: {lr: 0.003}
+  convkb: {epochs: 8, lr: 0.003}
