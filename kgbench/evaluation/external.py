@@ -21,9 +21,9 @@ def evaluate_scorer(score: ScoreFunction, dataset: Dataset, test: bool, memory_m
     def call(*columns: np.ndarray) -> np.ndarray:
         shape = np.broadcast_shapes(*(column.shape for column in columns))
         with torch.no_grad():
-            scores = torch.as_tensor(score(*map(torch.tensor, columns))).detach().cpu()
-        # Never narrower than given: rounding to fp32 would tie scores that differ.
-        scores = scores.float() if scores.is_floating_point() and scores.itemsize <= 4 else scores.double()
+            scores = score(*map(torch.tensor, columns))
+        # Double precision holds any dtype's values, so scores that differ are never rounded into a tie.
+        scores = torch.as_tensor(scores, dtype=torch.float64, device="cpu").detach()
         try:
             if 0 < scores.ndim < len(shape):  # (candidates,) and (queries,) cannot be told apart
                 raise ValueError
@@ -36,17 +36,18 @@ def evaluate_scorer(score: ScoreFunction, dataset: Dataset, test: bool, memory_m
             ) from None
 
     def score_all(queries: np.ndarray, slot: int) -> np.ndarray:
-        everyone = np.arange(dataset.num_entities)
-
-        def block(rows: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-            return call(*(candidates[None] if column == slot else rows[:, column, None] for column in range(3)))
-
-        parts = list(chunks(everyone, 1, memory_mb, _BYTES_PER_SCORE))
-        row_chunks = chunks(queries, len(everyone), memory_mb, _BYTES_PER_SCORE)
-        return np.block([[block(rows, part) for part in parts] for rows in row_chunks])
+        scores = np.empty((len(queries), dataset.num_entities))
+        for rows in chunks(np.arange(len(queries)), dataset.num_entities, memory_mb, _BYTES_PER_SCORE):
+            for part in chunks(np.arange(dataset.num_entities), 1, memory_mb, _BYTES_PER_SCORE):
+                ids = (part[None] if column == slot else queries[rows, column, None] for column in range(3))
+                scores[rows[0] : rows[-1] + 1, part[0] : part[-1] + 1] = call(*ids)
+        return scores
 
     def score_triples(triples: np.ndarray) -> np.ndarray:
-        return np.concatenate([call(*rows.T) for rows in chunks(triples, 1, memory_mb, _BYTES_PER_SCORE)])
+        scores = np.empty(len(triples))
+        for rows in chunks(np.arange(len(triples)), 1, memory_mb, _BYTES_PER_SCORE):
+            scores[rows] = call(*triples[rows].T)
+        return scores
 
     if not memory_mb > 0:
         raise InputError(f"memory_mb must be above 0, not {memory_mb!r}.")

@@ -110,12 +110,14 @@ class _VectorPredictor:
     @torch.no_grad()
     def score(self, triples: np.ndarray) -> np.ndarray:
         cells = 4 * self.scorer.width + self.scorer.cells_per_score(self.vectors.entities)
-        parts = [np.empty(0, np.float32)]
-        for part in chunks(triples, cells, _SCORING_MB):
-            tails = self._rows(self.vectors.entities, part[:, TAIL])
-            own_tail = torch.arange(len(part), device=tails.device)[:, None]
-            parts.append(self.scorer.candidates(self._queries(part, TAIL), tails, own_tail)[:, 0].cpu().numpy())
-        return np.concatenate(parts) + (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
+        scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
+        for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
+            tails = self._rows(self.vectors.entities, triples[rows, TAIL])
+            own_tail = torch.arange(len(rows), device=tails.device)[:, None]
+            scores[rows] += (
+                self.scorer.candidates(self._queries(triples[rows], TAIL), tails, own_tail)[:, 0].cpu().numpy()
+            )
+        return scores
 
     @torch.no_grad()
     def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from kgbench.graph.triples import TAIL
 
-_PLAIN_CELLS = 2**23  # floats that a plain definition may hold in one intermediate when ranking
+_PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 
 
 class Queries(NamedTuple):
@@ -49,7 +49,11 @@ class Scorer(nn.Module):
             cells = len(queries.slots) * self.cells_per_score(vectors)
             if cells * len(vectors) <= _PLAIN_CELLS:
                 return self.candidates(queries, vectors, everyone)
-            columns = max(1, _PLAIN_CELLS // cells)
-            return torch.cat([self.candidates(queries, vectors, part) for part in everyone.split(columns, 1)], 1)
+            # Filled in place: small results kept between large temporaries would fragment the heap into gigabytes.
+            scores, columns = vectors.new_empty(len(queries.slots), len(vectors)), max(1, _PLAIN_CELLS // cells)
+            for start in range(0, len(vectors), columns):
+                part = slice(start, start + columns)
+                scores[:, part] = self.candidates(queries, vectors, everyone[:, part])
+            return scores
 
         return score_all

@@ -18,7 +18,6 @@ from pytorch_lightning.utilities.exceptions import SIGTERMException
 from kgbench.checkpoints import read_checkpoint, write_checkpoint
 from kgbench.config import settings
 from kgbench.data.datamodule import TriplesDataModule
-from kgbench.training.allocator import keep_freed_memory
 from kgbench.training.device import choose_precision
 
 
@@ -45,7 +44,6 @@ def fit(
     batches = options.limit_train_batches
     if isinstance(batches, float):  # Lightning refuses a share that comes to less than one batch
         batches = max(1, int(batches * len(data.steps)))
-    keep_freed_memory()
     with _quiet(), _honest_interruptions():
         trainer = Trainer(
             accelerator=device.type,
