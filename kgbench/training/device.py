@@ -1,5 +1,6 @@
 """Where, and at which precision, training runs."""
 
+import os
 from typing import Literal
 
 import torch
@@ -24,3 +25,12 @@ def choose_precision(trainer: Trainer, device: torch.device) -> Literal["32-true
     else:
         native = any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
     return "bf16-mixed" if native else "32-true"
+
+
+def limit_shape_caches() -> None:
+    """PyTorch's two caches of bf16 products keep 1,024 shapes each, and each batch of neighbourhoods has new shapes.
+
+    On NELL-995 that held 2 GB for no gain. The limits are read at the first such product.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")

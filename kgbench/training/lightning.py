@@ -18,7 +18,7 @@ from pytorch_lightning.utilities.exceptions import SIGTERMException
 from kgbench.checkpoints import read_checkpoint, write_checkpoint
 from kgbench.config import settings
 from kgbench.data.datamodule import TriplesDataModule
-from kgbench.training.device import choose_precision
+from kgbench.training.device import choose_precision, limit_shape_caches
 
 
 class _AtomicCheckpoints(CheckpointIO):
@@ -44,6 +44,7 @@ def fit(
     batches = options.limit_train_batches
     if isinstance(batches, float):  # Lightning refuses a share that comes to less than one batch
         batches = max(1, int(batches * len(data.steps)))
+    limit_shape_caches()
     with _quiet(), _honest_interruptions():
         trainer = Trainer(
             accelerator=device.type,
