@@ -124,9 +124,8 @@ class KOrder(AttentionEncoder):
         """(edges, heads): the part of a . c_e that comes from f_ij."""
         direction = self.attention.directions()[1]  # (input width, heads)
         per_order = torch.cat([direction[None], self.order_maps @ direction])
-        logits = (
-            (x @ per_order.transpose(0, 1).flatten(1)).float().view(-1, direction.shape[1])
-        )  # (entities * k, heads)
+        logits = (x @ per_order.transpose(0, 1).flatten(1)).float()
+        logits = logits.view(-1, direction.shape[1])  # (entities * k, heads)
         k = self.orders + 1
         of_samples = logits.index_select(0, samples.members * k + 1 + samples.layers % max(self.orders, 1))
         of_samples = of_samples * discounts.flatten().index_select(0, samples.layers)[:, None]
