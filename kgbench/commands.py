@@ -16,9 +16,8 @@ def train(arguments: Namespace) -> None:
     from kgbench.run import configure
 
     jobs = expand_sweep(arguments.overrides) if arguments.multirun else [arguments.overrides]
-    checked = [
-        configure(overrides, arguments.plugins) for overrides in jobs
-    ]  # a mistake stops the sweep before it starts
+    # Checked up front, so that a mistake stops a sweep before it starts.
+    checked = [configure(overrides, arguments.plugins) for overrides in jobs]
     if arguments.cfg:
         print(yaml.safe_dump_all([settings.model_dump() for settings in checked], sort_keys=False), end="")
         return

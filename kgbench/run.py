@@ -23,7 +23,11 @@ from kgbench.reporting.terminal import note
 
 
 def configure(overrides: Sequence[str], plugins: Plugins = ()) -> Settings:
-    return check(compose(overrides, [file.parent for file in load_plugins(plugins)]))
+    return _settings(overrides, load_plugins(plugins))
+
+
+def _settings(overrides: Sequence[str], plugin_files: Sequence[Path]) -> Settings:
+    return check(compose(overrides, [file.parent for file in plugin_files]))
 
 
 def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> Run:
@@ -31,7 +35,7 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     started = time.perf_counter()
     frame, overrides = _data_as_override(data, overrides)
     plugin_files = load_plugins(plugins)
-    settings = configure(overrides, plugin_files)
+    settings = _settings(overrides, plugin_files)
     dataset = load_dataset(**settings.data, frame=frame)
     identity = run_identity(settings, dataset.sha256)
     folder = RunFolder(_run_dir(settings, dataset, identity))

@@ -12,7 +12,6 @@ from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.baselines import frequency_scorer
 from kgbench.evaluation.inverse_rule import InverseRules, implied_triples, inverse_rule_scorer, mine_inverse_rules
 from kgbench.evaluation.ranker import rank_triples, summarise
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 
@@ -26,8 +25,7 @@ SPACING = re.compile(r"[\s\u200b-\u200d\ufeff]+")
 
 def audit(dataset: Dataset) -> dict[str, Any]:
     """One flat, JSON-able report. The second graph of an inductive set has the same keys under `inductive/`."""
-    graph = _graph(dataset)
-    rules = mine_inverse_rules(graph)
+    rules = mine_inverse_rules(dataset.graph)
     report = {
         "name": dataset.name,
         "data/sha256": dataset.sha256,
@@ -47,7 +45,7 @@ def audit(dataset: Dataset) -> dict[str, Any]:
 
 def serious_findings(dataset: Dataset) -> list[str]:
     """The audit's findings alone, as short sentences. Nothing is ranked."""
-    return _findings(_hazards(dataset, mine_inverse_rules(_graph(dataset))))
+    return _findings(_hazards(dataset, mine_inverse_rules(dataset.graph)))
 
 
 def _findings(report: dict[str, Any]) -> list[str]:
@@ -70,8 +68,8 @@ def _findings(report: dict[str, Any]) -> list[str]:
 
 def _hazards(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
     """The counts that findings are made from."""
-    in_train = _index(dataset, dataset.train)
-    implied = _index(dataset, implied_triples(_graph(dataset), rules)[0])
+    in_train = dataset.index(dataset.train)
+    implied = dataset.index(implied_triples(dataset.graph, rules)[0])
     report: dict[str, Any] = {}
     for split in ("valid", "test"):
         triples = dataset.split(split)
@@ -117,7 +115,7 @@ def _degrees(dataset: Dataset) -> dict[str, Any]:
 
 
 def _repeats(dataset: Dataset) -> dict[str, Any]:
-    report = {"test/in_valid_rows": _count(_index(dataset, dataset.valid).contains(dataset.test))}
+    report = {"test/in_valid_rows": _count(dataset.index(dataset.valid).contains(dataset.test))}
     for split in SPLITS:
         keys = triple_keys(dataset.split(split), dataset.num_entities, dataset.num_relations)
         order = np.argsort(keys)
@@ -130,7 +128,7 @@ def _repeats(dataset: Dataset) -> dict[str, Any]:
 
 
 def _reversals(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
-    in_train = _index(dataset, dataset.train)
+    in_train = dataset.index(dataset.train)
     report: dict[str, Any] = {"symmetric_relations": [], "inverse_relations": []}
     for split in ("valid", "test"):
         reverse = dataset.split(split)[:, ::-1]
@@ -155,7 +153,7 @@ def _baselines(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
     if len(rows) > (affordable := max(1, MAX_SCORES // (2 * dataset.num_entities))):
         rows, suffix = np.random.default_rng(0).choice(rows, affordable, replace=False), "subset/"
     rows = rows[np.argsort(rows[:, RELATION], kind="stable")]  # queries of one relation share their frequencies
-    graph, known = _graph(dataset), _index(dataset, dataset.all_triples())
+    graph, known = dataset.graph, dataset.index(dataset.all_triples())
     report: dict[str, Any] = {}
     for prefix, scorer in (("baseline", frequency_scorer(graph)), ("inverse_rule", inverse_rule_scorer(graph, rules))):
         ranks = rank_triples(scorer, rows, known, memory_mb=RANKING_MEMORY_MB).filtered
@@ -173,14 +171,6 @@ def _lookalikes(labels: list[str]) -> list[list[str]]:
 
 def _entity_degrees(dataset: Dataset, triples: np.ndarray) -> np.ndarray:
     return degrees(Graph(triples, dataset.num_entities, dataset.num_relations))
-
-
-def _graph(dataset: Dataset) -> Graph:
-    return Graph(dataset.train, dataset.num_entities, dataset.num_relations)
-
-
-def _index(dataset: Dataset, triples: np.ndarray) -> KnownTriples:
-    return KnownTriples(triples, dataset.num_entities, dataset.num_relations)
 
 
 def _count(values: np.ndarray) -> int:

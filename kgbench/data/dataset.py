@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
+from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
 
 SPLITS = ("train", "valid", "test")
@@ -63,6 +64,10 @@ class Dataset:
 
     def all_triples(self) -> np.ndarray:
         return self.triples(*SPLITS)
+
+    def index(self, triples: np.ndarray) -> KnownTriples:
+        """Look-ups over any triples of this vocabulary."""
+        return KnownTriples(triples, self.num_entities, self.num_relations)
 
     def all_for_training(self) -> Dataset:
         """The same vocabulary with nothing held out."""

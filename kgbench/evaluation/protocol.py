@@ -52,7 +52,7 @@ class Protocol:
 
     @cached_property
     def known(self) -> KnownTriples:
-        return KnownTriples(self.dataset.all_triples(), self.dataset.num_entities, self.dataset.num_relations)
+        return self.dataset.index(self.dataset.all_triples())
 
     def rows(self, split: str) -> np.ndarray:
         limit = max(1, int(self.max_scores) // (2 * self.dataset.num_entities))

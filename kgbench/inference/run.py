@@ -101,9 +101,9 @@ class Run:
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best tail outside training for a few random held-out queries, from the model that did not see them."""
-        facts, sizes = self.dataset.split(split), (self.dataset.num_entities, self.dataset.num_relations)
+        facts = self.dataset.split(split)
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
-        training = KnownTriples(self.dataset.train, *sizes)
+        training = self.dataset.index(self.dataset.train)
         best = answer(self._evaluated.predictor(len(queries)), queries, TAIL, 1, training, keep_known=False)
         return self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
 
@@ -113,7 +113,7 @@ class Run:
 
     @cached_property
     def _known(self) -> KnownTriples:
-        return KnownTriples(self.dataset.all_triples(), self.dataset.num_entities, self.dataset.num_relations)
+        return self.dataset.index(self.dataset.all_triples())
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -1,13 +1,11 @@
 """The most plausible new facts of a graph, by a probability calibrated on validation."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
-from kgbench.graph.known import KnownTriples
 from kgbench.inference.calibration import calibrate
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
 from kgbench.nn.network import Network
@@ -29,7 +27,7 @@ class Suggester:
 
     def __init__(self, dataset: Dataset, evaluated: Network, refitted: Network | None) -> None:
         self.evaluated, self.refitted, self.dataset = evaluated, refitted, dataset
-        self.in_validation, self.in_test = (self._membership(split) for split in (dataset.valid, dataset.test))
+        self.in_validation, self.in_test = (dataset.index(split).contains for split in (dataset.valid, dataset.test))
         self.proposer = Proposer(dataset.graph)
         self.trial = self.proposer.propose(evaluated)
         labels = self.in_validation(self.trial.triples)
@@ -45,7 +43,6 @@ class Suggester:
     def suggest(self, pattern: Pattern, top: int | None) -> Suggestions:
         everything = matches(self.trial.triples, pattern).all()
         trial = self.trial if everything else self.proposer.propose(self.evaluated, pattern)
-        found = trial
         if self.refitted is not None:
             found = Proposer(self.dataset.all_for_training().graph).propose(self.refitted, pattern)
         else:
@@ -60,6 +57,3 @@ class Suggester:
         probabilities = self.probability(candidates.features) if len(candidates.triples) else np.empty(0)
         order = np.argsort(-probabilities, kind="stable")[:top]
         return candidates.triples[order], candidates.scores[order], probabilities[order]
-
-    def _membership(self, triples: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        return KnownTriples(triples, self.dataset.num_entities, self.dataset.num_relations).contains
