@@ -12,6 +12,11 @@ from kgbench.errors import InputError
 PARTIAL_SUFFIX = ".partial"
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A path as typed, with a leading ~ expanded. pathlib's own method raises on a name such as ~$facts.xlsx."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """Open a binary file that replaces `path` only once it is complete and on disk."""

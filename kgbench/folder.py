@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kgbench.errors import InputError
-from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, write_json
+from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, user_path, write_json
 
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
@@ -42,7 +42,7 @@ class RunFolder:
 
     @classmethod
     def finished(cls, path: str | os.PathLike[str]) -> "RunFolder":
-        folder = cls(Path(path).expanduser())
+        folder = cls(user_path(path))
         if not (folder.path / _IDENTITY).is_file():
             raise InputError(f"{path} is not a run folder. Give the folder that training printed, such as runs/NAME.")
         folder._stored_identity()

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kgbench.errors import InputError
+from kgbench.files import user_path
 
 Plugins = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
@@ -14,7 +15,7 @@ Plugins = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 def load_plugins(plugins: Plugins) -> list[Path]:
     """Run Python files that register parts. The folder of each is also searched for configuration."""
     names = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
-    files = [Path(name).expanduser().resolve() for name in names]
+    files = [user_path(name).resolve() for name in names]
     for file in files:
         spec = importlib.util.spec_from_file_location(f"kgbench_plugin_{file.stem}", file)
         if not file.is_file() or spec is None or spec.loader is None:

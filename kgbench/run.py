@@ -16,6 +16,7 @@ from kgbench.data.audit import serious_findings
 from kgbench.data.dataset import Dataset
 from kgbench.data.sources import is_name, load_dataset
 from kgbench.errors import InputError
+from kgbench.files import user_path
 from kgbench.folder import RunFolder
 from kgbench.inference.run import Run
 from kgbench.plugins import Plugins, load_plugins
@@ -68,9 +69,9 @@ def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequenc
 
 def _run_dir(settings: Settings, dataset: Dataset, identity: dict[str, Any]) -> Path:
     if settings.run_dir:
-        return Path(settings.run_dir).expanduser()
+        return user_path(settings.run_dir)
     # A file's name is no part of the identity, so a renamed file must find its run by the digest alone.
-    parent, tag = Path(settings.sweep_dir or "runs").expanduser(), digest(identity)
+    parent, tag = user_path(settings.sweep_dir or "runs"), digest(identity)
     data = re.sub(r"\W+", "-", dataset.name)[:40].strip("-")
     return next(iter(sorted(parent.glob(f"*-{tag}"))), parent / f"{settings.model.name}-{data}-{tag}")
 

@@ -53,6 +53,8 @@ EXPERIMENTS = [file.name.removesuffix(".yaml") for file in (resources.files("kgb
         ("-m seed=0,1 run_dir=here", "sweep_dir"),
         ("-m model.k=1,0", "model.k=0"),
         ("evaluate nowhere", "not a run folder"),
+        ("evaluate ~$nowhere", "not a run folder"),
+        ("--plugin ~$mine.py", "not a Python file"),
     ],
 )
 def test_a_mistake_exits_2_with_one_message_and_writes_nothing(arguments, message, tmp_path, monkeypatch):

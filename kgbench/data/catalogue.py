@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from kgbench.errors import InputError
+from kgbench.files import user_path
 
 DOWNLOAD_TIMEOUT_S = 30
 
@@ -35,7 +36,7 @@ def catalogue_names() -> list[str]:
 def locate(name: str) -> tuple[Path, list[str]]:
     """The folder that holds the set, downloaded if KGBENCH_DATA lacks it, and notices about its files."""
     if root := os.environ.get("KGBENCH_DATA"):
-        folder = Path(root).expanduser() / name
+        folder = user_path(root) / name
         if not folder.parent.is_dir():
             raise InputError(f"KGBENCH_DATA is {root!r}, which is not a folder. Correct it, or unset it to download.")
         if folder.is_dir():

@@ -11,6 +11,7 @@ from kgbench.data.catalogue import catalogue_names
 from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
 from kgbench.errors import InputError, unknown
+from kgbench.files import user_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -114,7 +115,7 @@ def _number(key: str, value: Any, low: float, high: float, *, whole: bool = Fals
 def _path(key: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not value:
         raise InputError(f"data.{key} must be a path, not {value!r}.")
-    return Path(os.path.expanduser(value))  # noqa: PTH111 - pathlib's raises on a file such as ~$facts.xlsx
+    return user_path(value)
 
 
 def _refuse(meant_for: str, name: str, **is_set: bool) -> None:

@@ -15,6 +15,7 @@ import pandas as pd
 from kgbench.checkpoints import load_network
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.files import user_path
 from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import TAIL
@@ -71,7 +72,7 @@ class Run:
         from kgbench.inference.queries import read_queries
 
         _check_top(top)
-        return self._answer(read_queries(Path(path).expanduser(), self.labels), top, known)
+        return self._answer(read_queries(user_path(path), self.labels), top, known)
 
     def _answer(self, queries: np.ndarray, top: int | None, known: bool) -> pd.DataFrame:
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
@@ -97,7 +98,7 @@ class Run:
         """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
         from kgbench.inference.export import export_vectors
 
-        export_vectors(self.network.vectors(), self.labels, Path(out).expanduser(), overwrite)
+        export_vectors(self.network.vectors(), self.labels, user_path(out), overwrite)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best tail outside training for a few random held-out queries, from the model that did not see them."""
