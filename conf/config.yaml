@@ -3,7 +3,7 @@ defaults:
   - _self_
   - model: korder  # first: Hydra reads this list backwards, and a model's tuned files need the choices below
   - data: family
-  - negatives: mixed
+  - negatives: null  # the model's default_negatives
   - schedule: quick
   - trainer: auto
 
@@ -16,20 +16,28 @@ reuse: true         # take finished stages from neighbouring run folders when ev
 
 data:
   path: null        # a file of facts, or a folder of train, valid and test files
+  test_graph: null  # a second graph, of other entities, to test an inductive model on
   columns: null     # the head, relation and tail columns of that file, if their names are unusual
   names: null       # a two-column file of readable names for labels
   seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
   valid: 0.1        # shares held out when kgbench makes the split
   test: 0.1
 
+model:  # each model may set others
+  protocol: {name: ranking}  # what is measured, and what chooses the checkpoint
+  default_negatives: mixed   # the sampler, unless negatives=NAME chooses one
+  family: {inductive: false, confidence: false}  # the variant of the built-in graph that it gets
+
 negatives:
   n: null           # negatives per positive, or per batch where shared; null keeps each stage's own
   share: true       # false draws per positive even in stages that share negatives across the batch
+  likely_true: null # spare triples that a rule of at least this confidence, mined from training, calls true
 
 evaluation:
   memory_mb: 64         # for one chunk of scores
   selection_rows: 2000  # validation rows that choose the best checkpoint
   max_scores: 1e10      # a split that needs more is ranked on a seeded subset, under <split>/subset/
+  full: false           # subgraph models: rank among all entities too, which is slow
 
 trainer:
   devices: 1

@@ -11,20 +11,20 @@ from kgbench.bounds import NonNegative
 from kgbench.graph.corrupt import unknown_among
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import Amount, NegativeSampler
+from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Negatives
 
 
 @kgbench.register("sampler", "popular")
 class PopularSampler(NegativeSampler):
-    def __init__(self, graph: Graph, amount: Amount, *, power: NonNegative) -> None:
-        super().__init__(graph, amount)
+    def __init__(self, graph: Graph, wanted: Wanted, *, power: NonNegative) -> None:
+        super().__init__(graph, wanted)
         weights = degrees(graph) ** power
         self.chances = weights / weights.sum()
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         random = np.random.default_rng(seed)
         slots = self.choose_slots(positives, random)
-        ids = np.sort(random.choice(len(self.chances), self.amount.shared or self.amount.each, p=self.chances))
-        valid = unknown_among(self.known.answers(positives, slots), ids)  # leaves training triples out of the loss
+        ids = np.sort(random.choice(len(self.chances), self.wanted.shared or self.wanted.each, p=self.chances))
+        valid = unknown_among(self.excluded(positives, slots), ids)  # leaves training triples out of the loss
         return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from kgbench import registry
+from kgbench.evaluation.protocol import MAIN
 from kgbench.files import atomic_write, damage_explained
 from kgbench.graph.triples import Graph
 from kgbench.nn.network import Network
@@ -29,13 +30,18 @@ def read_checkpoint(path: Path, lazily: bool = True) -> dict[str, Any]:
         return torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
 
 
-def load_network(path: Path, graph: Graph) -> Network:
-    """The network in a checkpoint {"network": settings, "state": tensors}, over the graph that it was trained on."""
-    checkpoint = read_checkpoint(path)
-    with damage_explained(path, RuntimeError), torch.random.fork_rng(devices=[]):
-        network: Network = registry.build("network", checkpoint["network"], graph)
-        network.load_state_dict(checkpoint["state"])
-    return network.eval()
+class Checkpoint:
+    """A file {"network": settings, "states": {purpose: tensors}}. It stays as it was read if the file is replaced."""
+
+    def __init__(self, path: Path, device: torch.device | str = "cpu") -> None:
+        self.path, self.device, self.content = path, device, read_checkpoint(path)
+
+    def network(self, graph: Graph, purpose: str = MAIN) -> Network:
+        """Over the graph that it was trained on, or over any other if it is inductive."""
+        with damage_explained(self.path, RuntimeError), torch.random.fork_rng(devices=[]):
+            network: Network = registry.build("network", self.content["network"], graph)
+            network.load_state_dict(self.content["states"].get(purpose, self.content["states"][MAIN]))
+        return network.to(self.device).eval()
 
 
 def weights_digest(network: Network) -> str:

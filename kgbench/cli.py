@@ -97,6 +97,7 @@ def _predict_parser() -> argparse.ArgumentParser:
     for slot in ("head", "relation", "tail"):
         parser.add_argument(f"--{slot}", metavar="LABEL")
     parser.add_argument("--file", type=Path, help="a table of triples to score; a ? in one cell makes a row a query")
+    parser.add_argument("--graph", type=Path, metavar="FILE", help="predict within these facts, about other entities")
     parser.add_argument("--top", type=_top, default=10, metavar="N", help="answers per query, or 'all' (default: 10)")
     parser.add_argument("--known", action="store_true", help="keep in the facts that the data already holds")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
@@ -108,6 +109,7 @@ def _predict_parser() -> argparse.ArgumentParser:
 def _evaluate_parser() -> argparse.ArgumentParser:
     parser = _run_parser("evaluate", "Test a saved run, without training.")
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    parser.add_argument("--full", action="store_true", help="subgraph models: rank among all entities too")
     return parser
 
 

@@ -29,7 +29,7 @@ def train(arguments: Namespace) -> None:
         run = kgbench.train(*overrides, plugins=arguments.plugins)
         from kgbench.reporting.summary import print_run
 
-        print_run(run, "test" if settings.test and len(run.dataset.test) else "valid", arguments.plugins)
+        print_run(run, "test" if settings.test and len(run.tested.dataset.test) else "valid", arguments.plugins)
 
 
 def audit(arguments: Namespace) -> None:
@@ -68,6 +68,10 @@ def predict(arguments: Namespace) -> None:
         if arguments.out.exists() and not arguments.overwrite:
             raise InputError(f"{arguments.out} already exists. Choose another name, or add --overwrite.")
     run = kgbench.load(arguments.run, arguments.plugins)
+    if arguments.graph:
+        run = run.on_graph(arguments.graph)
+        for notice in run.dataset.notices:
+            note(notice)
     if arguments.file:
         facts = run.predict_file(arguments.file, arguments.top, arguments.known)
     else:
@@ -90,9 +94,9 @@ def evaluate(arguments: Namespace) -> None:
     folder = RunFolder.finished(arguments.run)
     load_plugins(arguments.plugins)
     from kgbench.evaluation.runs import evaluate_run
-    from kgbench.reporting.summary import print_results
+    from kgbench.reporting.results import print_results
 
-    results = evaluate_run(folder)
+    results = evaluate_run(folder, arguments.full)
     if arguments.json:
         print(json.dumps(results, indent=1))
     else:

@@ -14,7 +14,7 @@ from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, user_path
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
 _LOCK, _IDENTITY = ".lock", "identity.json"
-_OUTPUTS = ("results.json", "config.yaml", BEST, REFIT, "metrics.csv", "breakdown", "plots")
+_OUTPUTS = ("results.json", "config.yaml", BEST, REFIT, "metrics.csv", "tables", "plots")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class RunFolder:
                 elif (self.path / name).exists():
                     share_file(self.path / name, earlier / name)
             self.results.unlink()
-        for name in ("breakdown", "plots"):
+        for name in ("tables", "plots"):
             shutil.rmtree(self.path / name, ignore_errors=True)
 
     def _stored_identity(self) -> dict[str, Any]:

@@ -10,12 +10,15 @@ Part = TypeVar("Part", bound=Callable[..., Any])
 
 # kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
 _BUILT_IN = {
-    "network": {"embedding": "nn.network"},
+    "network": {"embedding": "nn.embedding", "snri": "nn.snri", "grail": "nn.grail"},
     "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat"},
     "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"},
     "loss": {"margin": "nn.losses", "logistic": "nn.losses", "softmax": "nn.losses"},
-    "module": {"contrastive": "models.contrastive"},
-    "sampler": {name: f"negatives.{name}" for name in ("uniform", "bernoulli", "typed", "mixed")},
+    "module": {name: f"models.{name}" for name in ("contrastive", "snri")},
+    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive")},
+    "sampler": {
+        name: f"negatives.{name}" for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching")
+    },
 }
 KINDS = tuple(_BUILT_IN)
 _parts: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in KINDS}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kgbench import provenance
+from kgbench import provenance, registry
 from kgbench.config.compose import compose
 from kgbench.config.identity import digest, run_identity
 from kgbench.config.settings import Settings, check
@@ -16,6 +16,7 @@ from kgbench.data.audit import serious_findings
 from kgbench.data.dataset import Dataset
 from kgbench.data.sources import is_name, load_dataset
 from kgbench.errors import InputError
+from kgbench.evaluation.protocol import Limits, Protocol
 from kgbench.files import user_path
 from kgbench.folder import RunFolder
 from kgbench.inference.run import Run
@@ -40,12 +41,16 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     dataset = load_dataset(**settings.data, frame=frame)
     identity = run_identity(settings, dataset.sha256)
     folder = RunFolder(_run_dir(settings, dataset, identity))
-    _introduce(dataset)
+    limits = Limits(**settings.evaluation.model_dump())
+    protocol: Protocol = registry.build("protocol", settings.model.protocol, dataset, limits)
+    note(f"{dataset!r} (train / valid / test)")
+    for line in (*dataset.notices, *serious_findings(dataset), *protocol.remarks()):
+        note(line)
     command = shlex.join(["kgbench", *overrides, *(f"--plugin={os.path.relpath(file)}" for file in plugin_files)])
 
     from kgbench.training.job import Job  # Lightning takes seconds to import, and a mistake above need not wait for it
 
-    job = Job(settings, dataset, folder, command, provenance.source_digest(plugin_files), started)
+    job = Job(settings, protocol, folder, command, provenance.source_digest(plugin_files), started)
     with folder.claimed(identity):
         job.run()
     return Run(folder)
@@ -74,13 +79,3 @@ def _run_dir(settings: Settings, dataset: Dataset, identity: dict[str, Any]) -> 
     parent, tag = user_path(settings.sweep_dir or "runs"), digest(identity)
     data = re.sub(r"\W+", "-", dataset.name)[:40].strip("-")
     return next(iter(sorted(parent.glob(f"*-{tag}"))), parent / f"{settings.model.name}-{data}-{tag}")
-
-
-def _introduce(dataset: Dataset) -> None:
-    note(f"{dataset!r} (train / valid / test)")
-    for line in (*dataset.notices, *serious_findings(dataset)):
-        note(line)
-    if dataset.confidence is not None:
-        note("This model takes every fact as true: it does not use the confidences.")
-    if dataset.inductive is not None:
-        note("This model cannot score new entities: it is tested within the training graph, not on the second graph.")

@@ -7,10 +7,11 @@ import torch
 from support import SMALL_FAMILY, SMOKE, cli
 
 import kgbench
-from kgbench.config.compose import expand_sweep
+from kgbench.config.compose import expand_sweep, flatten
 from kgbench.run import configure
 
 EXPERIMENTS = [file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "experiment").iterdir()]
+K_OF = {"kbat": "model.stages.encoder.network.encoder.k", "snri": "model.stages.train.network.hops"}
 
 
 @pytest.mark.parametrize(
@@ -78,12 +79,8 @@ def test_every_experiment_takes_the_overrides_of_the_interface(experiment, sched
     settings = configure(
         [f"+experiment={experiment}", f"schedule={schedule}", "model.k=2", "negatives=bernoulli", "seed=1"]
     )
-    assert list(settings.stages) == ["transe", "encoder", "convkb"]
-    assert (settings.stages["encoder"].network["encoder"]["k"], settings.sampler, settings.seed) == (
-        2,
-        {"name": "bernoulli"},
-        1,
-    )
+    assert (settings.sampler, settings.seed) == ({"name": "bernoulli"}, 1)
+    assert dict(flatten(settings.model_dump()))[K_OF[experiment.split("_")[0]]] == 2
 
 
 @pytest.mark.parametrize(

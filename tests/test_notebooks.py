@@ -7,12 +7,17 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # Run as a last cell: each notebook's story must come out as it says.
 CONCLUSIONS = {
+    "what-samplers-draw": "assert {'07803408', '07803093'} <= set(pool['head']) and set(draws) >= {'similarity'}",
     "complete-your-graph": "assert run.results['test/mrr'] > 5 * run.results['baseline/mrr'] and len(new_facts) == 10",
     "evaluate-your-scorer": "assert results['test/mrr'] > 5 * results['baseline/mrr'] and constant['test/tied'] == 1",
 }
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=[pytest.mark.real_data] * ("data=wn18rr" in path.read_text())) for path in NOTEBOOKS],
+    ids=lambda path: path.stem,
+)
 def test_the_notebook_runs_to_its_conclusion(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(CONCLUSIONS[path.stem]))

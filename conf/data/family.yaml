@@ -2,5 +2,5 @@
 name: family
 size: 8000          # about how many facts
 noise: 0.02        # share of random facts
-confidence: false   # give each fact a confidence
-inductive: false    # add a second graph of other people
+confidence: ${model.family.confidence}  # give each fact a confidence
+inductive: ${model.family.inductive}  # add a second graph of other people

@@ -1,8 +1,5 @@
 # @package _global_
 # As published. The values are in tuned/.
-defaults:
-  - override /negatives: uniform
-
 schedule:
   name: paper
 trainer:

@@ -1,11 +1,12 @@
 # The keys of a stage: one Trainer.fit, starting from the stage before. A model sets `network` and what else differs.
-module: contrastive
+module: {name: contrastive}
 end_to_end: false         # keep training the encoder of the stage before, instead of this stage's own
 epochs: 20
 validate_every: 2         # epochs; the last one is validated too
 batch_size: 256           # positives; null takes the whole graph in one step
 negatives: 32             # per positive
 shared_negatives: 256     # per batch instead, where the sampler can share them; null never shares
+loop_negatives: true      # (e, r, e) may be a negative
 loss:
   name: softmax           # softmax, margin or logistic
   temperature: 1.0        # softmax only

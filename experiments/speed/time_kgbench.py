@@ -10,10 +10,9 @@ from pytorch_lightning import Callback
 
 import kgbench
 from kgbench import registry
-from kgbench.data.datamodule import TriplesDataModule
 from kgbench.evaluation.protocol import Protocol
 from kgbench.evaluation.ranker import rank_triples
-from kgbench.negatives.sampler import Amount
+from kgbench.negatives.sampler import Wanted
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.run import configure
 from kgbench.training.lightning import fit
@@ -51,10 +50,9 @@ def train(settings, stage, plain):
     """Whole steps of a Lightning fit: sampling, forward, backward and update."""
     graph, clock = kgbench.dataset(settings.data["name"]).graph, Clock()
     stage.row_updates = not plain
-    module = registry.find("module", stage.module)(registry.build("network", stage.network, graph), stage, 0)
-    sampler = registry.build("sampler", settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives))
-    data = TriplesDataModule(graph, stage.batch_size, 0)
-    fit(module, data, [sampler, clock], settings.trainer, torch.device("cpu"), 10**6, None)
+    module = registry.build("module", stage.module, registry.build("network", stage.network, graph), stage, 0)
+    sampler = registry.build("sampler", settings.sampler, graph, Wanted(stage.negatives, stage.shared_negatives))
+    fit(module, module.data_module(graph), [sampler, clock], settings.trainer, torch.device("cpu"), 10**6, None)
     return clock.rows / clock.seconds
 
 

@@ -23,7 +23,7 @@ from kgbench.errors import InputError, unknown
 
 GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
-_VERBATIM = ("data.path", "data.names", "data.columns", "run_dir", "sweep_dir")
+_VERBATIM = ("data.path", "data.test_graph", "data.names", "data.columns", "run_dir", "sweep_dir")
 
 
 class Config(NamedTuple):
@@ -50,6 +50,8 @@ def compose(overrides: Sequence[str], plugin_folders: Sequence[Path] = ()) -> Co
 
     with _hydra():
         try:
+            if "negatives" not in choices:  # Hydra lets no group choose the default of one that is listed after it
+                lines.append(f"negatives={hydra.compose('config', lines).model.default_negatives}")
             config = hydra.compose("config", [*lines, *(override.input_line or "" for override in changes)])
             values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:

@@ -29,7 +29,8 @@ def _common(settings: Settings, data_sha256: str) -> dict[str, Any]:
     return {
         "data": {"sha256": data_sha256},
         "seed": settings.seed,
-        "negatives": settings.sampler,
+        "negatives": settings.sampler | {"likely_true": settings.negatives.likely_true},
+        "protocol": settings.model.protocol,
         "trainer": settings.trainer.model_dump(include=_TRAINER_KEYS),
         "evaluation": {"selection_rows": settings.evaluation.selection_rows},
     }

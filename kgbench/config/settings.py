@@ -23,7 +23,7 @@ class Section(BaseModel):
 class Stage(Section):
     """The meanings are in conf/stage/default.yaml."""
 
-    module: str
+    module: dict[str, Any]
     network: dict[str, Any]
     loss: dict[str, Any]
     end_to_end: bool
@@ -32,6 +32,7 @@ class Stage(Section):
     batch_size: Count | None
     negatives: Count
     shared_negatives: Count | None
+    loop_negatives: bool
     lr: Positive
     network_lr: Positive | None
     lr_halves_every: Count | None
@@ -42,6 +43,7 @@ class Stage(Section):
 class Model(Section):
     model_config = ConfigDict(extra="ignore")  # the other keys reach the stages by interpolation
     name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    protocol: dict[str, Any]
     stages: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Stage | None]
 
 
@@ -50,12 +52,14 @@ class Negatives(Section):
     name: str
     n: Count | None
     share: bool
+    likely_true: Annotated[float, Field(gt=0, le=1)] | None
 
 
 class Evaluation(Section):
     memory_mb: Positive
     selection_rows: Count
     max_scores: Positive
+    full: bool
 
 
 def _seconds(value: Any) -> Any:
@@ -122,7 +126,7 @@ class Settings(Section):
 
     @property
     def sampler(self) -> dict[str, Any]:
-        return self.negatives.model_dump(exclude={"n", "share"})
+        return self.negatives.model_dump(exclude={"n", "share", "likely_true"})
 
 
 def check(config: Config) -> Settings:
@@ -131,10 +135,11 @@ def check(config: Config) -> Settings:
     if not settings.stages:
         raise InputError("model.stages is empty. Keep at least one stage.")
     _check_part("sampler", settings.sampler, "negatives", config.aliases)
+    settings.model.protocol = _check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
     previous: dict[str, Any] = {}
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
-        registry.find("module", stage.module)
+        stage.module = _check_part("module", stage.module, f"{key}.module", config.aliases)
         if stage.end_to_end and "encoder" in previous:
             stage.network["encoder"] = previous["encoder"]
         stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)

@@ -10,8 +10,9 @@ import numpy as np
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.baselines import frequency_scorer
-from kgbench.evaluation.inverse_rule import InverseRules, implied_triples, inverse_rule_scorer, mine_inverse_rules
+from kgbench.evaluation.inverse_rule import inverse_rule_scorer
 from kgbench.evaluation.ranker import rank_triples, summarise
+from kgbench.graph.rules import Rules, implied_triples, mine_rules
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 
@@ -25,7 +26,7 @@ SPACING = re.compile(r"[\s\u200b-\u200d\ufeff]+")
 
 def audit(dataset: Dataset) -> dict[str, Any]:
     """One flat, JSON-able report. The second graph of an inductive set has the same keys under `inductive/`."""
-    rules = mine_inverse_rules(dataset.graph)
+    rules = mine_rules(dataset.graph)
     report = {
         "name": dataset.name,
         "data/sha256": dataset.sha256,
@@ -45,7 +46,7 @@ def audit(dataset: Dataset) -> dict[str, Any]:
 
 def serious_findings(dataset: Dataset) -> list[str]:
     """The audit's findings alone, as short sentences. Nothing is ranked."""
-    return _findings(_hazards(dataset, mine_inverse_rules(dataset.graph)))
+    return _findings(_hazards(dataset, mine_rules(dataset.graph)))
 
 
 def _findings(report: dict[str, Any]) -> list[str]:
@@ -66,7 +67,7 @@ def _findings(report: dict[str, Any]) -> list[str]:
     return findings
 
 
-def _hazards(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
+def _hazards(dataset: Dataset, rules: Rules) -> dict[str, Any]:
     """The counts that findings are made from."""
     in_train = dataset.index(dataset.train)
     implied = dataset.index(implied_triples(dataset.graph, rules)[0])
@@ -127,7 +128,7 @@ def _repeats(dataset: Dataset) -> dict[str, Any]:
     return report
 
 
-def _reversals(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
+def _reversals(dataset: Dataset, rules: Rules) -> dict[str, Any]:
     in_train = dataset.index(dataset.train)
     report: dict[str, Any] = {"symmetric_relations": [], "inverse_relations": []}
     for split in ("valid", "test"):
@@ -148,7 +149,7 @@ def _reversals(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
     return report
 
 
-def _baselines(dataset: Dataset, rules: InverseRules) -> dict[str, Any]:
+def _baselines(dataset: Dataset, rules: Rules) -> dict[str, Any]:
     rows, suffix = dataset.test, ""
     if len(rows) > (affordable := max(1, MAX_SCORES // (2 * dataset.num_entities))):
         rows, suffix = np.random.default_rng(0).choice(rows, affordable, replace=False), "subset/"

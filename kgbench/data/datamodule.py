@@ -26,9 +26,14 @@ class TriplesDataModule(LightningDataModule):
         self.graph = graph
         self.steps = _Steps(len(graph.triples), batch_size or len(graph.triples), seed)
 
+    def batch(self, rows: np.ndarray, seed: int) -> Batch:
+        """All that one step on these training rows needs."""
+        positives = self.graph.triples[rows]
+        return Batch(torch.from_numpy(positives), self.draw(positives, seed))
+
     def train_dataloader(self) -> DataLoader[Batch]:
         # Its own generator keeps the loader from drawing on the stream that dropout uses.
-        batches = _Batches(self.graph.triples, self.draw)
+        batches = _Batches(self.batch)
         return DataLoader(
             batches, batch_size=None, sampler=self.steps, collate_fn=_unchanged, generator=torch.Generator()
         )
@@ -57,13 +62,11 @@ class _Steps(Sampler[Step]):
 
 
 class _Batches(Dataset[Batch]):
-    def __init__(self, triples: np.ndarray, draw: Draw) -> None:
-        self.triples, self.draw = triples, draw
+    def __init__(self, batch: Callable[[np.ndarray, int], Batch]) -> None:
+        self.batch = batch
 
     def __getitem__(self, step: Step) -> Batch:
-        rows, seed = step
-        positives = self.triples[rows]
-        return Batch(torch.from_numpy(positives), self.draw(positives, seed))
+        return self.batch(*step)
 
 
 def _unchanged(batch: Any) -> Any:

@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from kgbench.errors import unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
@@ -76,6 +77,21 @@ class Dataset:
             for split in SPLITS
         }
         return replace(self, train=self.all_triples(), valid=self.valid[:0], test=self.test[:0], confidence=confidence)
+
+    def renumbered(self, vocabulary: list[str]) -> Dataset:
+        """The same facts, with each relation numbered by its place in `vocabulary`."""
+        places = {label: number for number, label in enumerate(vocabulary)}
+        ids = np.array([places[label] for label in self.relations])
+        train, valid, test = (np.column_stack([h, ids[r], t]) for h, r, t in (self.split(s).T for s in SPLITS))
+        return replace(self, relations=vocabulary, train=train, valid=valid, test=test)
+
+    def with_relations_of(self, trained: Dataset) -> Dataset:
+        """This graph of other entities, with the relation ids that a model of `trained` knows."""
+        if strangers := sorted(set(self.relations) - set(trained.relations)):
+            count = f"{len(strangers):,} relation{'s' * (len(strangers) > 1)}"
+            remedy = f"{self.name} has {count} that the training graph lacks: rename them, or remove their facts."
+            raise unknown("relation", strangers[0], trained.relations, remedy)
+        return self.renumbered(trained.relations)
 
     def seen_rows(self, split: str) -> np.ndarray:
         """(rows,) bool: whether both entities of the row occur in training."""

@@ -47,8 +47,8 @@ def load_own(source: Path | DataFrame, columns: Columns | None, shares: Mapping[
             averaged = "" if splits[split].confidence is None else ", averaging their confidences"
             notices.append(f"{origins[split]}: merged {repeats:,} duplicate row{'s' * (repeats > 1)}{averaged}.")
     if missing := {split: share for split, share in shares.items() if split not in splits}:
-        if isinstance(source, Path) and source.is_dir():
-            notices.append(f"{source} has no {' or '.join(missing)} file, so those rows are held out from train.")
+        if isinstance(source, Path) and source.is_dir() and (held := [split for split in missing if missing[split]]):
+            notices.append(f"{source} has no {' or '.join(held)} file, so those rows are held out from train.")
         splits |= hold_out(splits["train"], missing, seed)
     return replace(as_dataset(name, entities, relations, splits), names=names, notices=tuple(notices))
 

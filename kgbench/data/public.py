@@ -4,14 +4,11 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from kgbench.data.catalogue import locate, pinned_files
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.indexing import index_facts
 from kgbench.data.reading import read_facts
 from kgbench.data.splitting import as_dataset, merge_duplicates
-from kgbench.errors import InputError
 
 INDUCTIVE_SUFFIX = "-ind"
 
@@ -20,11 +17,8 @@ def load_public(name: str) -> Dataset:
     dataset = _load_splits(name)
     if name + INDUCTIVE_SUFFIX not in pinned_files():
         return dataset
-    twin = _load_splits(name + INDUCTIVE_SUFFIX)
-    if strangers := sorted(set(twin.relations) - set(dataset.relations)):
-        raise InputError(f"{twin.name} uses the relation {strangers[0]!r}, which {name} lacks. Restore its files.")
-    twin_rows = _with_relations(twin, twin.relations, dataset.relations)
-    return replace(dataset, inductive=twin_rows, notices=dataset.notices + twin.notices)
+    twin = _load_splits(name + INDUCTIVE_SUFFIX).with_relations_of(dataset)
+    return replace(dataset, inductive=twin, notices=dataset.notices + twin.notices)
 
 
 def _load_splits(name: str) -> Dataset:
@@ -45,7 +39,7 @@ def _with_readable_labels(dataset: Dataset, folder: Path) -> Dataset:
     relation_names, entity_names = (_read_id_file(folder / file) for file in ("relation_id.csv", "entity_id.csv"))
     labels = [relation_names.get(label, label) for label in dataset.relations]
     names = {label: entity_names[label] for label in dataset.entities if label in entity_names}
-    return replace(_with_relations(dataset, labels, sorted(labels)), names=names)
+    return replace(dataset, relations=labels, names=names).renumbered(sorted(labels))
 
 
 def _read_id_file(path: Path) -> dict[str, str]:
@@ -53,10 +47,3 @@ def _read_id_file(path: Path) -> dict[str, str]:
         rows = [row for row in csv.reader(file) if len(row) == 2]
     id_first = all(row[0].isdigit() for row in rows[1:])
     return dict(row if id_first else row[::-1] for row in rows)
-
-
-def _with_relations(dataset: Dataset, labels: list[str], vocabulary: list[str]) -> Dataset:
-    """The same facts, where relation r is now called labels[r] and numbered by its place in `vocabulary`."""
-    ids = np.array([vocabulary.index(label) for label in labels])
-    train, valid, test = (np.column_stack([h, ids[r], t]) for h, r, t in (dataset.split(s).T for s in SPLITS))
-    return replace(dataset, relations=vocabulary, train=train, valid=valid, test=test)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ def load_dataset(
     *,
     path: str | os.PathLike[str] | None = None,
     frame: DataFrame | None = None,
+    test_graph: str | os.PathLike[str] | DataFrame | None = None,
     columns: Columns | None = None,
     names: str | os.PathLike[str] | None = None,
     seed: int = 0,
@@ -73,6 +75,12 @@ def load_dataset(
         _refuse("data that kgbench splits", name, valid=valid != DEFAULT_SHARE, test=test != DEFAULT_SHARE)
         dataset = load_public(name)
 
+    if test_graph is not None:
+        from kgbench.data.own import load_own
+
+        source = test_graph if hasattr(test_graph, "columns") else _path("test_graph", test_graph)
+        second = load_own(source, columns, {"valid": 0, "test": test}, seed).with_relations_of(dataset)  # type: ignore[arg-type]
+        dataset = replace(dataset, inductive=second, notices=dataset.notices + second.notices)
     if names is not None:
         from kgbench.data.names import with_names
 
@@ -80,7 +88,7 @@ def load_dataset(
     if confidence and dataset.confidence is None:
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
-        raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Try data=wn18rr-v1.")
+        raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Give data.test_graph.")
     return dataset
 
 

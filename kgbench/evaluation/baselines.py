@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from kgbench.evaluation.ranker import ScoreAll
+from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, ScoreAll, chunks
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.graph.walks import Neighbours, distances_from
+
+_FARTHEST = 4  # a 3-hop enclosing subgraph is empty beyond this distance
 
 
 def frequency_scorer(graph: Graph) -> ScoreAll:
@@ -24,3 +27,26 @@ def frequency_scorer(graph: Graph) -> ScoreAll:
         return scores[of_query]
 
     return score_all
+
+
+class Connectivity:
+    """Score a triple by how few edges, of any type and direction, lie between its entities. Self-loops come last."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.neighbours = Neighbours.of(graph.triples[:, HEAD], graph.triples[:, TAIL], graph.num_entities)
+
+    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+        return self._closeness(distances_from(self.neighbours, queries[:, 2 - slot].copy(), _FARTHEST))
+
+    def score(self, triples: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(triples), np.float32)
+        for rows in chunks(np.argsort(triples[:, HEAD]), len(self.neighbours.indptr), DEFAULT_MEMORY_MB, 1):
+            heads, local = np.unique(triples[rows, HEAD], return_inverse=True)
+            scores[rows] = self._closeness(
+                distances_from(self.neighbours, heads, _FARTHEST)[local, triples[rows, TAIL]]
+            )
+        return scores
+
+    @staticmethod
+    def _closeness(distances: np.ndarray) -> np.ndarray:
+        return -np.where(distances == 0, _FARTHEST + 2, distances).astype(np.float32)

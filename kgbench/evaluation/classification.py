@@ -42,6 +42,26 @@ def best_threshold(scores: np.ndarray, true: np.ndarray) -> float:
     return float(cuts[np.argmax(np.concatenate([[0], np.cumsum(gains)]))])
 
 
+def average_precision(scores: np.ndarray, true: np.ndarray) -> float:
+    """The area under the precision-recall curve, as a step function. Equal scores enter together."""
+    positives, everyone = _counts_by_falling_score(scores, true)
+    return float(positives @ (positives.cumsum() / everyone.cumsum()) / positives.sum())
+
+
+def roc_auc(scores: np.ndarray, true: np.ndarray) -> float:
+    """The chance that a true triple outscores a false one, a tie counting half."""
+    positives, everyone = _counts_by_falling_score(scores, true)
+    negatives = everyone - positives
+    return float(negatives @ (positives.cumsum() - positives / 2) / (positives.sum() * negatives.sum()))
+
+
+def _counts_by_falling_score(scores: np.ndarray, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not np.isfinite(scores).all():
+        raise non_finite_scores()
+    groups = np.unique(-scores, return_inverse=True)[1]
+    return np.bincount(groups, true), np.bincount(groups)
+
+
 def classification_metrics(score: Score, dataset: Dataset, known: KnownTriples) -> dict[str, float]:
     """Test accuracy with a threshold per relation, and with one for all. Empty without both held-out splits."""
     if not (len(dataset.valid) and len(dataset.test)):

@@ -8,8 +8,9 @@ import torch
 
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
-from kgbench.evaluation.protocol import Protocol
+from kgbench.evaluation.protocol import Limits
 from kgbench.evaluation.ranker import chunks
+from kgbench.evaluation.ranking import Ranking
 
 ScoreFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Any]
 _BYTES_PER_SCORE = 1024  # a plain scorer holds a few hundred floats for each score that it computes
@@ -51,8 +52,8 @@ def evaluate_scorer(score: ScoreFunction, dataset: Dataset, test: bool, memory_m
 
     if not memory_mb > 0:
         raise InputError(f"memory_mb must be above 0, not {memory_mb!r}.")
-    protocol = Protocol(dataset, memory_mb)
+    protocol = Ranking(dataset, Limits(memory_mb))
     results: dict[str, Any] = {"data/name": dataset.name, "data/sha256": dataset.sha256}
     for split in ("valid", "test") if test else ("valid",):
-        results |= protocol.measure(protocol.rank(score_all, split), score_triples, split).results
+        results |= protocol.report(protocol.rank(score_all, split), score_triples, split).results
     return results

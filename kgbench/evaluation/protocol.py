@@ -1,35 +1,95 @@
-"""The transductive protocol: what is measured on a held-out split, and under which keys."""
+"""What a protocol is: how a model's checkpoints are chosen, and what is measured of them under which keys."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.baselines import frequency_scorer
-from kgbench.evaluation.breakdown import breakdown
-from kgbench.evaluation.classification import Score, classification_metrics
-from kgbench.evaluation.keys import baseline_key
-from kgbench.evaluation.ranker import (
-    DEFAULT_MEMORY_MB,
-    Ranks,
-    ScoreAll,
-    prefixed,
-    rank_triples,
-    summarise,
-    summarise_sides,
-)
+from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import derive_seed
-from kgbench.graph.triples import HEAD, TAIL
 
-DEFAULT_MAX_SCORES = 1e10
+if TYPE_CHECKING:
+    from kgbench.checkpoints import Checkpoint
+    from kgbench.nn.network import Network
+
+Rows = Sequence[Mapping[str, Any]]
+MAIN = "ranking"  # the purpose of the weights that every run keeps
+
+
+class Limits(NamedTuple):
+    """The meanings are in conf/config.yaml, under `evaluation`."""
+
+    memory_mb: float = DEFAULT_MEMORY_MB
+    selection_rows: int = 2000
+    max_scores: float = 1e10
+    full: bool = False
+
+
+class Criterion(NamedTuple):
+    key: str  # of `Protocol.validate`
+    sign: int = 1  # -1 where lower is better
 
 
 class Measured(NamedTuple):
     results: dict[str, float]
-    breakdown: list[dict[str, Any]]
+    headline: dict[str, float]  # the few that are kept of every stage
+    tables: Mapping[str, Rows] = {}  # by the name of their plot in reporting/plots.py
+
+
+class Protocol:
+    """Its keyword-only parameters are the settings under `model.protocol`."""
+
+    IGNORES_CONFIDENCE = "This model takes every fact as true: it does not use the confidences."
+
+    def __init__(self, dataset: Dataset, limits: Limits = Limits()) -> None:  # noqa: B008
+        self.dataset, self.limits = dataset, limits
+
+    @property
+    def criteria(self) -> dict[str, Criterion]:
+        """By purpose, what chooses the weights to keep. MAIN is always one."""
+        raise NotImplementedError
+
+    def validate(self, network: Network) -> dict[str, float]:
+        """The quick measurement between epochs."""
+        raise NotImplementedError
+
+    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+        """All that is reported of one split, beside its trivial baseline."""
+        raise NotImplementedError
+
+    def headline(self, checkpoint: Checkpoint, split: str) -> dict[str, float]:
+        return self.measure(checkpoint, split).headline
+
+    def is_measured(self, results: Mapping[str, Any], split: str) -> bool:
+        """Whether stored results hold all that `measure` would give."""
+        raise NotImplementedError
+
+    def remarks(self) -> list[str]:
+        """What the user should know about how this data will be used."""
+        remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
+        if self.dataset.inductive is not None:
+            remarks.append(
+                "This model cannot score new entities: it is tested within the training graph, not on the second graph."
+            )
+        return remarks
+
+    @cached_property
+    def known(self) -> KnownTriples:
+        return self.dataset.index(self.dataset.all_triples())
+
+    @cached_property
+    def selection_rows(self) -> np.ndarray:
+        """The numbers of the validation rows that `validate` uses."""
+        return seeded_subset(len(self.dataset.valid), self.limits.selection_rows)
+
+    @property
+    def selection_prefix(self) -> str:
+        return "valid" if len(self.selection_rows) == len(self.dataset.valid) else "valid/subset"
 
 
 def seeded_subset(size: int, limit: int) -> np.ndarray:
@@ -37,52 +97,3 @@ def seeded_subset(size: int, limit: int) -> np.ndarray:
     if size <= limit:
         return np.arange(size)
     return np.sort(np.random.default_rng(derive_seed("subset")).choice(size, limit, replace=False))
-
-
-@dataclass
-class Protocol:
-    """Ranks every row among all entities, in both directions, filtering all splits.
-
-    A split that would take more than `max_scores` scores is ranked on a subset, under `<split>/subset/`.
-    """
-
-    dataset: Dataset
-    memory_mb: float = DEFAULT_MEMORY_MB
-    max_scores: float = DEFAULT_MAX_SCORES
-
-    @cached_property
-    def known(self) -> KnownTriples:
-        return self.dataset.index(self.dataset.all_triples())
-
-    def rows(self, split: str) -> np.ndarray:
-        limit = max(1, int(self.max_scores) // (2 * self.dataset.num_entities))
-        return seeded_subset(len(self.dataset.split(split)), limit)
-
-    def prefix(self, split: str) -> str:
-        return split if len(self.rows(split)) == len(self.dataset.split(split)) else f"{split}/subset"
-
-    def rank(self, score_all: ScoreAll, split: str) -> Ranks:
-        return rank_triples(score_all, self._triples(split), self.known, memory_mb=self.memory_mb)
-
-    def headline(self, ranks: Ranks, split: str) -> dict[str, float]:
-        """The filtered metrics of all rows, and of those whose entities occur in training."""
-        seen = self.dataset.seen_rows(split)[self.rows(split)]
-        metrics = summarise(ranks.filtered) | prefixed("seen", summarise(ranks.filtered[:, seen]))
-        return prefixed(self.prefix(split), metrics)
-
-    def measure(self, ranks: Ranks, score: Score, split: str) -> Measured:
-        """All that is reported of one split, beside the frequency baseline."""
-        baseline = self.rank(frequency_scorer(self.dataset.graph), split)
-        slots = np.broadcast_to([[HEAD], [TAIL]], ranks.higher.shape)
-        results = prefixed(self.prefix(split), summarise_sides(ranks, slots)) | self.headline(ranks, split)
-        results |= {baseline_key(key): value for key, value in self.headline(baseline, split).items()}
-        groups = breakdown(self.dataset, self._triples(split), ranks.filtered, baseline.filtered)
-        for group in groups:
-            if group["by"] in ("category", "degree"):
-                results[f"{self.prefix(split)}/{group['by']}/{group['group']}/mrr"] = group["mrr"]
-        if split == "test":
-            results |= prefixed("test/classification", classification_metrics(score, self.dataset, self.known))
-        return Measured(results, groups)
-
-    def _triples(self, split: str) -> np.ndarray:
-        return self.dataset.split(split)[self.rows(split)]

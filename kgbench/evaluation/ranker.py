@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.graph.known import KnownTriples
+from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.jit import kernel
 
@@ -41,8 +41,17 @@ def rank_answers(scores: np.ndarray, queries: np.ndarray, slot: int, known: Know
     expected = (len(queries), known.num_relations if slot == RELATION else known.num_entities)
     if scores.shape != expected:
         raise InputError(f"Expected one score per query and candidate, shape {expected}, but got {scores.shape}.")
-    scores = np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32))
-    counts, finite = _count(scores, queries[:, slot].copy(), *known.answers(queries, slot))
+    return _ranks(scores, queries[:, slot].copy(), known.answers(queries, slot))
+
+
+def rank_first(scores: np.ndarray) -> Ranks:
+    """Rank the first of each row of (rows, candidates) scores, filtering nothing."""
+    nothing = np.zeros(len(scores), np.int64)
+    return _ranks(scores, nothing, IdSets(nothing, nothing, nothing))
+
+
+def _ranks(scores: np.ndarray, answers: np.ndarray, known: IdSets) -> Ranks:
+    counts, finite = _count(np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32)), answers, *known)
     if not finite:
         raise non_finite_scores()
     return Ranks(*counts)
@@ -74,11 +83,11 @@ def rank_triples(
     return Ranks(*counts)
 
 
-def summarise(ranks: np.ndarray) -> dict[str, float]:
+def summarise(ranks: np.ndarray, hits_at: tuple[int, ...] = HITS_AT) -> dict[str, float]:
     """MRR, mean rank and hits of ranks of any shape. Without ranks there is only their count."""
     if ranks.size == 0:
         return {"queries": 0}
-    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in HITS_AT}
+    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in hits_at}
     return {"mrr": float(np.mean(1 / ranks)), "mr": float(np.mean(ranks)), **hits, "queries": ranks.size}
 
 
@@ -89,6 +98,13 @@ def summarise_sides(ranks: Ranks, slots: np.ndarray) -> dict[str, float]:
     for prefix, part in {"raw": ranks.raw, "head": filtered[slots == HEAD], "tail": filtered[slots == TAIL]}.items():
         summary |= prefixed(prefix, summarise(part))
     return summary
+
+
+def tie_bounds(ranks: Ranks) -> dict[str, float]:
+    """The filtered metrics if every tie went for the answer, and if every tie went against it."""
+    bounds = {"optimistic": summarise(1 + ranks.higher), "pessimistic": summarise(1 + ranks.higher + ranks.tied)}
+    shown = ("mrr", "hits@1", "hits@10") if ranks.higher.size else ()
+    return {f"{name}/{key}": metrics[key] for name, metrics in bounds.items() for key in shown}
 
 
 def prefixed(prefix: str, metrics: dict[str, float]) -> dict[str, float]:

@@ -8,34 +8,27 @@ from typing import Any
 import torch
 import yaml
 
-from kgbench.checkpoints import load_network
+from kgbench import registry
+from kgbench.checkpoints import Checkpoint
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.keys import value_of
-from kgbench.evaluation.protocol import Measured, Protocol
+from kgbench.evaluation.protocol import Limits, Measured, Protocol
 from kgbench.evaluation.ranker import prefixed
 from kgbench.files import damage_explained, write_json
 from kgbench.folder import BEST, RunFolder
-from kgbench.reporting.outputs import write_breakdown
+from kgbench.reporting.outputs import write_tables
 from kgbench.reporting.terminal import note
 
 
 def measure_stages(checkpoints: Mapping[str, Path], protocol: Protocol, split: str, device: torch.device) -> Measured:
     """The last stage in full, and the headline of every stage under `stage/<name>/`."""
+    *earlier, last = checkpoints
     results: dict[str, float] = {}
-    for position, (name, checkpoint) in enumerate(checkpoints.items(), 1):
-        started = time.perf_counter()
-        network = load_network(checkpoint, protocol.dataset.graph).to(device)
-        predictor = network.predictor(2 * len(protocol.rows(split)))
-        ranks = protocol.rank(predictor.score_all, split)
-        results |= prefixed(f"stage/{name}", protocol.headline(ranks, split))
-        if position == len(checkpoints):
-            final = protocol.measure(ranks, predictor.score, split)
-    return Measured(final.results | {f"time/{split}_s": time.perf_counter() - started} | results, final.breakdown)
-
-
-def is_measured(results: Mapping[str, Any], protocol: Protocol, split: str) -> bool:
-    queries = value_of(results, split, "queries")
-    return queries is not None and queries >= 2 * len(protocol.rows(split))
+    for name in earlier:
+        results |= prefixed(f"stage/{name}", protocol.headline(Checkpoint(checkpoints[name], device), split))
+    started = time.perf_counter()
+    final = protocol.measure(Checkpoint(checkpoints[last], device), split)
+    results |= prefixed(f"stage/{last}", final.headline)
+    return final._replace(results=final.results | {f"time/{split}_s": time.perf_counter() - started} | results)
 
 
 def measure_stored(folder: RunFolder, protocol: Protocol, split: str, device: torch.device) -> Measured:
@@ -50,17 +43,20 @@ def measure_stored(folder: RunFolder, protocol: Protocol, split: str, device: to
 
 
 def store(folder: RunFolder, split: str, measured: Measured) -> None:
-    write_breakdown(folder, split, measured.breakdown)
+    write_tables(folder, split, measured.tables)
     write_json(folder.results, measured.results)
 
 
-def evaluate_run(folder: RunFolder) -> dict[str, Any]:
-    """Test a finished run. If it was never tested, its results.json gains the test keys."""
-    with damage_explained(config := folder.path / "config.yaml", yaml.YAMLError):
-        options = yaml.safe_load(config.read_bytes())["evaluation"]
-    protocol = Protocol(Dataset.load(folder.data), options["memory_mb"], options["max_scores"])
+def evaluate_run(folder: RunFolder, full: bool = False) -> dict[str, Any]:
+    """Test a finished run. Its results.json gains the test keys that it lacks."""
+    with damage_explained(file := folder.path / "config.yaml", yaml.YAMLError):
+        config = yaml.safe_load(file.read_bytes())
+        limits, settings = Limits(**config["evaluation"]), config["model"]["protocol"]
+    protocol = registry.build(
+        "protocol", settings, Dataset.load(folder.data), limits._replace(full=full or limits.full)
+    )
     before, measured = folder.read_results(), measure_stored(folder, protocol, "test", torch.device("cpu"))
-    if not is_measured(before, protocol, "test"):
+    if not protocol.is_measured(before, "test"):
         try:
             with folder.locked():
                 if folder.read_results() == before:  # or it was trained on meanwhile

@@ -24,6 +24,11 @@ def draw_typed(known: IdSets, pools: IdSets, num_entities: int, count: int, seed
     return drawn, fell_back
 
 
+def fill_distinct(drawn: np.ndarray, known: IdSets, num_entities: int, seed: int) -> np.ndarray:
+    """Fill the NONE_LEFT cells that end each row of `drawn` with uniform entities that are neither known nor in it."""
+    return _fill_distinct(drawn.copy(), *known, num_entities, seed)
+
+
 def unknown_among(known: IdSets, candidates: np.ndarray) -> np.ndarray:
     """(rows, candidates) bool: False where one of the sorted, shared candidates is a known answer of the row."""
     return _unknown_among(*known, candidates)
@@ -42,7 +47,7 @@ def _first_not_below(ids: np.ndarray, value: int) -> int:
 
 
 @kernel()
-def _holds(ids: np.ndarray, value: int) -> bool:
+def holds(ids: np.ndarray, value: int) -> bool:
     position = _first_not_below(ids, value)
     return position < len(ids) and ids[position] == value
 
@@ -57,16 +62,36 @@ def _draw_uniform(
         if len(answers) == num_entities:
             continue
         for column in range(count):
-            # Pick the n-th unknown entity directly: answers[i] - i unknown ones lie below answers[i].
-            nth = random_below(num_entities - len(answers), seed, row, column)
-            low, high = 0, len(answers)
-            while low < high:
-                middle = (low + high) >> 1
-                if answers[middle] - middle <= nth:
-                    low = middle + 1
-                else:
-                    high = middle
-            drawn[row, column] = nth + low
+            drawn[row, column] = _nth_unknown(answers, random_below(num_entities - len(answers), seed, row, column))
+    return drawn
+
+
+@kernel()
+def _nth_unknown(answers: np.ndarray, nth: int) -> int:
+    """answers[i] - i unknown entities lie below answers[i]."""
+    low, high = 0, len(answers)
+    while low < high:
+        middle = (low + high) >> 1
+        if answers[middle] - middle <= nth:
+            low = middle + 1
+        else:
+            high = middle
+    return nth + low
+
+
+@kernel()
+def _fill_distinct(
+    drawn: np.ndarray, ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, num_entities: int, seed: int
+) -> np.ndarray:
+    for row in range(len(drawn)):
+        answers, draw = ids[starts[row] : stops[row]], 0
+        unknown = num_entities - len(answers)
+        for column in range(min(drawn.shape[1], unknown)):  # so one is always left, and the retries end
+            while drawn[row, column] == NONE_LEFT:
+                entity = _nth_unknown(answers, random_below(unknown, seed, row, draw))
+                draw += 1
+                if entity not in drawn[row, :column]:
+                    drawn[row, column] = entity
     return drawn
 
 
@@ -89,7 +114,7 @@ def _draw_from_pools(
         while column < count and len(pool) > 0:
             entity = pool[random_below(len(pool), seed, row, draw)]
             draw += 1
-            if not _holds(answers, entity):
+            if not holds(answers, entity):
                 drawn[row, column] = entity
                 column += 1
                 rejections = 0
@@ -99,7 +124,7 @@ def _draw_from_pools(
                 unknown, size = np.empty_like(pool), 0
                 for member in pool:
                     unknown[size] = member
-                    size += not _holds(answers, member)
+                    size += not holds(answers, member)
                 pool = unknown[:size]
     return drawn
 
@@ -111,7 +136,7 @@ def _unknown_among(ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, candi
         answers = ids[starts[row] : stops[row]]
         if len(answers) > len(candidates):
             for column, candidate in enumerate(candidates):
-                unknown[row, column] = not _holds(answers, candidate)
+                unknown[row, column] = not holds(answers, candidate)
             continue
         for answer in answers:
             column = _first_not_below(candidates, answer)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.graph.csr import sorted_distinct
+from kgbench.graph.csr import expand_spans, row_pointers, sorted_distinct
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 
 
@@ -16,6 +16,14 @@ class IdSets(NamedTuple):
     ids: np.ndarray  # int64
     starts: np.ndarray  # (rows,)
     stops: np.ndarray  # (rows,)
+
+    def including(self, extra: np.ndarray) -> "IdSets":
+        """Each set with one more id, from (rows,)."""
+        rows, positions = expand_spans(self.starts, self.stops)
+        keys = np.concatenate([rows << 32 | self.ids[positions], np.arange(len(extra)) << 32 | extra])
+        rows, ids = np.divmod(sorted_distinct(keys), 2**32)
+        indptr = row_pointers(rows, len(extra))
+        return IdSets(ids, indptr[:-1], indptr[1:])
 
 
 class SetsByKey:
@@ -50,7 +58,7 @@ class KnownTriples:
         """The known answers of (rows, 3) queries; `slots` is one slot for all, or HEAD or TAIL for each row."""
         if np.ndim(slots) == 0 and slots == RELATION:
             return self._relations.find(self._pair_key(queries))
-        return self._entities.find(self._entity_key(queries, slots))
+        return self._entities.find(self.query_key(queries, slots))
 
     def contains(self, triples: np.ndarray) -> np.ndarray:
         """(rows,) bool."""
@@ -59,7 +67,7 @@ class KnownTriples:
 
     @cached_property
     def _entities(self) -> SetsByKey:
-        keys = np.concatenate([self._entity_key(self.triples, slot) for slot in (HEAD, TAIL)])
+        keys = np.concatenate([self.query_key(self.triples, slot) for slot in (HEAD, TAIL)])
         return SetsByKey(keys, np.concatenate([self.triples[:, HEAD], self.triples[:, TAIL]]), self.num_entities)
 
     @cached_property
@@ -70,7 +78,8 @@ class KnownTriples:
     def _triple_keys(self) -> np.ndarray:
         return np.sort(self._triple_key(self.triples))
 
-    def _entity_key(self, triples: np.ndarray, slots: np.ndarray | int) -> np.ndarray:
+    def query_key(self, triples: np.ndarray, slots: np.ndarray | int) -> np.ndarray:
+        """(rows,) integers that are equal for equal queries of an entity."""
         anchors = np.where(slots == TAIL, triples[:, HEAD], triples[:, TAIL])
         return (anchors * self.num_relations + triples[:, RELATION]) * 2 + (slots == TAIL)
 

@@ -15,7 +15,6 @@ from kgbench.nn.network import Network
 
 ANSWERS_PER_QUERY = 10
 MAX_QUERIES = 50_000
-MAX_SCORES = 2e9  # queries times entities
 Pattern = tuple[int | None, int | None, int | None]  # the head, relation and tail that facts must have, if any
 
 
@@ -69,7 +68,7 @@ class Proposer:
 
     def propose(self, network: Network, pattern: Pattern = (None, None, None)) -> Candidates:
         """The best few answers that the graph lacks, to each of the most promising queries."""
-        queries = self._queries(pattern)
+        queries = self._queries(pattern, network.affordable_scores)
         predictor = network.predictor(len(queries))
         parts = []
         for slot in (HEAD, TAIL):
@@ -82,8 +81,8 @@ class Proposer:
         found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
         return Candidates(*(column[matches(found.triples, pattern)] for column in found))
 
-    def _queries(self, pattern: Pattern) -> np.ndarray:
-        limit = int(np.clip(MAX_SCORES // self.graph.num_entities, 1, MAX_QUERIES))
+    def _queries(self, pattern: Pattern, max_scores: float) -> np.ndarray:
+        limit = int(np.clip(max_scores // self.graph.num_entities, 1, MAX_QUERIES))
         queries, promise = np.empty((0, 3), np.int64), np.empty(0)
         for relation in range(self.graph.num_relations) if pattern[RELATION] is None else [pattern[RELATION]]:
             anchor_slot = 2 - self.open_slots[relation]

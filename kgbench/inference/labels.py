@@ -17,6 +17,19 @@ SLOT_NAMES = ("head", "relation", "tail")
 OPEN = -1  # in place of an id: the slot that a query asks for
 
 
+def as_triples(triples: Iterable[Any]) -> list[tuple[Any, ...]]:
+    rows = list(triples)
+    for triple in rows:
+        if isinstance(triple, str) or not isinstance(triple, Collection) or len(triple) != 3:
+            raise InputError(f"{triple!r} is not a triple. Give a list such as [('head', 'relation', 'tail')].")
+    return [tuple(triple) for triple in rows]
+
+
+def _spellings(text: Any) -> tuple[str, ...]:
+    bare = str(text).strip()
+    return str(text), bare, normalize("NFD", bare), normalize("NFC", bare)
+
+
 class Vocabulary:
     """Finds an id by its label, or else by a readable name that only one label has."""
 
@@ -25,8 +38,7 @@ class Vocabulary:
         self._by_label = {label: number for number, label in enumerate(labels)}
 
     def find(self, text: Any) -> int:
-        bare = str(text).strip()
-        for spelling in (str(text), bare, normalize("NFD", bare), normalize("NFC", bare)):
+        for spelling in _spellings(text):
             if spelling in self._by_label:
                 return self._by_label[spelling]
         labels = self._by_name.get(spelling, [])
@@ -39,6 +51,9 @@ class Vocabulary:
             close += process.extract(spelling, texts, scorer=fuzz.ratio, limit=20)
             raise unknown(self.kind, spelling, {match for match, _, _ in close})
         return self._by_label[labels[0]]
+
+    def __contains__(self, text: Any) -> bool:
+        return any(spelling in self._by_label or spelling in self._by_name for spelling in _spellings(text))
 
     def readable(self, labels: list[str]) -> list[str]:
         return [self.names.get(label, label) for label in labels]
@@ -63,11 +78,7 @@ class Labels:
 
     def ids(self, triples: Iterable[Any]) -> np.ndarray:
         """(rows, 3) ids of (head, relation, tail) labels."""
-        rows = []
-        for triple in triples:
-            if isinstance(triple, str) or not isinstance(triple, Collection) or len(triple) != 3:
-                raise InputError(f"{triple!r} is not a triple. Give a list such as [('head', 'relation', 'tail')].")
-            rows.append([self.of(slot).find(text) for slot, text in enumerate(triple)])
+        rows = [[self.of(slot).find(text) for slot, text in enumerate(triple)] for triple in triples]
         return np.array(rows, np.int64).reshape(-1, 3)
 
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -12,16 +14,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from kgbench.checkpoints import load_network
+from kgbench.checkpoints import Checkpoint
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
 from kgbench.files import user_path
 from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import TAIL
+from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.answers import Answers, answer
-from kgbench.inference.labels import OPEN, Labels
-from kgbench.nn.network import Network, Predictor
+from kgbench.inference.labels import OPEN, Labels, as_triples
+from kgbench.nn.network import Predictor
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
@@ -33,16 +35,52 @@ class Run:
     def __init__(self, folder: RunFolder) -> None:
         self.path: Path = folder.path
         self.results: dict[str, Any] = folder.read_results()
-        self.dataset = Dataset.load(folder.data)
+        self.dataset = self._trained_on = Dataset.load(folder.data)
         # Read now, so that this object keeps its weights if the folder is trained on later.
-        self._evaluated = load_network(folder.path / BEST, self.dataset.graph)
-        self._refitted: Network | None = None
+        self._best = self._checkpoint = Checkpoint(folder.path / BEST)
+        self._graph = self.dataset.graph
+        self._evaluated = self.network = self._best.network(self._graph)
         if self.results["refit"]:
-            self._refitted = load_network(folder.path / REFIT, self.dataset.all_for_training().graph)
-        self.network: Network = self._refitted or self._evaluated
+            self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.all_for_training().graph
+            self.network = self._checkpoint.network(self._graph)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    def on_graph(self, facts: str | os.PathLike[str] | pd.DataFrame) -> Run:
+        """This model over a graph of other entities and the same relations: a file, a folder or a DataFrame."""
+        from kgbench.data.own import load_own
+
+        if not self.network.inductive:
+            raise InputError(
+                f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
+                "cannot predict on another graph. Train it on that graph, or use an inductive one, such as model=snri."
+            )
+        source = facts if isinstance(facts, pd.DataFrame) else user_path(facts)
+        dataset = load_own(source, None, {"valid": 0, "test": 0}, 0).with_relations_of(self._trained_on)
+        return self._over(replace(dataset.all_for_training(), names=self._trained_on.relation_names | dataset.names))
+
+    @cached_property
+    def tested(self) -> Run:
+        """This model over the graph that it is tested on: the second one, if it has one and can read it."""
+        second = self.dataset.inductive
+        if second is None or not self.network.inductive:
+            return self
+        return self._over(second)
+
+    def _over(self, dataset: Dataset) -> Run:
+        other = copy.copy(self)
+        for name in [name for name in vars(other) if isinstance(getattr(Run, name, None), cached_property)]:
+            delattr(other, name)
+        other.dataset, other._graph, other.network = dataset, dataset.graph, self._checkpoint.network(dataset.graph)
+        return other
+
+    def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
+        """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
+        if graph is not None:
+            return self.on_graph(graph)
+        strangers = [text for text in entities if text is not None and text not in self.labels.entities]
+        return self.tested if strangers and strangers[0] in self.tested.labels.entities else self
 
     def predict(
         self,
@@ -51,14 +89,18 @@ class Run:
         tail: str | None = None,
         top: int | None = 10,
         known: bool = False,
+        graph: str | os.PathLike[str] | pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score and known.
 
         With two parts given, every candidate for the third is ranked by score. With fewer, the graph's most plausible
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
+        `graph` is as for `on_graph`.
         """
         _check_top(top)
+        if (run := self._holding(graph, (head, tail))) is not self:
+            return run.predict(head, relation, tail, top, known)
         ids = [
             OPEN if text is None else self.labels.of(slot).find(text)
             for slot, text in enumerate((head, relation, tail))
@@ -86,13 +128,27 @@ class Run:
         order = np.argsort(rows, kind="stable")
         return self._table(triples[order], scores[order], query=rows[order] + 1)
 
-    def score(self, triples: Iterable[Any] | pd.DataFrame) -> np.ndarray:
+    def score(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """One score per (head, relation, tail) of labels; higher is more plausible."""
         if isinstance(triples, pd.DataFrame):
             from kgbench.inference.queries import frame_rows
 
             triples = frame_rows(triples)
-        return self._predictor.score(self.labels.ids(triples))
+        rows = as_triples(triples)
+        run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
+        return run._predictor.score(run.labels.ids(rows))
+
+    def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
+        """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
+
+        `overrides` are those of training; `replace` is "head" or "tail". The columns are those of `predict`.
+        """
+        from kgbench.inference.draws import draw_for
+
+        (fact,) = self.labels.ids(as_triples([triple]))
+        chosen = [f"negatives={self.results['negatives']}", *overrides]
+        drawn = draw_for(fact, replace, chosen, self._graph, self.network, seed)
+        return self._table(drawn, self._predictor.score(drawn))
 
     def export(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
@@ -102,10 +158,13 @@ class Run:
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best tail outside training for a few random held-out queries, from the model that did not see them."""
+        if split == "test" and not self.results["refit"] and self.tested is not self:
+            return self.tested.examples(split, count)
         facts = self.dataset.split(split)
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
         training = self.dataset.index(self.dataset.train)
-        best = answer(self._evaluated.predictor(len(queries)), queries, TAIL, 1, training, keep_known=False)
+        network = self._evaluated if self.dataset is self._trained_on else self.network
+        best = answer(network.predictor(len(queries)), queries, TAIL, 1, training, keep_known=False)
         return self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
 
     @cached_property
@@ -124,14 +183,17 @@ class Run:
     def _suggester(self) -> Suggester:
         from kgbench.inference.suggestions import Suggester
 
-        return Suggester(self.dataset, self._evaluated, self._refitted)
+        other = None if self.network is self._evaluated else (self._graph, self.network)
+        return Suggester(self._trained_on, self._evaluated, other)
 
     def _suggest(self, ids: list[int], top: int | None, known: bool) -> pd.DataFrame:
         from kgbench.inference.candidates import matches
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
-        found = self._suggester.suggest((head, relation, tail), top)
+        trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
+        found = self._suggester.suggest((head, relation, tail), trial, top)
         table = self._table(found.triples, found.scores, probability=found.probabilities)
+        table = table[~table["known"]].reset_index(drop=True)  # the second graph has held-out facts of its own
         if known:
             facts = np.unique(self._known.triples[matches(self._known.triples, (head, relation, tail))], axis=0)
             scores = self._predictor.score(facts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.graph.triples import Graph
 from kgbench.inference.calibration import calibrate
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
 from kgbench.nn.network import Network
@@ -23,10 +24,10 @@ class Suggestions(NamedTuple):
 
 
 class Suggester:
-    """Calibrates `evaluated`, the network that saw training facts only. `refitted` saw all, if there is one."""
+    """Calibrates `evaluated`, the network that saw training facts only. `other` suggests in its place, if given."""
 
-    def __init__(self, dataset: Dataset, evaluated: Network, refitted: Network | None) -> None:
-        self.evaluated, self.refitted, self.dataset = evaluated, refitted, dataset
+    def __init__(self, dataset: Dataset, evaluated: Network, other: tuple[Graph, Network] | None) -> None:
+        self.evaluated, self.other = evaluated, other
         self.in_validation, self.in_test = (dataset.index(split).contains for split in (dataset.valid, dataset.test))
         self.proposer = Proposer(dataset.graph)
         self.trial = self.proposer.propose(evaluated)
@@ -40,11 +41,12 @@ class Suggester:
             self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test"))
         )
 
-    def suggest(self, pattern: Pattern, top: int | None) -> Suggestions:
-        everything = matches(self.trial.triples, pattern).all()
-        trial = self.trial if everything else self.proposer.propose(self.evaluated, pattern)
-        if self.refitted is not None:
-            found = Proposer(self.dataset.all_for_training().graph).propose(self.refitted, pattern)
+    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
+        """The two patterns differ where `other` has its own entities."""
+        everything = matches(self.trial.triples, trial_pattern).all()
+        trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
+        if self.other is not None:
+            found = Proposer(self.other[0]).propose(self.other[1], pattern)
         else:
             new = ~(self.in_validation(trial.triples) | self.in_test(trial.triples))
             found = Candidates(*(column[new] for column in trial))

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from kgbench import registry
 from kgbench.config.settings import Stage
+from kgbench.data.datamodule import TriplesDataModule
 from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.network import Network
 from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
@@ -26,6 +28,10 @@ class Contrastive(LightningModule):
         self.seed = seed
         loss_settings = {key: value for key, value in stage.loss.items() if key != "name"}
         self.loss = functools.partial(registry.find("loss", stage.loss["name"]), **loss_settings)
+
+    def data_module(self, graph: Graph) -> TriplesDataModule:
+        """What feeds `training_step`."""
+        return TriplesDataModule(graph, self.stage.batch_size, self.seed)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         return self.loss(self.network(batch), batch.negatives)

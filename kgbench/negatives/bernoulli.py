@@ -4,7 +4,7 @@ import numpy as np
 
 from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import RELATION, Graph
-from kgbench.negatives.sampler import Amount
+from kgbench.negatives.sampler import Wanted
 from kgbench.negatives.uniform import UniformSampler
 from kgbench.registry import register
 
@@ -13,8 +13,8 @@ from kgbench.registry import register
 class BernoulliSampler(UniformSampler):
     """Replaces the head with probability tph / (tph + hpt): mostly the side where a random entity is surely false."""
 
-    def __init__(self, graph: Graph, amount: Amount) -> None:
-        super().__init__(graph, amount)
+    def __init__(self, graph: Graph, wanted: Wanted) -> None:
+        super().__init__(graph, wanted)
         tails_per_head, heads_per_tail = fan_outs(graph)
         self.by_relation = tails_per_head / (tails_per_head + heads_per_tail)
 

@@ -6,7 +6,7 @@ import torch
 from kgbench.bounds import Count
 from kgbench.graph.corrupt import NONE_LEFT
 from kgbench.graph.triples import Graph, replace_slot
-from kgbench.negatives.sampler import Amount, per_positive
+from kgbench.negatives.sampler import Wanted, per_positive
 from kgbench.negatives.typed import TypedSampler
 from kgbench.negatives.uniform import UniformSampler
 from kgbench.nn.batch import Negatives
@@ -20,19 +20,23 @@ class MixedSampler(UniformSampler):
     The entity that stays is a negative too, since that is the wrong answer that distance-based scorers like best.
     """
 
-    def __init__(self, graph: Graph, amount: Amount, *, typed: Count) -> None:
-        super().__init__(graph, amount)
-        self.typed = TypedSampler(graph, Amount(typed))
+    def __init__(self, graph: Graph, wanted: Wanted, *, typed: Count) -> None:
+        super().__init__(graph, wanted)
+        self.typed = TypedSampler(graph, Wanted(typed, loops=wanted.loops))
         self.typed.known = self.known
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         easy = super().draw(positives, seed)
-        if self.amount.shared is not None and self.amount.shared >= self.graph.num_entities:
+        if self.wanted.shared is not None and self.wanted.shared >= self.graph.num_entities:
             return easy  # every entity is a negative already
         slots = easy.slots.numpy()
         anchors = positives[np.arange(len(positives)), 2 - slots]
         loops = np.where(self.known.contains(replace_slot(positives, slots, anchors)), NONE_LEFT, anchors)
-        parts = easy, per_positive(loops[:, None], slots), self.typed.replace(positives, slots, seed + 2)
+        parts = (
+            easy,
+            *[per_positive(loops[:, None], slots)] * self.wanted.loops,
+            self.typed.replace(positives, slots, seed + 2),
+        )
         ids = torch.cat([part.ids.expand(len(positives), -1) for part in parts], 1)
         valid = [torch.ones_like(part.ids, dtype=torch.bool) if part.valid is None else part.valid for part in parts]
         return Negatives(ids, easy.slots, torch.cat(valid, 1))

@@ -5,30 +5,57 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.utilities import move_data_to_device
 
 from kgbench.graph.corrupt import NONE_LEFT
-from kgbench.graph.known import KnownTriples
+from kgbench.graph.known import IdSets, KnownTriples
+from kgbench.graph.rules import likely_true
 from kgbench.graph.triples import HEAD, TAIL, Graph
-from kgbench.nn.batch import Negatives
+from kgbench.nn.batch import Batch, Negatives
+from kgbench.nn.network import Network
 
 
-class Amount(NamedTuple):
-    """How many negatives a stage wants."""
+class Wanted(NamedTuple):
+    """What a stage wants of its negatives."""
 
-    each: int  # per positive
+    each: int  # how many per positive
     shared: int | None = None  # per batch instead, if the sampler can share them
+    loops: bool = True  # whether (e, r, e) may be one
+    likely_true: float | None = None  # none may follow from a training rule of this confidence
 
 
 class NegativeSampler(Callback):
     """Corrupts one slot of each positive. It is given training triples only; a subclass needs only `draw`."""
 
-    def __init__(self, graph: Graph, amount: Amount) -> None:
+    def __init__(self, graph: Graph, wanted: Wanted) -> None:
         self.graph = graph
-        self.amount = amount
-        self.known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        self.wanted = wanted
+        spared = graph.triples
+        if wanted.likely_true is not None:
+            spared = np.concatenate([spared, likely_true(graph, wanted.likely_true)])
+        self.known = KnownTriples(spared, graph.num_entities, graph.num_relations)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         trainer.datamodule.draw = self.draw  # type: ignore[attr-defined]
+        self.attach(pl_module.network)  # type: ignore[arg-type]
+
+    def attach(self, network: Network) -> None:
+        """Meet the network that is being trained. A sampler may ask it for `vectors`, and for scores by `judge`."""
+        self.network = network
+
+    @torch.no_grad()
+    def judge(self, positives: np.ndarray, negatives: Negatives) -> np.ndarray:
+        """(rows, n): what the network scores these negatives now, without dropout."""
+        device, was_training = next(self.network.parameters()).device, self.network.training
+        batch = move_data_to_device(Batch(torch.from_numpy(positives), negatives), device)
+        scores = self.network.eval()(batch)[:, 1:].float().cpu().numpy()
+        self.network.train(was_training)
+        return scores
+
+    def excluded(self, positives: np.ndarray, slots: np.ndarray) -> IdSets:
+        """For each positive, the entities that must not replace its slot."""
+        answers = self.known.answers(positives, slots)
+        return answers if self.wanted.loops else answers.including(positives[np.arange(len(slots)), 2 - slots])
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         """Negatives for (rows, 3) positives. Take all randomness from `seed`, and resumed runs stay exact."""

@@ -5,7 +5,7 @@ import numpy as np
 from kgbench.graph.corrupt import draw_typed
 from kgbench.graph.known import SlotEntities
 from kgbench.graph.triples import RELATION, Graph
-from kgbench.negatives.sampler import Amount, NegativeSampler, per_positive
+from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -14,13 +14,13 @@ from kgbench.registry import register
 class TypedSampler(NegativeSampler):
     """Draws among the entities seen in that slot of that relation, or among all if those are all true."""
 
-    def __init__(self, graph: Graph, amount: Amount) -> None:
-        super().__init__(graph, amount)
+    def __init__(self, graph: Graph, wanted: Wanted) -> None:
+        super().__init__(graph, wanted)
         self.pools = SlotEntities(graph.triples, graph.num_entities)
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         return self.replace(positives, self.choose_slots(positives, np.random.default_rng(seed)), seed)
 
     def replace(self, positives: np.ndarray, slots: np.ndarray, seed: int) -> Negatives:
-        answers, pools = self.known.answers(positives, slots), self.pools.find(positives[:, RELATION], slots)
-        return per_positive(draw_typed(answers, pools, self.graph.num_entities, self.amount.each, seed)[0], slots)
+        answers, pools = self.excluded(positives, slots), self.pools.find(positives[:, RELATION], slots)
+        return per_positive(draw_typed(answers, pools, self.graph.num_entities, self.wanted.each, seed)[0], slots)

@@ -16,9 +16,9 @@ class UniformSampler(NegativeSampler):
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         random = np.random.default_rng(seed)
         slots = self.choose_slots(positives, random)
-        answers, size = self.known.answers(positives, slots), self.graph.num_entities
-        if self.amount.shared is None:
-            return per_positive(draw_uniform(answers, size, self.amount.each, seed), slots)
-        ids = np.sort(random.choice(size, min(self.amount.shared, size), replace=False))
+        answers, size = self.excluded(positives, slots), self.graph.num_entities
+        if self.wanted.shared is None:
+            return per_positive(draw_uniform(answers, size, self.wanted.each, seed), slots)
+        ids = np.sort(random.choice(size, min(self.wanted.shared, size), replace=False))
         valid = unknown_among(answers, ids)
         return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))

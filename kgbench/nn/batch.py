@@ -1,7 +1,9 @@
 """What one training step sees."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 
@@ -13,8 +15,17 @@ class Negatives(NamedTuple):
     valid: Tensor | None = None  # (rows, n) bool; False leaves a pair out of the loss, as for a training triple
     log_q: Tensor | None = None  # (rows or 1, 1 + n) log-probability of drawing the answer, then each replacement
     labels: Tensor | None = None  # (rows or 1, n) targets in [0, 1], where a replacement is not simply false
+    marks: Mapping[str, Tensor] = {}  # name -> (rows, n) bool; each one's share is logged as negatives/<name>
 
 
 class Batch(NamedTuple):
     triples: Tensor  # (rows, 3) positives
     negatives: Negatives
+    context: Any = None  # what the loader expanded them into, such as subgraphs; a network can also do so itself
+
+    def corrupted(self) -> np.ndarray:
+        """(rows, n, 3): the negatives as triples."""
+        triples, slots = self.triples.cpu().numpy(), self.negatives.slots.cpu().numpy()
+        corrupted = np.repeat(triples[:, None], self.negatives.ids.shape[1], 1)
+        corrupted[np.arange(len(triples)), :, slots] = self.negatives.ids.cpu().numpy()
+        return corrupted

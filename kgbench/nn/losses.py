@@ -18,9 +18,10 @@ def _with_positive(valid: Tensor | None) -> Tensor | None:
 
 
 @register("loss", "margin")
-def margin_loss(scores: Tensor, negatives: Negatives, *, margin: NonNegative) -> Tensor:
-    """The mean over pairs of max(0, margin + negative - positive)."""
-    return _mean_over(torch.relu(margin + scores[:, 1:] - scores[:, :1]), negatives.valid)
+def margin_loss(scores: Tensor, negatives: Negatives, *, margin: NonNegative, summed: bool = False) -> Tensor:
+    """The mean over pairs, or their sum, of max(0, margin + negative - positive)."""
+    terms = torch.relu(margin + scores[:, 1:] - scores[:, :1])
+    return _mean_over(terms, negatives.valid) * (terms.numel() if summed else 1)
 
 
 @register("loss", "logistic")

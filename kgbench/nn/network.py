@@ -1,23 +1,14 @@
 """Networks: all that training, evaluation and prediction see of a model."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import ClassVar, Protocol
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from kgbench.evaluation.ranker import chunks, non_finite_scores
-from kgbench.graph.csr import relabel
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
+from kgbench.graph.triples import replace_slot
 from kgbench.nn.batch import Batch
-from kgbench.nn.encoder import Encoder, Vectors
-from kgbench.nn.scorer import Queries, Scorer
-from kgbench.registry import build, register
-
-_SCORING_MB = 32
-_LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
+from kgbench.nn.encoder import Vectors
 
 
 class Predictor(Protocol):
@@ -31,6 +22,9 @@ class Predictor(Protocol):
 
 
 class Network(nn.Module):
+    inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
+    affordable_scores: ClassVar[float] = 2e9  # how many a search for new facts may compute
+
     def forward(self, batch: Batch) -> Tensor:
         """(rows, 1 + n): the score of each positive, then of its negatives."""
         raise NotImplementedError
@@ -48,96 +42,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
 
-@register("network", "embedding")
-class EmbeddingNetwork(Network):
-    """An encoder that gives vectors, paired with a scorer of three vectors.
-
-    `loop_bias` adds a learned number per relation to the score of (e, r, e). A translation can fit a symmetric
-    relation only with r = 0, and without the bias then gives e itself as the best answer to (e, r, ?).
-    """
-
-    def __init__(
-        self, graph: Graph, *, encoder: Mapping[str, Any], scorer: Mapping[str, Any], loop_bias: bool = False
-    ) -> None:
-        super().__init__()
-        self.encoder: Encoder = build("encoder", encoder, graph)
-        self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
-        self.loops = nn.Parameter(torch.zeros(graph.num_relations), requires_grad=loop_bias)
-
-    def forward(self, batch: Batch) -> Tensor:
-        triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
-        rows, replacements = np.arange(len(triples)), batch.negatives.ids.cpu().numpy()
-        # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
-        entities, local = relabel(
-            np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements.ravel()])
-        )
-        anchors, answers, negatives = self.encoder.tensor(local).tensor_split([len(rows), 2 * len(rows)])
-        vectors = self.encoder(entities, triples)
-        relations = vectors.relations.index_select(0, batch.triples[:, RELATION])
-        queries = Queries(vectors.entities.index_select(0, anchors), relations, batch.negatives.slots)
-        candidates = torch.cat([answers[:, None], negatives.view(replacements.shape).expand(len(rows), -1)], 1)
-        with torch.autocast(candidates.device.type, enabled=False):  # bf16 scores would tie
-            scores = self.scorer.candidates(queries, vectors.entities, candidates)
-        if not self.loops.requires_grad:
-            return scores
-        biases = _LOOP_SCALE * self.loops.index_select(0, batch.triples[:, RELATION])
-        return torch.addcmul(scores, (candidates == anchors[:, None]).to(scores.dtype), biases[:, None])
-
-    def start_from(self, parent: Network) -> None:
-        assert isinstance(parent, EmbeddingNetwork)
-        self.encoder.start_from(parent.encoder)
-        if self.loops.requires_grad:
-            self.loops.data.copy_(parent.loops)
-
-    @torch.no_grad()
-    def vectors(self) -> Vectors:
-        self.eval()
-        return self.encoder.encode_all()
-
-    def predictor(self, expected_queries: int) -> Predictor:
-        vectors = self.vectors()
-        # Checked here because a kernel that sorts or clips could turn NaN into a number.
-        if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
-            raise non_finite_scores()
-        return _VectorPredictor(vectors, self.scorer, _LOOP_SCALE * self.loops.detach().cpu().numpy(), expected_queries)
-
-
-class _VectorPredictor:
-    def __init__(self, vectors: Vectors, scorer: Scorer, loop_biases: np.ndarray, expected_queries: int) -> None:
-        self.vectors, self.scorer, self.loop_biases = vectors, scorer, loop_biases
-        self.expected_queries = expected_queries
-
-    @torch.no_grad()
-    def score(self, triples: np.ndarray) -> np.ndarray:
-        cells = 4 * self.scorer.width + self.scorer.cells_per_score(self.vectors.entities)
-        scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
-        for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
-            tails = self._rows(self.vectors.entities, triples[rows, TAIL])
-            own_tail = torch.arange(len(rows), device=tails.device)[:, None]
-            scores[rows] += (
-                self.scorer.candidates(self._queries(triples[rows], TAIL), tails, own_tail)[:, 0].cpu().numpy()
-            )
-        return scores
-
-    @torch.no_grad()
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
-        if slot != RELATION:
-            scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
-            scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
-            return scores
-        count = len(self.vectors.relations)
-        triples = replace_slot(queries.repeat(count, 0), RELATION, np.tile(np.arange(count), len(queries)))
-        return self.score(triples).reshape(len(queries), count)
-
-    @cached_property
-    def _ranker(self) -> Callable[[Queries], Tensor]:
-        return self.scorer.ranker(self.vectors.entities, self.expected_queries)
-
-    def _queries(self, triples: np.ndarray, slot: int) -> Queries:
-        anchors = self._rows(self.vectors.entities, triples[:, 2 - slot])
-        slots = torch.full((len(triples),), slot, device=anchors.device)
-        return Queries(anchors, self._rows(self.vectors.relations, triples[:, RELATION]), slots)
-
-    @staticmethod
-    def _rows(matrix: Tensor, ids: np.ndarray) -> Tensor:
-        return matrix.index_select(0, torch.tensor(ids, device=matrix.device))
+def score_each(score: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, slot: int, count: int) -> np.ndarray:
+    """`Predictor.score_all` by its definition, over the ids below `count`."""
+    triples = replace_slot(queries.repeat(count, 0), slot, np.tile(np.arange(count), len(queries)))
+    return score(triples).reshape(len(queries), count)

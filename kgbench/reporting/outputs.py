@@ -1,60 +1,30 @@
 """The tables and plots of a run folder."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from kgbench.evaluation.keys import value_of
+from kgbench.evaluation.protocol import Rows
 from kgbench.files import atomic_write
 from kgbench.folder import RunFolder
+from kgbench.reporting import plots
 from kgbench.reporting.tables import write_table
 
-Rows = Sequence[Mapping[str, Any]]
-_MODEL_COLOUR, _BASELINE_COLOUR = "#2a6fb0", "#a9b1b8"
 
-
-def write_history(folder: RunFolder, histories: Mapping[str, Rows]) -> None:
+def write_history(folder: RunFolder, histories: Mapping[str, Rows], criterion: str) -> None:
     rows = [{"stage": stage, **row} for stage, history in histories.items() for row in history]
     write_table(pd.DataFrame(rows), folder.path / "metrics.csv")
-    figure = Figure(figsize=(1 + 3 * len(histories), 5), layout="constrained")
-    losses, scores = figure.subplots(2, len(histories), sharex="col", squeeze=False)
-    for (stage, history), loss_axes, score_axes in zip(histories.items(), losses, scores, strict=True):
-        loss_axes.plot([row["epoch"] for row in history], [row["loss"] for row in history], ".-", color=_MODEL_COLOUR)
-        validated = {row["epoch"]: mrr for row in history if (mrr := value_of(row, "valid", "mrr")) is not None}
-        score_axes.plot(list(validated), list(validated.values()), ".-", color=_MODEL_COLOUR)
-        if score_axes is not scores[0]:
-            score_axes.sharey(scores[0])
-        score_axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-        score_axes.set_xlabel("epoch")
-        score_axes.grid(alpha=0.3)
-        loss_axes.set_title(stage)
-    scores[0].autoscale()
-    losses[0].set_ylabel("training loss")
-    scores[0].set_ylabel("validation MRR")
-    _save(figure, folder, "learning")
+    _save(plots.learning(histories, criterion), folder, "learning")
 
 
-def write_breakdown(folder: RunFolder, split: str, rows: Rows) -> None:
-    if not rows:
-        return
-    table = pd.DataFrame(rows)
-    write_table(table, folder.path / "breakdown" / f"{split}.csv")
-    figure = Figure(figsize=(11, 3.5), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2])
-    titles = {"category": "kind of relation", "degree": "degree of the answer in training"}
-    for axes, (by, title) in zip(panels, titles.items(), strict=True):
-        groups = table[table["by"] == by]
-        places = pd.RangeIndex(len(groups))
-        axes.bar(places - 0.2, groups["mrr"], 0.4, color=_MODEL_COLOUR, label="model")
-        axes.bar(places + 0.2, groups["baseline_mrr"], 0.4, color=_BASELINE_COLOUR, label="frequency baseline")
-        axes.set_xticks(places, [f"{row.group}\n({row.queries:,})" for row in groups.itertuples()])
-        axes.set_xlabel(f"{title} (queries)")
-    panels[0].set_ylabel(f"{split} MRR")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
-    _save(figure, folder, f"breakdown-{split}")
+def write_tables(folder: RunFolder, split: str, tables: Mapping[str, Rows]) -> None:
+    """What a protocol measured in detail, as CSV and as a plot."""
+    for name, rows in tables.items():
+        if rows:
+            table = pd.DataFrame(rows)
+            write_table(table, folder.path / "tables" / f"{name}-{split}.csv")
+            _save(plots.BY_TABLE[name](table, split), folder, f"{name}-{split}")
 
 
 def _save(figure: Figure, folder: RunFolder, name: str) -> None:

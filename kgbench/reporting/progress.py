@@ -6,15 +6,14 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kgbench.evaluation.keys import value_of
 from kgbench.reporting.terminal import console
 
 _SECONDS_BETWEEN_LINES = 10
 
 
 class StageProgress(Callback):
-    def __init__(self, name: str, epochs_done: int, epochs: int, enabled: bool) -> None:
-        self.name, self.epochs, self.enabled = name, epochs, enabled
+    def __init__(self, name: str, epochs_done: int, epochs: int, criterion: str | None, enabled: bool) -> None:
+        self.name, self.epochs, self.criterion, self.enabled = name, epochs, criterion, enabled
         self.console = console(stderr=True)
         self.live = enabled and (self.console.is_terminal or self.console.is_jupyter)
         status = TextColumn("{task.fields[status]}", markup=False)
@@ -22,7 +21,7 @@ class StageProgress(Callback):
         self.bar = Progress(*columns, console=self.console, refresh_per_second=2, disable=not self.live)
         self.status = f"resuming after epoch {epochs_done}" if epochs_done else "starting"
         self.task = self.bar.add_task(name, total=epochs, completed=epochs_done, status=self.status)
-        self.latest_mrr = ""
+        self.validated = ""
         self.printed, self.printed_at = "", time.monotonic()
 
     def __enter__(self) -> None:
@@ -42,9 +41,9 @@ class StageProgress(Callback):
             self.bar.update(self.task, completed=trainer.current_epoch + (step[-1] + 1) / trainer.num_training_batches)
 
     def show(self, row: dict[str, Any]) -> None:
-        if (mrr := value_of(row, "valid", "mrr")) is not None:
-            self.latest_mrr = f"  valid MRR {mrr:.3f}"
-        self.status = f"epoch {row['epoch']}/{self.epochs}  loss {row['loss']:.3f}{self.latest_mrr}"
+        if self.criterion in row:
+            self.validated = f"  {self.criterion} {row[self.criterion]:.3f}"
+        self.status = f"epoch {row['epoch']}/{self.epochs}  loss {row['loss']:.3f}{self.validated}"
         self.bar.update(self.task, status=self.status)
         if not self.live and time.monotonic() - self.printed_at >= _SECONDS_BETWEEN_LINES:
             self._print_line()

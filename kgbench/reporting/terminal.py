@@ -2,7 +2,9 @@
 
 import re
 
+from rich import box
 from rich.console import Console
+from rich.table import Column, Table
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -23,3 +25,7 @@ def printable(text: str) -> str:
 def note(text: str) -> None:
     """A line beside the output, on standard error."""
     console(stderr=True).print(printable(text))
+
+
+def plain_table(columns: list[Column]) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")

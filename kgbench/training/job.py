@@ -10,22 +10,21 @@ import yaml
 from kgbench import provenance
 from kgbench.config.settings import Settings
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.protocol import Protocol
-from kgbench.evaluation.runs import is_measured, measure_stages, measure_stored, store
+from kgbench.evaluation.protocol import MAIN, Protocol
+from kgbench.evaluation.runs import measure_stages, measure_stored, store
 from kgbench.files import write_json, write_text
 from kgbench.folder import BEST, FORMAT, REFIT, RunFolder, share_file
-from kgbench.reporting.outputs import write_breakdown, write_history
+from kgbench.reporting.outputs import write_history, write_tables
 from kgbench.reporting.terminal import note
 from kgbench.reporting.wandb_log import WandbLog
 from kgbench.training.device import choose_device, choose_precision
-from kgbench.training.selection import Selection
 from kgbench.training.stages import Stages, Trained, is_long_enough
 
 
 @dataclass
 class Job:
     settings: Settings
-    dataset: Dataset
+    protocol: Protocol
     folder: RunFolder
     command: str
     source: str  # digest of the code
@@ -35,7 +34,7 @@ class Job:
         self.device = choose_device(self.settings.trainer)
         # Weights depend on the arithmetic as well as on the code.
         self.source += f"/{self.device.type}/{choose_precision(self.settings.trainer, self.device)}"
-        self.protocol = Protocol(self.dataset, self.settings.evaluation.memory_mb, self.settings.evaluation.max_scores)
+        self.dataset = self.protocol.dataset
         self.splits = ("valid", "test") if self.settings.test else ("valid",)
 
     def run(self) -> None:
@@ -46,7 +45,7 @@ class Job:
         stored = self.folder.read_results() if self.folder.results.exists() else {}
         if stored and self._trained_long_enough(stored):
             for split in self.splits:
-                if renamed or not is_measured(stored, self.protocol, split):
+                if renamed or not self.protocol.is_measured(stored, split):
                     store(self.folder, split, measure_stored(self.folder, self.protocol, split, self.device))
             return
         with WandbLog(self.settings.wandb, self.folder.path, self.settings.model_dump()) as wandb:
@@ -76,7 +75,7 @@ class Job:
 
     def _train(self, wandb: WandbLog) -> tuple[list[Trained], list[Trained]]:
         settings, dataset = self.settings, self.dataset
-        selection = Selection(self.protocol, settings.evaluation.selection_rows) if len(dataset.valid) else None
+        selection = self.protocol if len(dataset.valid) else None
         context = settings, dataset, self.folder, self.device, self.source
         runner = Stages(*context, wandb.log_epoch, selection, self._time_limit)
         stages = runner.run({name: stage.epochs for name, stage in settings.stages.items()})
@@ -92,6 +91,7 @@ class Job:
             results[f"stage/{stage.name}/epochs"] = stage.epochs
             results[f"stage/{stage.name}/best_epoch"] = stage.best_epoch
             results[f"stage/{stage.name}/train_s"] = stage.seconds
+        results |= {key: value for key, value in stages[-1].history[-1].items() if key.startswith("negatives/")}
         results["time/train_s"] = sum(stage.seconds for stage in stages)
         return results | ({"time/refit_s": sum(stage.seconds for stage in refits)} if refits else {})
 
@@ -106,6 +106,8 @@ class Job:
             "seed": self.settings.seed,
             "model": self.settings.model.name,
             "schedule": self.settings.schedule.name,
+            "negatives": self.settings.negatives.name,
+            "selected_by": self.protocol.criteria[MAIN].key,
             "data/name": self.dataset.name,
             "data/sha256": self.dataset.sha256,
             "hardware": provenance.hardware(self.device),
@@ -116,10 +118,10 @@ class Job:
         share_file(stages[-1].checkpoint, self.folder.path / BEST)
         if refits:
             share_file(refits[-1].checkpoint, self.folder.path / REFIT)
-        write_history(self.folder, {stage.name: stage.history for stage in stages})
+        write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)
         for split in reversed(self.splits):
             results |= measured[split].results
-            write_breakdown(self.folder, split, measured[split].breakdown)
+            write_tables(self.folder, split, measured[split].tables)
         results |= self._training_results(stages, refits)
         trained = [*stages, *refits]
         results["time/total_s"] = time.perf_counter() - self.started + sum(stage.seconds for stage in trained)

@@ -10,9 +10,10 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from kgbench.errors import InputError
+from kgbench.evaluation.protocol import MAIN, Protocol
 from kgbench.nn.network import Network
 from kgbench.provenance import peak_memory_mb
-from kgbench.training.selection import Selection
+from kgbench.training.shares import NegativeShares
 
 Row = dict[str, Any]  # one epoch of metrics.csv
 _SAVING_SHARE = 0.03  # an epoch's end is saved whenever that keeps saving below this share of the time
@@ -24,16 +25,17 @@ class Monitor(Callback):
     def __init__(
         self,
         network: Network,
-        selection: Selection | None,
+        selection: Protocol | None,
+        shares: NegativeShares,
         validate_every: int,
         time_limit: float | None,
         last_checkpoint: Path,
         report: Callable[[Row], None],
     ) -> None:
-        self.network, self.selection, self.validate_every = network, selection, validate_every
+        self.network, self.selection, self.shares, self.validate_every = network, selection, shares, validate_every
         self.time_limit, self.last_checkpoint, self.report = time_limit, last_checkpoint, report
         self.history: list[Row] = []
-        self.best: dict[str, Any] | None = None  # epoch, score and weights
+        self.best: dict[str, dict[str, Any]] = {}  # purpose -> epoch, score and weights
         self.peak_memory_mb = 0.0
         self._started = self._next_save = time.perf_counter()
         self._losses: list[Any] = []
@@ -61,6 +63,7 @@ class Monitor(Callback):
         if not math.isfinite(loss):
             raise InputError(f"Training diverged: the loss is {loss} in epoch {epoch}. Lower this stage's lr.")
         self.history.append({"epoch": epoch, "loss": loss} | ({"cut_short": True} if trainer.should_stop else {}))
+        self.history[-1] |= self.shares.close_epoch()
         if epoch % self.validate_every == 0:
             self._validate()
         self._close_row()
@@ -69,25 +72,26 @@ class Monitor(Callback):
             trainer.save_checkpoint(self.last_checkpoint, weights_only=False)
             self._next_save = saving_starts + (time.perf_counter() - saving_starts) / _SAVING_SHARE
 
-    def finish(self) -> dict[str, Any]:
-        """The best epoch and its weights; without validation rows, the last.
+    def finish(self) -> dict[str, dict[str, Any]]:
+        """By purpose, the best epoch and its weights; without validation rows, the last.
 
         A final epoch that was not due is validated here, after the last checkpoint, so that training on from that
         checkpoint ends exactly as one longer run would.
         """
-        if self.selection is not None and self.selection.key not in self.history[-1]:
+        if self.selection is not None and self.selection.criteria[MAIN].key not in self.history[-1]:
             self._validate()
             self._close_row()
-        return self.best or {"epoch": self.history[-1]["epoch"], "state": self.network.state_dict()}
+        return self.best or {MAIN: {"epoch": self.history[-1]["epoch"], "state": self.network.state_dict()}}
 
     def _validate(self) -> None:
         if self.selection is None:
             return
         row = self.history[-1]
-        row |= self.selection(self.network)
-        if self.best is None or row[self.selection.key] > self.best["score"]:
-            state = copy.deepcopy(self.network.state_dict())
-            self.best = {"epoch": row["epoch"], "score": row[self.selection.key], "state": state}
+        row |= self.selection.validate(self.network)
+        for purpose, (key, sign) in self.selection.criteria.items():
+            if purpose not in self.best or sign * row[key] > self.best[purpose]["score"]:
+                state = copy.deepcopy(self.network.state_dict())
+                self.best[purpose] = {"epoch": row["epoch"], "score": sign * row[key], "state": state}
 
     def _close_row(self) -> None:
         self.history[-1]["seconds"] = self.seconds

@@ -10,21 +10,21 @@ from typing import NamedTuple
 import torch
 
 from kgbench import registry
-from kgbench.checkpoints import load_network, read_checkpoint, weights_digest, write_checkpoint
+from kgbench.checkpoints import Checkpoint, read_checkpoint, weights_digest, write_checkpoint
 from kgbench.config.identity import stage_key
 from kgbench.config.settings import Settings
-from kgbench.data.datamodule import TriplesDataModule
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.evaluation.protocol import MAIN, Protocol
 from kgbench.folder import BEST, LAST, RunFolder, share_file
 from kgbench.graph.random import derive_seed
-from kgbench.negatives.sampler import Amount
+from kgbench.negatives.sampler import Wanted
 from kgbench.nn.network import Network
 from kgbench.reporting.progress import StageProgress
 from kgbench.reporting.terminal import note
 from kgbench.training.lightning import fit
 from kgbench.training.monitor import Monitor, Row
-from kgbench.training.selection import Selection
+from kgbench.training.shares import NegativeShares
 
 
 class Trained(NamedTuple):
@@ -66,14 +66,14 @@ class Stages:
     device: torch.device
     source: str
     log: Callable[[str, Row], None]
-    selection: Selection | None  # without it, a stage keeps its last epoch
+    selection: Protocol | None  # without it, a stage keeps its last epoch
     time_limit: float | None  # seconds per stage
     label: str = ""  # sets a refit apart from the first fit
 
     def run(self, epochs: dict[str, int]) -> list[Trained]:
         finished: list[Trained] = []
         for name in self.settings.stages:
-            parent = load_network(finished[-1].checkpoint, self.dataset.graph) if finished else None
+            parent = Checkpoint(finished[-1].checkpoint).network(self.dataset.graph) if finished else None
             key = stage_key(self.settings, self.dataset.sha256, name, weights_digest(parent) if parent else None)
             # Which epoch a refit stops at is decided elsewhere, and it keeps no other.
             place = self.folder.stage(f"{self.label}{name}-{epochs[name]}" if self.label else name, key)
@@ -115,7 +115,9 @@ class Stages:
         stage, graph, seed = self.settings.stages[name], self.dataset.graph, derive_seed(self.settings.seed, name)
         resume_from = place / LAST if (place / LAST).exists() else None
         epochs_done = _epochs_in(resume_from) if resume_from else 0
-        progress = StageProgress(self.label + name, epochs_done, epochs, self.settings.trainer.enable_progress_bar)
+        shown = self.selection.criteria[MAIN].key if self.selection else None
+        enabled = self.settings.trainer.enable_progress_bar
+        progress = StageProgress(self.label + name, epochs_done, epochs, shown, enabled)
 
         def report(row: Row) -> None:
             progress.show(row)
@@ -123,26 +125,29 @@ class Stages:
 
         torch.manual_seed(seed)
         network = registry.build("network", stage.network, graph)
-        monitor = Monitor(network, self.selection, stage.validate_every, self.time_limit, place / LAST, report)
+        shares = NegativeShares(self.dataset.index(self.dataset.valid))
+        monitor = Monitor(network, self.selection, shares, stage.validate_every, self.time_limit, place / LAST, report)
         if parent is not None and resume_from is None:
             network.start_from(parent)
-        sampler = registry.build(
-            "sampler", self.settings.sampler, graph, Amount(stage.negatives, stage.shared_negatives)
+        wanted = Wanted(
+            stage.negatives, stage.shared_negatives, stage.loop_negatives, self.settings.negatives.likely_true
         )
-        module = registry.find("module", stage.module)(network, stage, seed)
-        data = TriplesDataModule(graph, stage.batch_size, seed)
+        sampler = registry.build("sampler", self.settings.sampler, graph, wanted)
+        module = registry.build("module", stage.module, network, stage, seed)
+        data = module.data_module(graph)
         with progress:
-            callbacks = [sampler, monitor, progress]
+            callbacks = [sampler, shares, monitor, progress]
             fit(module, data, callbacks, self.settings.trainer, self.device, max(epochs, epochs_done), resume_from)
             network.to(self.device)  # Lightning hands it back on the CPU
             best = monitor.finish()
         record = {
-            "best_epoch": best["epoch"],
+            "best_epoch": best[MAIN]["epoch"],
             "history": monitor.history,
             "peak_memory_mb": monitor.peak_memory_mb,
             "source": self.source,
         }
-        write_checkpoint(place / BEST, {"network": stage.network, "state": best["state"], "record": record})
+        states = {purpose: kept["state"] for purpose, kept in best.items()}
+        write_checkpoint(place / BEST, {"network": stage.network, "states": states, "record": record})
 
 
 def _epochs_in(last_checkpoint: Path) -> int:

@@ -9,7 +9,8 @@ import kgbench
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.baselines import frequency_scorer
 from kgbench.evaluation.classification import best_threshold, examples
-from kgbench.evaluation.protocol import Protocol
+from kgbench.evaluation.protocol import Limits, Protocol
+from kgbench.evaluation.ranking import Ranking
 
 FAMILY = kgbench.dataset("family", size=1500)
 # Relation 0 is N-1 and relation 1 is 1-N; entity 5 never occurs in training.
@@ -99,9 +100,9 @@ def test_a_faulty_scorer_is_told_what_is_wrong(score, message):
 
 
 def test_a_subset_never_takes_the_keys_of_the_whole_split():
-    protocol = Protocol(FAMILY, max_scores=2 * 20 * FAMILY.num_entities)
+    protocol = Ranking(FAMILY, Limits(max_scores=2 * 20 * FAMILY.num_entities))
     ranks = protocol.rank(frequency_scorer(FAMILY.graph), "test")
-    results = protocol.measure(ranks, lambda triples: np.zeros(len(triples)), "test").results
+    results = protocol.report(ranks, lambda triples: np.zeros(len(triples)), "test").results
     assert results["test/subset/queries"] == 40
     assert results["test/subset/mrr"] == results["baseline/subset/mrr"]
     assert not {"test/mrr", "baseline/mrr"} & set(results)
@@ -133,6 +134,6 @@ def test_classification_negatives_are_typed_and_in_no_split():
 @pytest.mark.real_data
 @pytest.mark.parametrize(("name", "mrr"), [("nell-995", 0.204), ("wn18rr", 0.026), ("kinship", 0.110), ("umls", 0.661)])
 def test_the_frequency_baseline_on_public_sets(name, mrr):
-    protocol = Protocol(kgbench.dataset(name))
+    protocol = Ranking(kgbench.dataset(name))
     ranks = protocol.rank(frequency_scorer(protocol.dataset.graph), "test")
-    assert protocol.headline(ranks, "test")["test/mrr"] == pytest.approx(mrr, abs=5e-4)
+    assert protocol.summary(ranks, "test")["test/mrr"] == pytest.approx(mrr, abs=5e-4)

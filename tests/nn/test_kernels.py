@@ -17,7 +17,11 @@ from kgbench.nn.kernels.aggregate import weighted_sums
 from kgbench.nn.kernels.convolution import DropoutMasks, convkb_scores
 from kgbench.nn.kernels.dispatch import fused, plain_definitions
 from kgbench.nn.kernels.distance import l1_distances
+from kgbench.nn.kernels.gates import edge_logits
+from kgbench.nn.kernels.products import linear
+from kgbench.nn.kernels.recurrence import gru_states
 from kgbench.nn.kernels.rows import unit_rows
+from kgbench.nn.kernels.segments import segment_max
 from kgbench.nn.scorer import Queries
 
 widths, counts = st.sampled_from([1, 5, 16, 33]), st.sampled_from([1, 3, 8, 261])
@@ -35,6 +39,44 @@ def assert_agrees_with_plain(function, *shapes):
     with plain_definitions():
         plain = value_and_gradients(function, *inputs)
     assert_close(tuned, plain, rtol=1e-3, atol=1e-3)
+
+
+@given(counts, counts, widths, seeds)
+def test_linear(rows, inner, width, seed):
+    torch.manual_seed(seed)
+    assert_agrees_with_plain(linear, (rows, inner), (inner, width), (width,))
+
+
+@given(widths, counts, seeds)
+def test_edge_logits_and_scaled_sums(width, count, seed):
+    torch.manual_seed(seed)
+    edges = torch.stack(
+        [torch.randint(6, (count,)), torch.randint(6, (count,)).sort().values, torch.randint(3, (count,))]
+    )
+    assert_agrees_with_plain(
+        lambda *tensors: edge_logits(*tensors, edges), (6, width), (6, width), (3, width), (width,)
+    )
+    assert_agrees_with_plain(
+        lambda weights, vectors, scales: weighted_sums(weights, vectors, edges[0], edges[1], 6, (scales, edges[2])),
+        *((count, 4), (6, width), (3, width)),
+    )
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=20), st.booleans(), seeds)
+def test_a_gru_over_sequences_that_start_from_their_maximum(lengths, bidirectional, seed):
+    torch.manual_seed(seed)
+    gru, starts = torch.nn.GRU(32, 32, bidirectional=bidirectional), np.cumsum([0, *lengths])
+    inputs = torch.randn(starts[-1], 32, requires_grad=True)
+
+    def states(inputs, *weights):
+        return gru_states(gru, inputs, segment_max(inputs, starts), starts)
+
+    def one_by_one(inputs, *weights):
+        parts = inputs.split(lengths)
+        return torch.cat([gru(part, part.amax(0).expand(1 + bidirectional, -1).contiguous())[0] for part in parts])
+
+    expected = value_and_gradients(one_by_one, inputs, *gru.parameters())
+    assert_close(value_and_gradients(states, inputs, *gru.parameters()), expected, rtol=1e-3, atol=1e-4)
 
 
 @given(widths, counts, st.booleans(), seeds)

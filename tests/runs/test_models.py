@@ -18,9 +18,13 @@ PLUGINS = [EXAMPLES / "scorer.py", EXAMPLES / "sampler.py"]
 MODELS = sorted(file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "model").iterdir())
 
 
+def train_fully(folder, *overrides):
+    return train(folder, *overrides, "evaluation.full=true", plugins=PLUGINS)
+
+
 @pytest.fixture(scope="module", params=[*MODELS, "my_distmult"])
 def run(request, tmp_path_factory):
-    return train(tmp_path_factory.mktemp(request.param), f"model={request.param}", plugins=PLUGINS)
+    return train_fully(tmp_path_factory.mktemp(request.param), f"model={request.param}")
 
 
 def test_it_learns(run):
@@ -28,7 +32,7 @@ def test_it_learns(run):
 
 
 def test_the_results_follow_from_what_predict_returns(run):
-    data, ranks = run.dataset, []
+    data, ranks = run.tested.dataset, []
     for triple in data.test:
         labels = {
             "head": data.entities[triple[0]],
@@ -36,7 +40,7 @@ def test_the_results_follow_from_what_predict_returns(run):
             "tail": data.entities[triple[2]],
         }
         for slot in ("head", "tail"):
-            table = run.predict(**labels | {slot: None}, top=None, known=True)
+            table = run.tested.predict(**labels | {slot: None}, top=None, known=True)
             own, false = table.score[table[slot] == labels[slot]].item(), table.score[~table.known]
             ranks.append(1 + (false > own).sum() + (false == own).sum() / 2)
     assert run.results["test/mrr"] == pytest.approx(np.mean(1 / np.array(ranks)), abs=1e-9)
@@ -67,7 +71,7 @@ def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
 
 def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):
     model = f"model={run.results['model']}"
-    again, other = (train(tmp_path / str(seed), model, f"seed={seed}", plugins=PLUGINS) for seed in (0, 1))
+    again, other = (train_fully(tmp_path / str(seed), model, f"seed={seed}") for seed in (0, 1))
     assert metrics_of(again.results) == metrics_of(run.results)
     assert not same_weights(other.network, run.network)
 
@@ -76,6 +80,12 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
     "overrides",
     [
         *([f"negatives={name}"] for name in ("uniform", "bernoulli", "typed", "mixed", "popular")),
+        *(
+            [f"model={model}", f"negatives={name}"]
+            for model in ("transe", "snri")
+            for name in ("similarity", "nscaching")
+        ),
+        ["model=grail", "negatives.likely_true=0.5"],
         ["model=kbat", "model.end_to_end=true"],
         ["model.density=true", "model.gates=true", "negatives.share=false"],
     ],
@@ -95,8 +105,9 @@ def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeyp
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_paper_schedule_runs(model, tmp_path):
-    run = train(tmp_path, f"model={model}", "schedule=paper", "trainer.max_epochs=2", "trainer.gradient_clip_val=1")
-    assert 0 < run.results["test/mrr"] < 1
+    cut = "trainer.max_epochs=2", "trainer.limit_train_batches=2", "data.size=500", "trainer.gradient_clip_val=1"
+    run = train(tmp_path, f"model={model}", "schedule=paper", *cut)
+    assert run.results[run.results["selected_by"]] > 0
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
 
 

@@ -10,7 +10,7 @@ import yaml
 from support import SMALL_FAMILY, SMOKE, cli, metrics_of, train
 
 import kgbench
-from kgbench.training.selection import Selection
+from kgbench.evaluation.ranking import Ranking
 
 RANKING = ("mrr", "mr", "hits@1", "hits@3", "hits@10", "queries")
 
@@ -29,7 +29,7 @@ def test_results_are_one_flat_object_with_the_promised_keys(family_run):
 def test_the_folder_holds_config_curves_and_breakdowns(family_run):
     config = yaml.safe_load((family_run.path / "config.yaml").read_text())
     assert config["model"]["stages"]["encoder"]["network"]["encoder"]["k"] == 4
-    groups = pd.read_csv(family_run.path / "breakdown" / "test.csv").groupby("by")
+    groups = pd.read_csv(family_run.path / "tables" / "breakdown-test.csv").groupby("by")
     for _, rows in groups:
         assert (rows.mrr * rows.queries).sum() / rows.queries.sum() == pytest.approx(family_run.results["test/mrr"])
     assert set(groups.groups) == {"category", "degree", "in_degree", "relation"}
@@ -38,13 +38,13 @@ def test_the_folder_holds_config_curves_and_breakdowns(family_run):
 
 
 def test_the_checkpoint_is_the_best_on_validation_not_the_last(tmp_path, monkeypatch):
-    measure, true_scores = Selection.__call__, []
+    measure, true_scores = Ranking.validate, []
 
     def prefer_the_second_epoch(self, network):
         true_scores.append(measure(self, network)["valid/mrr"])
         return {"valid/mrr": float(len(true_scores) == 2)}
 
-    monkeypatch.setattr(Selection, "__call__", prefer_the_second_epoch)
+    monkeypatch.setattr(Ranking, "validate", prefer_the_second_epoch)
     run = train(tmp_path, "model=transe", "trainer.max_epochs=4", "model.stages.transe.validate_every=1")
     assert run.results["stage/transe/best_epoch"] == 2
     assert run.results["valid/mrr"] == pytest.approx(true_scores[1])

@@ -111,6 +111,13 @@ def test_more_epochs_train_on_and_keep_the_earlier_results(unbroken, tmp_path, s
     assert (tmp_path / "earlier/1/best.ckpt").read_bytes() == model
 
 
+@pytest.mark.parametrize("overrides", ["model=snri", "model=transe negatives=nscaching"])
+def test_samplers_and_models_with_state_train_on_exactly(overrides, tmp_path):
+    train(tmp_path / "broken", *overrides.split(), "trainer.max_epochs=1")
+    runs = (train(tmp_path / name, *overrides.split(), "trainer.max_epochs=2") for name in ("broken", "whole"))
+    assert_same_outcome(*runs)
+
+
 def test_a_finished_run_is_reported_and_left_alone(family_run, tmp_path, steps):
     folder = shutil.copytree(family_run.path, tmp_path / "run")
     before = contents(folder)

@@ -1,4 +1,5 @@
 # The published recipe. Values that differ by data set are NELL-995's here, and the others' in by_data/paper/.
+default_negatives: uniform
 input_width: 100
 width: 200
 filters: 500

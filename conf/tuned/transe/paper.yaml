@@ -1,4 +1,5 @@
 # The first stage of the k-order paper's recipe.
+default_negatives: uniform
 width: 100
 loop_bias: false
 stages:

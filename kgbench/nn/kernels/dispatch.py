@@ -26,11 +26,16 @@ def fused(tensor: Tensor) -> bool:
     """Whether the kernels take this tensor. If so, they are set to use as many threads as torch."""
     if not (_fusing.get() and tensor.is_cpu and tensor.dtype == torch.float32):
         return False
+    match_threads()
+    return True
+
+
+def match_threads() -> None:
+    """Let numba's loops use as many threads as torch."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     if torch.get_num_threads() != threads:  # starting numba's OpenMP pool resets torch's
         torch.set_num_threads(threads)
-    return True
 
 
 def array(tensor: Tensor) -> np.ndarray:

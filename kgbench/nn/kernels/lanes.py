@@ -5,16 +5,18 @@ The scoring kernels keep several running sums in registers while they loop over 
 vectoriser cannot arrange that. Matrices must be C-contiguous float32, with a width that `pad_width` has rounded up.
 """
 
+import math
 import operator
 
 import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _ZERO = ir.Constant(_VECTOR, None)
 
 
@@ -80,7 +82,7 @@ def accumulate(typing_context, matrix, row, column, value):
 
 
 def _shuffle(builder, vector, sources):
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), sources))
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTEGERS, sources))
 
 
 @intrinsic
@@ -138,6 +140,45 @@ def add_where_positive(typing_context, running, test, value):
     return _lanes(_lanes, _lanes, _lanes), generate
 
 
+def _constant(number):
+    return ir.Constant(_VECTOR, [number] * LANES)
+
+
+@intrinsic
+def exp(typing_context, value):
+    """e ** value to fp32 precision, for values clipped to ±87. NaN stays NaN."""
+
+    def generate(context, builder, signature, arguments):
+        def multiply_add(a, b, c):
+            return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+        x = arguments[0]
+        for comparison, bound in ((">", _constant(87.0)), ("<", _constant(-87.0))):
+            x = builder.select(builder.fcmp_ordered(comparison, x, bound), bound, x)
+        # e ** x = 2 ** n * e ** rest. Adding 1.5 * 2 ** 23 rounds, and leaves n + 127 in the low bits.
+        rounder = _constant(1.5 * 2**23 + 127)
+        shifted = multiply_add(x, _constant(math.log2(math.e)), rounder)
+        n = builder.fsub(shifted, rounder)
+        rest = multiply_add(n, _constant(0.693359375 - math.log(2)), multiply_add(n, _constant(-0.693359375), x))
+        series = _constant(1 / 720)
+        for power in range(5, -1, -1):
+            series = multiply_add(series, rest, _constant(1 / math.factorial(power)))
+        bits = builder.shl(builder.bitcast(shifted, _INTEGERS), ir.Constant(_INTEGERS, [23] * LANES))
+        return builder.fmul(series, builder.bitcast(bits, _VECTOR))
+
+    return _lanes(_lanes), generate
+
+
+@register_jitable
+def sigmoid(value):
+    return splat(1.0) / (splat(1.0) + exp(splat(0.0) - value))
+
+
+@register_jitable
+def tanh(value):
+    return splat(2.0) * sigmoid(value + value) - splat(1.0)
+
+
 def _define(python_operators, instruction):
     @intrinsic
     def apply(typing_context, left, right):
@@ -157,3 +198,4 @@ def _define(python_operators, instruction):
 _define([operator.add, operator.iadd], "fadd")
 _define([operator.sub], "fsub")
 _define([operator.mul], "fmul")
+_define([operator.truediv], "fdiv")

@@ -1,0 +1,5 @@
+stages:
+  train:
+    epochs: 100
+    loss: {summed: true}
+    lr: 0.01

@@ -1,0 +1,1 @@
+uniform_mix: 0.0

@@ -1,0 +1,129 @@
+"""The inductive protocols: 50 candidates, AUC-PR and, on request, full ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from kgbench.bounds import Count
+from kgbench.data.dataset import Dataset
+from kgbench.evaluation.baselines import Connectivity
+from kgbench.evaluation.classification import Score, average_precision, roc_auc
+from kgbench.evaluation.keys import baseline_key
+from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured, Protocol
+from kgbench.evaluation.ranker import Ranks, prefixed, rank_first, summarise, tie_bounds
+from kgbench.evaluation.ranking import Ranking
+from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
+from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import HEAD, TAIL, replace_slot
+from kgbench.registry import register
+
+if TYPE_CHECKING:
+    from kgbench.checkpoints import Checkpoint
+    from kgbench.nn.network import Network
+
+CANDIDATES = 50
+_HITS_AT = (1, 5, 10)
+
+
+@register("protocol", "inductive")
+class Inductive(Protocol):
+    """Validates on the training graph, and tests on the second graph if there is one."""
+
+    def __init__(
+        self, dataset: Dataset, limits: Limits, *, select: Literal["sampled/mrr", "auc_roc"], rows: Count
+    ) -> None:
+        super().__init__(dataset, limits._replace(selection_rows=min(rows, limits.selection_rows)))
+        self.select = select
+
+    @property
+    def criteria(self) -> dict[str, Criterion]:
+        return {MAIN: Criterion(f"{self.selection_prefix}/{self.select}")}
+
+    def validate(self, network: Network) -> dict[str, float]:
+        score = network.predictor(0).score
+        if self.select == "auc_roc":
+            return prefixed(self.selection_prefix, self._selection.areas(score))
+        metrics = summarise(self._selection.ranks(score).filtered)
+        return {f"{self.selection_prefix}/sampled/{key}": metrics[key] for key in ("mrr", "hits@1", "hits@10")}
+
+    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+        world = self.world(split)
+        predictor, baseline = checkpoint.network(world.graph).predictor(0), Connectivity(world.graph)
+        candidates = Candidates(world, split, np.arange(len(world.split(split))))
+        headline = prefixed(split, candidates.metrics(predictor.score))
+        results: dict[str, Any] = {f"{split}/graph": world.name, **headline}
+        results |= {
+            baseline_key(key): value for key, value in prefixed(split, candidates.metrics(baseline.score)).items()
+        }
+        if not self._is_full(split):
+            return Measured(results, headline)
+        ranking = Ranking(world, self.limits)
+        ranks = ranking.rank(predictor.score_all, split)
+        full = ranking.report(ranks, predictor.score, split)
+        results |= full.results | prefixed(ranking.prefix(split), tie_bounds(ranks))
+        connected = summarise(ranking.rank(baseline.score_all, split).filtered)
+        results |= prefixed(baseline_key(f"{ranking.prefix(split)}/connectivity"), connected)
+        return Measured(results, headline | full.headline, full.tables)
+
+    def is_measured(self, results: Mapping[str, Any], split: str) -> bool:
+        lacks_full = self._is_full(split) and not Ranking(self.world(split), self.limits).is_measured(results, split)
+        return f"{split}/sampled/queries" in results and not lacks_full
+
+    def remarks(self) -> list[str]:
+        remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
+        if (second := self.dataset.inductive) is None:
+            return [*remarks, "There is no second graph (data.test_graph), so the test is on the training entities."]
+        if shared := len(set(second.entities) & set(self.dataset.entities)):
+            remarks.append(f"{shared:,} labels occur in both graphs. They count as different entities.")
+        return [*remarks, f"The test is on the second graph, {second!r}"]
+
+    def world(self, split: str) -> Dataset:
+        return self.dataset.inductive if split == "test" and self.dataset.inductive else self.dataset
+
+    def _is_full(self, split: str) -> bool:
+        return self.limits.full and split == "test"
+
+    @cached_property
+    def _selection(self) -> Candidates:
+        return Candidates(self.dataset, "valid", self.selection_rows)
+
+
+class Candidates:
+    """Each fact with 49 corruptions a side, the same for every model and seed.
+
+    As published, they are drawn with replacement, rejecting only self-loops and the facts of the observed graph. So a
+    held-out fact can be among them, even the answer itself.
+    """
+
+    def __init__(self, world: Dataset, split: str, rows: np.ndarray) -> None:
+        self.facts = world.split(split)[rows]
+        queries, slots = np.tile(self.facts, (2, 1)), np.repeat([HEAD, TAIL], len(rows))
+        anchors, seed = queries[np.arange(len(queries)), 2 - slots], derive_seed("candidates", split)
+        rejected = world.index(world.train).answers(queries, slots).including(anchors)
+        drawn = draw_uniform(rejected, world.num_entities, CANDIDATES - 1, seed)
+        # Where the graph leaves no false candidate, the answer stands in: the query then counts as all ties.
+        answers = queries[np.arange(len(queries)), slots, None]
+        ids = np.hstack([answers, np.where(drawn == NONE_LEFT, answers, drawn)])
+        triples = replace_slot(queries.repeat(CANDIDATES, 0), slots.repeat(CANDIDATES), ids.ravel())
+        self.triples = triples.reshape(-1, CANDIDATES, 3)  # (2 * facts, 50, 3): the answer first
+        self.paired = np.arange(len(rows)) + len(rows) * np.random.default_rng(seed).integers(2, size=len(rows))
+
+    def ranks(self, score: Score) -> Ranks:
+        return rank_first(score(self.triples.reshape(-1, 3)).reshape(-1, CANDIDATES))
+
+    def areas(self, score: Score) -> dict[str, float]:
+        """Over every fact and one corruption of it, pooled."""
+        scores = score(self.triples[self.paired, :2].reshape(-1, 3))
+        true = np.arange(len(scores)) % 2 == 0
+        return {"auc_pr": average_precision(scores, true), "auc_roc": roc_auc(scores, true)}
+
+    def metrics(self, score: Score) -> dict[str, float]:
+        if not len(self.facts):
+            return {"sampled/queries": 0}
+        ranks = self.ranks(score)
+        metrics = summarise(ranks.filtered, _HITS_AT) | {"tied": float(np.mean(ranks.tied > 0))} | tie_bounds(ranks)
+        return prefixed("sampled", metrics) | self.areas(score)

@@ -1,0 +1,34 @@
+"""Looking at what a sampler draws."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from kgbench import registry
+from kgbench.errors import unknown
+from kgbench.graph.triples import HEAD, TAIL, Graph
+from kgbench.negatives.sampler import Wanted
+from kgbench.nn.batch import Batch
+from kgbench.nn.network import Network
+from kgbench.run import configure
+
+_SHOWN = 5  # unless negatives.n says otherwise
+_ROUNDS = 20  # a sampler that learns from its own draws, as NSCaching does, is shown after this many
+
+
+def draw_for(
+    fact: np.ndarray, replace: str, overrides: Sequence[str], graph: Graph, network: Network, seed: int
+) -> np.ndarray:
+    """(n, 3) corruptions of one (3,) fact."""
+    if replace not in (slots := {"head": HEAD, "tail": TAIL}):
+        raise unknown("slot", replace, slots)
+    settings = configure(overrides)
+    wanted = Wanted(settings.negatives.n or _SHOWN, loops=False, likely_true=settings.negatives.likely_true)
+    sampler = registry.build("sampler", settings.sampler, graph, wanted)
+    sampler.head_probability = lambda positives: float(slots[replace] == HEAD)
+    sampler.attach(network)
+    for step in range(_ROUNDS):
+        negatives = sampler.draw(fact[None], seed * _ROUNDS + step)
+    drawn = Batch(torch.from_numpy(fact[None]), negatives).corrupted()[0]
+    return drawn if negatives.valid is None else drawn[negatives.valid[0].numpy()]

@@ -1,0 +1,49 @@
+"""The figures of one run."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from kgbench.evaluation.protocol import Rows
+
+_MODEL_COLOUR, _BASELINE_COLOUR = "#2a6fb0", "#a9b1b8"
+
+
+def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
+    figure = Figure(figsize=(2 + 3 * len(histories), 5), layout="constrained")
+    losses, scores = figure.subplots(2, len(histories), sharex="col", squeeze=False)
+    for (stage, history), loss_axes, score_axes in zip(histories.items(), losses, scores, strict=True):
+        loss_axes.plot([row["epoch"] for row in history], [row["loss"] for row in history], ".-", color=_MODEL_COLOUR)
+        validated = {row["epoch"]: row[criterion] for row in history if criterion in row}
+        score_axes.plot(list(validated), list(validated.values()), ".-", color=_MODEL_COLOUR)
+        if score_axes is not scores[0]:
+            score_axes.sharey(scores[0])
+        score_axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        score_axes.set_xlabel("epoch")
+        score_axes.grid(alpha=0.3)
+        loss_axes.set_title(stage)
+    scores[0].autoscale()
+    losses[0].set_ylabel("training loss")
+    scores[0].set_ylabel(criterion)
+    return figure
+
+
+def breakdown(table: pd.DataFrame, split: str) -> Figure:
+    figure = Figure(figsize=(11, 3.5), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2])
+    titles = {"category": "kind of relation", "degree": "degree of the answer in training"}
+    for axes, (by, title) in zip(panels, titles.items(), strict=True):
+        groups = table[table["by"] == by]
+        places = pd.RangeIndex(len(groups))
+        axes.bar(places - 0.2, groups["mrr"], 0.4, color=_MODEL_COLOUR, label="model")
+        axes.bar(places + 0.2, groups["baseline_mrr"], 0.4, color=_BASELINE_COLOUR, label="frequency baseline")
+        axes.set_xticks(places, [f"{row.group}\n({row.queries:,})" for row in groups.itertuples()])
+        axes.set_xlabel(f"{title} (queries)")
+    panels[0].set_ylabel(f"{split} MRR")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {"breakdown": breakdown}

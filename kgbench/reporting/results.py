@@ -1,0 +1,79 @@
+"""A run's metrics in the terminal: one table for each protocol that its results hold, each with its baseline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.table import Column
+
+from kgbench.evaluation.keys import baseline_key, prefix_in
+from kgbench.reporting.terminal import console, plain_table, printable
+
+Results = Mapping[str, Any]
+_RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
+_SAMPLED = {"mrr": "MRR", "hits@1": "Hits@1", "hits@5": "Hits@5", "hits@10": "Hits@10"}
+
+
+def print_results(results: Results, split: str) -> None:
+    title = "Test" if split == "test" else "Validation"
+    if not any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
+        console().print(f"\nThere are no {split} facts, so nothing was measured.")
+        return
+    for section in (_sampled, _entity_ranks):
+        section(results, split, title)
+
+
+def _sampled(results: Results, split: str, title: str) -> None:
+    if f"{(prefix := f'{split}/sampled')}/mrr" not in results:
+        return
+    title = f"{title} on {results[f'{split}/graph']}: {results[f'{prefix}/queries']:,} queries, among 50 candidates"
+    rows = _model_rows(results, prefix) | _tie_rows(prefix) | {"connectivity baseline": baseline_key(prefix)}
+    _print_table(results, title, _SAMPLED, rows, prefix)
+    own, baseline = results[f"{split}/auc_pr"], results[baseline_key(f"{split}/auc_pr")]
+    console().print(f"AUC-PR against one negative each: {own:.3f} (connectivity: {baseline:.3f}; guessing: 0.5)")
+
+
+def _entity_ranks(results: Results, split: str, title: str) -> None:
+    """Each stage beside the frequency baseline, and again on rows of seen entities if there are others."""
+    if (prefix := prefix_in(results, split)) is None:
+        return
+    titles = {prefix: f"{title}{', on a seeded subset' * (prefix != split)}"}
+    if 0 < results[f"{prefix}/seen/queries"] < results[f"{prefix}/queries"]:
+        titles[f"{prefix}/seen"] = f"{title} rows whose entities occur in training"
+    for keys, heading in titles.items():
+        rows = _model_rows(results, keys) | _tie_rows(keys)
+        rows["frequency baseline"] = baseline_key(f"{keys}/").rstrip("/")
+        rows["connectivity baseline"] = baseline_key(f"{keys}/connectivity")
+        heading = f"{heading}: {results[f'{keys}/queries']:,} queries, filtered, among all entities"
+        _print_table(results, heading, _RANKS, rows, keys)
+    if split == "test" and "test/classification/accuracy" in results:
+        console().print(f"Triple classification: {results['test/classification/accuracy']:.1%} right (guessing: 50%)")
+    if (tied := results[f"{prefix}/tied"]) > 0.01:
+        console().print(f"{tied:.0%} of the answers tie with another candidate; they get the middle rank.")
+
+
+def _model_rows(results: Results, prefix: str) -> dict[str, str]:
+    *earlier, last = results["stages"].split()
+    rows = {f"after stage {name}": f"stage/{name}/{prefix}" for name in earlier}
+    return rows | {results["model"] + f" (after stage {last})" * bool(earlier): prefix}
+
+
+def _tie_rows(prefix: str) -> dict[str, str]:
+    return {"  if it won every tie": f"{prefix}/optimistic", "  if it lost every tie": f"{prefix}/pessimistic"}
+
+
+def _print_table(results: Results, title: str, metrics: Mapping[str, str], rows: Mapping[str, str], own: str) -> None:
+    """`rows` maps labels to key prefixes; those that the results lack are left out."""
+    table = plain_table([Column(""), *(Column(heading, justify="right") for heading in metrics.values())])
+    for label, prefix in rows.items():
+        values = {metric: results.get(f"{prefix}/{metric}") for metric in metrics}
+        if any(value is not None for value in values.values()):
+            table.add_row(
+                printable(label), *map(_cell, values, values.values()), style="bold" if prefix == own else None
+            )
+    console().print()
+    console().print(printable(title), style="bold")
+    console().print(table)
+
+
+def _cell(metric: str, value: float | None) -> str:
+    return "" if value is None else f"{value:,.{1 if metric == 'mr' else 3}f}"
