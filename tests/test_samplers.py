@@ -55,7 +55,7 @@ class TestEverySampler:
 
     def test_it_can_spare_loops_and_what_a_rule_concludes(self, name, wanted):
         pairs = [(i, 0, i + 1) for i in range(0, 10, 2)]
-        graph = graph_of(*pairs, *(triple[::-1] for triple in pairs[1:]), (1, 0, 3), (3, 0, 1))
+        graph = graph_of(*pairs, *(triple[::-1] for triple in pairs[1:]), (1, 0, 3), (3, 0, 1), (0, 0, 5), (5, 0, 0))
         positives, drawn = graph.triples.repeat(40, 0), []  # symmetric but for (1, 0, 0)
         for asked in (wanted, wanted._replace(loops=False, likely_true=0.8)):
             sampler = make(name, graph, asked)

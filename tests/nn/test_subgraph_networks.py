@@ -70,7 +70,7 @@ def test_gradients_equal_those_of_the_plain_definitions(name):
     tuned = torch.autograd.grad(network(BATCH).tanh().sum(), list(network.parameters()), materialize_grads=True)
     with plain_definitions():
         plain = torch.autograd.grad(network(BATCH).tanh().sum(), list(network.parameters()), materialize_grads=True)
-    assert_close(tuned, plain, rtol=1e-2, atol=1e-3)
+    assert_close(tuned, plain, rtol=1e-3, atol=1e-4)
 
 
 @both

@@ -12,13 +12,15 @@ from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
 from kgbench.nn.kernels.lanes import LANES, load, pad_width, splat, store
 
-BLOCK_ROWS, BLOCK_COLUMNS = 4, 2 * LANES  # eight running sums, which keep two multiply-add units busy
+# Eight registers of running sums keep two multiply-add units busy. Without AVX-512, a vector takes two registers.
+_PAIRED = bool(torch.cpu.get_capabilities().get("avx512_f"))
+BLOCK_ROWS, BLOCK_COLUMNS = 4, (1 + _PAIRED) * LANES
 _TILE_ROWS, _TILE_DEPTH = 64, 192  # what stays in cache
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """(count, inner) @ (inner, width) + (width,)"""
-    if fused(rows):
+    if fused(rows) and (_PAIRED or not torch.is_grad_enabled()):  # without AVX-512, torch trains faster
         return _Linear.apply(rows, weight, bias)
     return rows @ weight if bias is None else torch.addmm(bias, rows, weight)
 
@@ -33,6 +35,11 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return out[:, :width]
 
 
+def outer_sum(rows: Tensor, gradient: Tensor) -> Tensor:
+    """rows.T @ gradient, as a weight's gradient is."""
+    return product(rows.T, gradient) if _PAIRED else rows.T @ gradient
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -43,14 +50,14 @@ class _Linear(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
         rows, weight = ctx.saved_tensors
         to_rows = product(gradient, weight.T) if ctx.needs_input_grad[0] else None
-        return to_rows, product(rows.T, gradient), gradient.sum(0) if ctx.needs_input_grad[2] else None
+        return to_rows, outer_sum(rows, gradient), gradient.sum(0) if ctx.needs_input_grad[2] else None
 
 
 @kernel()
 def add_block(left: np.ndarray, first: int, stop: int, right: np.ndarray, low: int, high: int, out: np.ndarray) -> None:
     """out[first:stop] += left[first:stop, low:high] @ right[low:high]"""
     for column in range(0, right.shape[1], BLOCK_COLUMNS):
-        second = column + LANES
+        second = column + BLOCK_COLUMNS - LANES
         for start in range(first, stop, BLOCK_ROWS):
             # Past the end, a row is worked twice, to the same result.
             a, b = np.uint64(start), np.uint64(min(start + 1, stop - 1))
@@ -72,7 +79,8 @@ def add_block(left: np.ndarray, first: int, stop: int, right: np.ndarray, low: i
 @kernel(inline="always")
 def _store_pair(out: np.ndarray, row: int, column: int, first: Any, second: Any) -> None:
     store(out, row, column, first)
-    store(out, row, column + LANES, second)
+    if _PAIRED:  # or the compiler drops all work on the second
+        store(out, row, column + LANES, second)
 
 
 @kernel(parallel=True)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
 from kgbench.nn.kernels.lanes import LANES, accumulate, load, sigmoid, splat, store, tanh
-from kgbench.nn.kernels.products import BLOCK_COLUMNS, add_block, linear, product
+from kgbench.nn.kernels.products import BLOCK_COLUMNS, add_block, linear, outer_sum
 
 _TOGETHER = 8  # sequences that share each pass over the weights
 
@@ -55,7 +55,7 @@ class _Recurrence(torch.autograd.Function):
         to_driven, to_recurrent = (gradient.new_empty(len(gradient), len(weight)) for _ in range(2))
         to_initial = gradient.new_empty(len(ctx.layout[1]), gradient.shape[1])
         _backward(*map(array, (gradient, weight, before, gates, to_driven, to_recurrent, to_initial)), *ctx.layout)
-        return to_driven, to_initial, product(before.T, to_recurrent).T, to_recurrent.sum(0), None, None
+        return to_driven, to_initial, outer_sum(before, to_recurrent).T, to_recurrent.sum(0), None, None
 
 
 @kernel(inline="always")

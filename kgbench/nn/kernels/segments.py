@@ -15,7 +15,10 @@ def segment_max(rows: Tensor, starts: np.ndarray) -> Tensor:
     """(segments, width), where segment i is rows[starts[i] : starts[i + 1]] and not empty."""
     if fused(rows):
         return rows.gather(0, torch.from_numpy(_best_rows(array(rows), starts)))
-    return torch.segment_reduce(rows, "max", offsets=torch.from_numpy(starts).to(rows.device))
+    # Not segment_reduce: it hands each of several tied rows the whole of a negative gradient.
+    segments = torch.from_numpy(np.arange(len(starts) - 1).repeat(np.diff(starts))).to(rows.device)
+    highest = rows.new_full((len(starts) - 1, rows.shape[1]), -torch.inf)
+    return highest.scatter_reduce(0, segments[:, None].expand_as(rows), rows, "amax")
 
 
 @kernel(parallel=True)
