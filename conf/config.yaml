@@ -26,6 +26,7 @@ data:
 model:  # each model may set others
   protocol: {name: ranking}  # what is measured, and what chooses the checkpoint
   default_negatives: mixed   # the sampler, unless negatives=NAME chooses one
+  gradient_clip: null        # the default of trainer.gradient_clip_val
   family: {inductive: false, confidence: false}  # the variant of the built-in graph that it gets
 
 negatives:
@@ -46,7 +47,7 @@ trainer:
   max_time: null        # seconds or DD:HH:MM:SS of training, shared equally among the stages
   limit_train_batches: null
   accumulate_grad_batches: 1
-  gradient_clip_val: null
+  gradient_clip_val: ${model.gradient_clip}
   enable_progress_bar: true
 
 wandb:

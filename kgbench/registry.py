@@ -10,14 +10,15 @@ Part = TypeVar("Part", bound=Callable[..., Any])
 
 # kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
 _BUILT_IN = {
-    "network": {"embedding": "nn.embedding", "snri": "nn.snri", "grail": "nn.grail"},
+    "network": {"embedding": "nn.embedding", "snri": "nn.snri", "grail": "nn.grail", "dskg": "nn.dskg"},
     "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat"},
     "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"},
     "loss": {"margin": "nn.losses", "logistic": "nn.losses", "softmax": "nn.losses"},
-    "module": {name: f"models.{name}" for name in ("contrastive", "snri")},
-    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive")},
+    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg")},
+    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential")},
     "sampler": {
-        name: f"negatives.{name}" for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching")
+        name: f"negatives.{name}"
+        for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching", "loguniform")
     },
 }
 KINDS = tuple(_BUILT_IN)

@@ -3,6 +3,7 @@ module: {name: contrastive}
 end_to_end: false         # keep training the encoder of the stage before, instead of this stage's own
 epochs: 20
 validate_every: 2         # epochs; the last one is validated too
+patience: null            # stop after this many validations in a row without a new best
 batch_size: 256           # positives; null takes the whole graph in one step
 negatives: 32             # per positive
 shared_negatives: 256     # per batch instead, where the sampler can share them; null never shares

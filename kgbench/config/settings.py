@@ -29,6 +29,7 @@ class Stage(Section):
     end_to_end: bool
     epochs: Count
     validate_every: Count
+    patience: Count | None
     batch_size: Count | None
     negatives: Count
     shared_negatives: Count | None

@@ -9,10 +9,10 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from kgbench.graph.random import derive_seed
-from kgbench.graph.triples import Graph
+from kgbench.graph.triples import HEAD, TAIL, Graph
 from kgbench.nn.batch import Batch, Negatives
 
-Draw = Callable[[np.ndarray, int], Negatives]  # (positives, seed) -> their negatives
+Draw = Callable[[np.ndarray | None, np.ndarray, int], Negatives]  # (slots to replace, positives, seed)
 Step = tuple[np.ndarray, int]  # (row numbers, seed)
 
 
@@ -29,7 +29,7 @@ class TriplesDataModule(LightningDataModule):
     def batch(self, rows: np.ndarray, seed: int) -> Batch:
         """All that one step on these training rows needs."""
         positives = self.graph.triples[rows]
-        return Batch(torch.from_numpy(positives), self.draw(positives, seed))
+        return Batch(torch.from_numpy(positives), self.draw(None, positives, seed))
 
     def train_dataloader(self) -> DataLoader[Batch]:
         # Its own generator keeps the loader from drawing on the stream that dropout uses.
@@ -42,22 +42,35 @@ class TriplesDataModule(LightningDataModule):
         return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)
 
 
+class BothSidesDataModule(TriplesDataModule):
+    """Every training triple twice per epoch: as a head query and as a tail query. A last batch of one is dropped."""
+
+    def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
+        super().__init__(graph, batch_size, seed)
+        self.steps = _Steps(2 * len(graph.triples), batch_size or 2 * len(graph.triples), seed, smallest=2)
+
+    def batch(self, rows: np.ndarray, seed: int) -> Batch:
+        positives = self.graph.triples[rows // 2]
+        return Batch(torch.from_numpy(positives), self.draw(np.where(rows % 2, TAIL, HEAD), positives, seed))
+
+
 class _Steps(Sampler[Step]):
     """An epoch's batches depend on the seed and the epoch's number alone, so a resumed run repeats them."""
 
-    def __init__(self, rows: int, batch_size: int, seed: int) -> None:
+    def __init__(self, rows: int, batch_size: int, seed: int, smallest: int = 1) -> None:
         self.rows, self.batch_size, self.seed = rows, batch_size, seed
+        self.starts = range(0, rows - smallest + 1, batch_size)
         self.epoch = 0
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return -(-self.rows // self.batch_size)
+        return len(self.starts)
 
     def __iter__(self) -> Iterator[Step]:
         order = np.random.default_rng(derive_seed(self.seed, "order", self.epoch)).permutation(self.rows)
-        for step, start in enumerate(range(0, self.rows, self.batch_size)):
+        for step, start in enumerate(self.starts):
             yield order[start : start + self.batch_size], derive_seed(self.seed, "negatives", self.epoch, step)
 
 

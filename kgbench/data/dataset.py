@@ -60,6 +60,10 @@ class Dataset:
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
 
+    @property
+    def splits(self) -> list[np.ndarray]:
+        return [self.split(name) for name in SPLITS]
+
     def triples(self, *splits: str) -> np.ndarray:
         return np.concatenate([self.split(split) for split in splits])
 

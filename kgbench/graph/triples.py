@@ -21,3 +21,14 @@ def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) 
     replaced = triples.copy()
     replaced[np.arange(len(triples)), slots] = ids
     return replaced
+
+
+def directed(triples: np.ndarray, slots: np.ndarray | int, num_relations: int) -> np.ndarray:
+    """Rows whose open slot is HEAD become (t, r + R, h), so that every query asks for a tail."""
+    reversed_rows = triples[:, ::-1] + [0, num_relations, 0]
+    return np.where(np.reshape(slots == HEAD, (-1, 1)), reversed_rows, triples)
+
+
+def undirected(triples: np.ndarray, num_relations: int) -> np.ndarray:
+    """Undo `directed`."""
+    return np.where(triples[:, [RELATION]] >= num_relations, triples[:, ::-1] - [0, num_relations, 0], triples)

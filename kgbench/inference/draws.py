@@ -26,9 +26,8 @@ def draw_for(
     settings = configure(overrides)
     wanted = Wanted(settings.negatives.n or _SHOWN, loops=False, likely_true=settings.negatives.likely_true)
     sampler = registry.build("sampler", settings.sampler, graph, wanted)
-    sampler.head_probability = lambda positives: float(slots[replace] == HEAD)
     sampler.attach(network)
     for step in range(_ROUNDS):
-        negatives = sampler.draw(fact[None], seed * _ROUNDS + step)
+        negatives = sampler.draw_in(np.array([slots[replace]]), fact[None], seed * _ROUNDS + step)
     drawn = Batch(torch.from_numpy(fact[None]), negatives).corrupted()[0]
     return drawn if negatives.valid is None else drawn[negatives.valid[0].numpy()]

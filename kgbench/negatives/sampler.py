@@ -30,13 +30,14 @@ class NegativeSampler(Callback):
     def __init__(self, graph: Graph, wanted: Wanted) -> None:
         self.graph = graph
         self.wanted = wanted
+        self._given_slots: np.ndarray | None = None
         spared = graph.triples
         if wanted.likely_true is not None:
             spared = np.concatenate([spared, likely_true(graph, wanted.likely_true)])
         self.known = KnownTriples(spared, graph.num_entities, graph.num_relations)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        trainer.datamodule.draw = self.draw  # type: ignore[attr-defined]
+        trainer.datamodule.draw = self.draw_in  # type: ignore[attr-defined]
         self.attach(pl_module.network)  # type: ignore[arg-type]
 
     def attach(self, network: Network) -> None:
@@ -61,8 +62,15 @@ class NegativeSampler(Callback):
         """Negatives for (rows, 3) positives. Take all randomness from `seed`, and resumed runs stay exact."""
         raise NotImplementedError
 
+    def draw_in(self, slots: np.ndarray | None, positives: np.ndarray, seed: int) -> Negatives:
+        """`draw`, with `choose_slots` giving these slots, if any."""
+        self._given_slots = slots
+        return self.draw(positives, seed)
+
     def choose_slots(self, positives: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """(rows,) HEAD or TAIL."""
+        if self._given_slots is not None:
+            return self._given_slots
         return np.where(random.random(len(positives)) < self.head_probability(positives), HEAD, TAIL)
 
     def head_probability(self, positives: np.ndarray) -> np.ndarray | float:

@@ -7,13 +7,20 @@ import numpy as np
 from torch import Tensor
 
 
+class LogQ(NamedTuple):
+    """Log-probabilities of being drawn, which a softmax takes off the scores."""
+
+    answers: Tensor  # (rows,)
+    negatives: Tensor  # (rows or 1, n)
+
+
 class Negatives(NamedTuple):
     """Replacements for one slot of each positive. A leading size of 1 means that the batch shares them."""
 
     ids: Tensor  # (rows or 1, n)
     slots: Tensor  # (rows,) the slot that is replaced
     valid: Tensor | None = None  # (rows, n) bool; False leaves a pair out of the loss, as for a training triple
-    log_q: Tensor | None = None  # (rows or 1, 1 + n) log-probability of drawing the answer, then each replacement
+    log_q: LogQ | None = None
     labels: Tensor | None = None  # (rows or 1, n) targets in [0, 1], where a replacement is not simply false
     marks: Mapping[str, Tensor] = {}  # name -> (rows, n) bool; each one's share is logged as negatives/<name>
 

@@ -40,7 +40,9 @@ def softmax_loss(scores: Tensor, negatives: Negatives, *, temperature: Positive)
     """The cross-entropy of picking each positive from among its negatives."""
     logits = scores / temperature
     if negatives.log_q is not None:
-        logits = logits - negatives.log_q
+        logits = torch.cat(
+            [logits[:, :1] - negatives.log_q.answers[:, None], logits[:, 1:] - negatives.log_q.negatives], 1
+        )
     if (valid := _with_positive(negatives.valid)) is not None:
         logits = torch.where(valid, logits, -torch.inf)
     return functional.cross_entropy(logits, torch.zeros_like(negatives.slots))

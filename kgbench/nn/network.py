@@ -23,6 +23,7 @@ class Predictor(Protocol):
 
 class Network(nn.Module):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
+    sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
     affordable_scores: ClassVar[float] = 2e9  # how many a search for new facts may compute
 
     def forward(self, batch: Batch) -> Tensor:

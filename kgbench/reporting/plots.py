@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from kgbench.evaluation.protocol import Rows
 
@@ -46,4 +46,22 @@ def breakdown(table: pd.DataFrame, split: str) -> Figure:
     return figure
 
 
-BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {"breakdown": breakdown}
+def precision(table: pd.DataFrame, split: str) -> Figure:
+    figure = Figure(figsize=(11, 3.8), layout="constrained")
+    shares, counts = figure.subplots(1, 2, sharex=True)
+    shares.plot(table["n"], table["precision"], color=_MODEL_COLOUR, label="validation and test facts")
+    shares.plot(table["n"], table["test_precision"], "--", color=_MODEL_COLOUR, label="test facts alone")
+    shares.set(ylabel="precision, leaving out training facts", ylim=(0, 1.02))
+    labels = {"correct": "facts of any split", "predicted": "held-out facts", "errors": "in no split"}
+    for (column, label), colour in zip(labels.items(), (_BASELINE_COLOUR, _MODEL_COLOUR, "#c8553d"), strict=True):
+        counts.plot(table["n"], table[column], color=colour, label=label)
+    counts.set(ylabel="triples", yscale="symlog", ylim=(0, None))
+    for axes in (shares, counts):
+        axes.set_xlabel("n, the beam's first outputs")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.legend(frameon=False)
+        axes.grid(alpha=0.3)
+    return figure
+
+
+BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {"breakdown": breakdown, "precision": precision}

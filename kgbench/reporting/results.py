@@ -18,7 +18,7 @@ def print_results(results: Results, split: str) -> None:
     if not any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
         console().print(f"\nThere are no {split} facts, so nothing was measured.")
         return
-    for section in (_sampled, _entity_ranks):
+    for section in (_sampled, _entity_ranks, _beam):
         section(results, split, title)
 
 
@@ -41,6 +41,7 @@ def _entity_ranks(results: Results, split: str, title: str) -> None:
         titles[f"{prefix}/seen"] = f"{title} rows whose entities occur in training"
     for keys, heading in titles.items():
         rows = _model_rows(results, keys) | _tie_rows(keys)
+        rows |= {"  without enhancement": f"{keys}/unenhanced", "  cascade (relation, then entity)": f"{keys}/cascade"}
         rows["frequency baseline"] = baseline_key(f"{keys}/").rstrip("/")
         rows["connectivity baseline"] = baseline_key(f"{keys}/connectivity")
         heading = f"{heading}: {results[f'{keys}/queries']:,} queries, filtered, among all entities"
@@ -49,6 +50,15 @@ def _entity_ranks(results: Results, split: str, title: str) -> None:
         console().print(f"Triple classification: {results['test/classification/accuracy']:.1%} right (guessing: 50%)")
     if (tied := results[f"{prefix}/tied"]) > 0.01:
         console().print(f"{tied:.0%} of the answers tie with another candidate; they get the middle rank.")
+
+
+def _beam(results: Results, split: str, title: str) -> None:
+    if f"{split}/beam/n" in results:
+        n, predicted, errors = (results[f"{split}/beam/{key}"] for key in ("n", "predicted", "errors"))
+        console().print(
+            f"Beam search: of {n:,} triples, {predicted:,} are held-out facts and {errors:,} are in no split. "
+            f"The curve is in plots/precision-{split}.png."
+        )
 
 
 def _model_rows(results: Results, prefix: str) -> dict[str, str]:

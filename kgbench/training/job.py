@@ -64,7 +64,8 @@ class Job:
         """Judged by the results alone, since stages/ may have been deleted."""
         asked = {name: stage.epochs for name, stage in self.settings.stages.items()}
         done = {name: (stored[f"stage/{name}/epochs"], stored[f"stage/{name}/train_s"]) for name in asked}
-        if not all(is_long_enough(*done[name], asked[name], self._time_limit) for name in asked):
+        unsettled = [name for name in asked if not stored[f"stage/{name}/converged"]]
+        if not all(is_long_enough(*done[name], asked[name], self._time_limit) for name in unsettled):
             return False
         note("This run is already trained.")
         if any(done[name][0] > asked[name] for name in asked):
@@ -90,6 +91,7 @@ class Job:
             results[f"stage/{stage.name}/folder"] = stage.checkpoint.parent.relative_to(self.folder.path).as_posix()
             results[f"stage/{stage.name}/epochs"] = stage.epochs
             results[f"stage/{stage.name}/best_epoch"] = stage.best_epoch
+            results[f"stage/{stage.name}/converged"] = stage.converged
             results[f"stage/{stage.name}/train_s"] = stage.seconds
         results |= {key: value for key, value in stages[-1].history[-1].items() if key.startswith("negatives/")}
         results["time/train_s"] = sum(stage.seconds for stage in stages)

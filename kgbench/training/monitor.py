@@ -9,6 +9,7 @@ from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 
+from kgbench.config.settings import Stage
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import MAIN, Protocol
 from kgbench.nn.network import Network
@@ -27,12 +28,12 @@ class Monitor(Callback):
         network: Network,
         selection: Protocol | None,
         shares: NegativeShares,
-        validate_every: int,
+        stage: Stage,
         time_limit: float | None,
         last_checkpoint: Path,
         report: Callable[[Row], None],
     ) -> None:
-        self.network, self.selection, self.shares, self.validate_every = network, selection, shares, validate_every
+        self.network, self.selection, self.shares, self.stage = network, selection, shares, stage
         self.time_limit, self.last_checkpoint, self.report = time_limit, last_checkpoint, report
         self.history: list[Row] = []
         self.best: dict[str, dict[str, Any]] = {}  # purpose -> epoch, score and weights
@@ -52,6 +53,9 @@ class Monitor(Callback):
         self.peak_memory_mb = state_dict["peak_memory_mb"]
         self._started = time.perf_counter() - self.history[-1]["seconds"]
 
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        trainer.should_stop = bool(self.history) and "converged" in self.history[-1]
+
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
         self._losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
         if self.time_limit is not None and self.seconds >= self.time_limit:
@@ -64,8 +68,10 @@ class Monitor(Callback):
             raise InputError(f"Training diverged: the loss is {loss} in epoch {epoch}. Lower this stage's lr.")
         self.history.append({"epoch": epoch, "loss": loss} | ({"cut_short": True} if trainer.should_stop else {}))
         self.history[-1] |= self.shares.close_epoch()
-        if epoch % self.validate_every == 0:
+        if epoch % self.stage.validate_every == 0:
             self._validate()
+            if self._is_out_of_patience(epoch):
+                self.history[-1]["converged"] = trainer.should_stop = True
         self._close_row()
         saving_starts = time.perf_counter()
         if epoch == trainer.max_epochs or trainer.should_stop or saving_starts >= self._next_save:
@@ -82,6 +88,13 @@ class Monitor(Callback):
             self._validate()
             self._close_row()
         return self.best or {MAIN: {"epoch": self.history[-1]["epoch"], "state": self.network.state_dict()}}
+
+    def _is_out_of_patience(self, epoch: int) -> bool:
+        if self.stage.patience is None or not self.best:
+            return False
+        return (
+            epoch - max(kept["epoch"] for kept in self.best.values()) >= self.stage.patience * self.stage.validate_every
+        )
 
     def _validate(self) -> None:
         if self.selection is None:

@@ -45,6 +45,11 @@ class Trained(NamedTuple):
     def seconds(self) -> float:
         return self.history[-1]["seconds"]
 
+    @property
+    def converged(self) -> bool:
+        """Its patience ran out, so more epochs would change nothing."""
+        return "converged" in self.history[-1]
+
     def reusable(self, epochs: int, source: str) -> bool:
         """Whether training afresh would give the same weights."""
         return (self.epochs, self.source) == (epochs, source) and not any("cut_short" in row for row in self.history)
@@ -91,7 +96,7 @@ class Stages:
         done = Trained.read(name, place / BEST)
         if done.epochs > epochs:
             note(f"Stage {name} is kept at the {done.epochs} epochs it has. For {epochs}, choose a new run_dir.")
-        return is_long_enough(done.epochs, done.seconds, epochs, self.time_limit)
+        return done.converged or is_long_enough(done.epochs, done.seconds, epochs, self.time_limit)
 
     def _take_from_neighbour(self, name: str, place: Path, epochs: int) -> None:
         for other in sorted(self.folder.path.absolute().parent.glob(f"*/stages/{place.name}")):
@@ -126,7 +131,7 @@ class Stages:
         torch.manual_seed(seed)
         network = registry.build("network", stage.network, graph)
         shares = NegativeShares(self.dataset.index(self.dataset.valid))
-        monitor = Monitor(network, self.selection, shares, stage.validate_every, self.time_limit, place / LAST, report)
+        monitor = Monitor(network, self.selection, shares, stage, self.time_limit, place / LAST, report)
         if parent is not None and resume_from is None:
             network.start_from(parent)
         wanted = Wanted(

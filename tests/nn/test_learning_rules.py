@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kgbench.nn.batch import Negatives
+from kgbench.nn.batch import LogQ, Negatives
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.losses import logistic_loss, margin_loss, softmax_loss
 from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
@@ -28,7 +28,7 @@ def test_losses_on_a_worked_example_that_masks_a_training_triple():
 
 
 def test_log_q_and_labels_reach_the_losses():
-    corrected = NEGATIVES._replace(log_q=torch.tensor([[0.0, -0.5, -3.0, 0.0]]))
+    corrected = NEGATIVES._replace(log_q=LogQ(torch.zeros(len(SCORES)), torch.tensor([[-0.5, -3.0, 0.0]])))
     assert softmax_loss(SCORES, corrected, temperature=1) == pytest.approx(math.log(3))
     labelled = NEGATIVES._replace(labels=torch.tensor([[1.0, 0.0, 0.0]]))
     assert logistic_loss(SCORES, labelled) == pytest.approx((softplus(-2) + softplus(-1.5) + softplus(-1)) / 3)

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: fb15k
+  - override /model: dskg

@@ -1,0 +1,34 @@
+defaults:
+  - /stage@stages.train: default
+  - _self_
+  - optional /tuned/dskg@_here_: ${schedule}
+  - optional /tuned/dskg/by_data@_here_: ${schedule}/${data}
+
+name: dskg
+default_negatives: loguniform
+width: 192
+layers: 2
+dropout: 0.3
+alpha: 0.33          # weight of ln p(reverse relation | answer) in a score
+shared_norms: false  # entities and relations share their batch norms, as in the authors' code
+ablation: none       # or g2, g4, nr, ns, nre
+protocol:
+  name: sequential
+  pairs: 100000      # (subject, relation) pairs that the beam keeps
+  triples: 1000000   # and triples
+stages:
+  train:
+    module: {name: dskg}
+    network:
+      name: dskg
+      width: ${model.width}
+      layers: ${model.layers}
+      dropout: ${model.dropout}
+      alpha: ${model.alpha}
+      shared_norms: ${model.shared_norms}
+      ablation: ${model.ablation}
+    epochs: 24
+    batch_size: 256
+    shared_negatives: 1024
+    lr: 0.005
+    lr_halves_every: 6

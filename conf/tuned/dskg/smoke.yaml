@@ -1,0 +1,6 @@
+width: 32
+layers: 1
+dropout: 0.1
+protocol: {pairs: 2000, triples: 10000}
+stages:
+  train: {epochs: 6, shared_negatives: 128, lr: 0.03}

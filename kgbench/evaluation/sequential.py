@@ -1,0 +1,75 @@
+"""DSKG's protocol: entity ranking with and without enhancement, cascade ranks and triple prediction."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kgbench.bounds import Count
+from kgbench.data.dataset import Dataset
+from kgbench.evaluation.beam import best_pairs, complete, precision_curve
+from kgbench.evaluation.protocol import Limits, Measured
+from kgbench.evaluation.ranker import Ranks, chunks, prefixed, rank_answers, rank_triples, summarise
+from kgbench.evaluation.ranking import Ranking
+from kgbench.graph.known import KnownTriples
+from kgbench.graph.triples import HEAD, RELATION, TAIL, directed, replace_slot
+from kgbench.registry import register
+
+if TYPE_CHECKING:
+    from kgbench.checkpoints import Checkpoint
+    from kgbench.nn.dskg import DskgPredictor
+
+
+@register("protocol", "sequential")
+class SequentialRanking(Ranking):
+    """The beam keeps `pairs` of (s, r), then `triples`. It runs at the test only."""
+
+    def __init__(self, dataset: Dataset, limits: Limits, *, pairs: Count, triples: Count) -> None:
+        super().__init__(dataset, limits)
+        self.widths = min(pairs, max(1, int(limits.max_scores) // dataset.num_entities)), triples
+
+    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+        predictor: DskgPredictor = self.predictor(checkpoint, split)  # type: ignore[assignment]
+        if not predictor.network.sequential or not len(self.rows(split)):
+            return super().measure(checkpoint, split)
+        plain, enhanced = self._rank_both(predictor, split)
+        results, headline, tables = self.report(enhanced, predictor.score, split)
+        relations = self.relation_ranks(predictor, split)
+        others = {"unenhanced": plain.filtered, "cascade": relations * enhanced.filtered, "next_relation": relations}
+        for name, ranks in others.items():
+            results |= prefixed(f"{self.prefix(split)}/{name}", summarise(ranks))
+        if split == "test":
+            beam = complete(predictor, *best_pairs(predictor, self.widths[0]), self.widths[1])
+            curve = precision_curve(beam.triples, self.dataset)
+            results |= prefixed("test/beam", {key: value for key, value in curve[-1].items() if value is not None})
+            tables = {**tables, "precision": curve}
+        return Measured(results, headline, tables)
+
+    def relation_ranks(self, predictor: DskgPredictor, split: str) -> np.ndarray:
+        """(2, rows): each query's relation among all 2R under p(r | s), filtering the others that s has."""
+
+        def pairs(triples: np.ndarray) -> np.ndarray:  # (s, r, 0), so that the relations known between s and 0 are s's
+            both = np.concatenate([directed(triples, slot, predictor.num_relations) for slot in (HEAD, TAIL)])
+            return replace_slot(both, TAIL, np.zeros(len(both), np.int64))
+
+        known = KnownTriples(pairs(self.known.triples), predictor.num_entities, 2 * predictor.num_relations)
+        ranks = rank_triples(
+            lambda queries, _: predictor.log_relations(queries[:, HEAD]),
+            pairs(self.triples(split)),
+            known,
+            (RELATION,),
+            self.limits.memory_mb,
+        )
+        return ranks.filtered.reshape(2, -1)
+
+    def _rank_both(self, predictor: DskgPredictor, split: str) -> tuple[Ranks, Ranks]:
+        """Without enhancement and with it, from one product."""
+        triples = self.triples(split)
+        counts = np.empty((2, len(Ranks._fields), 2, len(triples)), np.int64)
+        for side, slot in enumerate((HEAD, TAIL)):
+            for rows in chunks(np.arange(len(triples)), predictor.num_entities, self.limits.memory_mb):
+                scores, asked = predictor.unenhanced(triples[rows], slot), (triples[rows], slot)
+                counts[0][:, side, rows] = rank_answers(scores, *asked, self.known)
+                counts[1][:, side, rows] = rank_answers(predictor.enhance(scores, *asked), *asked, self.known)
+        return Ranks(*counts[0]), Ranks(*counts[1])

@@ -1,0 +1,49 @@
+"""Log-uniform negatives, for a sampled softmax."""
+
+import numpy as np
+import torch
+
+from kgbench.graph.corrupt import unknown_among
+from kgbench.graph.known import IdSets
+from kgbench.graph.statistics import degrees
+from kgbench.graph.triples import Graph
+from kgbench.negatives.sampler import NegativeSampler, Wanted
+from kgbench.nn.batch import LogQ, Negatives
+from kgbench.registry import register
+
+
+@register("sampler", "loguniform")
+class LogUniformSampler(NegativeSampler):
+    """One set of distinct entities per batch. The c-th most frequent is drawn with chance ln((c+2)/(c+1)) / ln(V+1).
+
+    Without `spare_known`, a row's negatives lack only its own answer, and may be other training answers.
+    """
+
+    def __init__(self, graph: Graph, wanted: Wanted, *, spare_known: bool) -> None:
+        super().__init__(graph, wanted)
+        self.spare_known = spare_known or not wanted.loops or wanted.likely_true is not None
+        self.by_frequency = np.argsort(-degrees(graph), kind="stable")
+        self.chances = np.log1p(1 / (1 + np.argsort(self.by_frequency))) / np.log1p(graph.num_entities)  # by id
+
+    def draw(self, positives: np.ndarray, seed: int) -> Negatives:
+        random, rows = np.random.default_rng(seed), np.arange(len(positives))
+        slots, count = self.choose_slots(positives, random), self.wanted.shared or self.wanted.each
+        answers, ids, log_q = positives[rows, slots], np.arange(self.graph.num_entities), None
+        if count < len(ids):
+            ids, tries = self.distinct(count, random)
+            log_q = LogQ(self._log_q(answers, tries), self._log_q(ids, tries)[None])
+        spared = self.excluded(positives, slots) if self.spare_known else IdSets(answers, rows, rows + 1)
+        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(spared, ids))), log_q)
+
+    def distinct(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, int]:
+        """`count` sorted entities, and how many draws it took to collect them."""
+        ranks = first = np.empty(0, np.int64)
+        while len(first) < count:
+            more = np.exp(random.random(max(len(ranks), 4 * count)) * np.log1p(self.graph.num_entities))
+            ranks = np.concatenate([ranks, more.astype(np.int64).clip(max=self.graph.num_entities) - 1])
+            first = np.sort(np.unique(ranks, return_index=True)[1])[:count]
+        return np.sort(self.by_frequency[ranks[first]]), int(first[-1]) + 1
+
+    def _log_q(self, ids: np.ndarray, tries: int) -> torch.Tensor:
+        """The log-chance of being drawn at least once."""
+        return torch.from_numpy(np.log(-np.expm1(tries * np.log1p(-self.chances[ids])))).float()
