@@ -22,6 +22,7 @@ data:
   seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
   valid: 0.1        # shares held out when kgbench makes the split
   test: 0.1
+  min_confidence: null  # keep only facts at least this sure, and drop their confidences
 
 model:  # each model may set others
   protocol: {name: ranking}  # what is measured, and what chooses the checkpoint

@@ -31,10 +31,15 @@ def read_checkpoint(path: Path, lazily: bool = True) -> dict[str, Any]:
 
 
 class Checkpoint:
-    """A file {"network": settings, "states": {purpose: tensors}}. It stays as it was read if the file is replaced."""
+    """A file {"network": settings, "states": {purpose: tensors}, …}. It stays as read if the file is replaced."""
 
     def __init__(self, path: Path, device: torch.device | str = "cpu") -> None:
         self.path, self.device, self.content = path, device, read_checkpoint(path)
+
+    @property
+    def epochs(self) -> dict[str, int]:
+        """By purpose, the epoch that its weights are from."""
+        return self.content["epochs"]
 
     def network(self, graph: Graph, purpose: str = MAIN) -> Network:
         """Over the graph that it was trained on, or over any other if it is inductive."""

@@ -10,15 +10,16 @@ Part = TypeVar("Part", bound=Callable[..., Any])
 
 # kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
 _BUILT_IN = {
-    "network": {"embedding": "nn.embedding", "snri": "nn.snri", "grail": "nn.grail", "dskg": "nn.dskg"},
+    "network": {name: f"nn.{name}" for name in ("embedding", "snri", "grail", "dskg", "confidence", "calibrated")},
     "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat"},
-    "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"},
-    "loss": {"margin": "nn.losses", "logistic": "nn.losses", "softmax": "nn.losses"},
-    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg")},
-    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential")},
+    "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"}
+    | dict.fromkeys(("distmult", "complex", "rotate", "rotate_free", "transe_squared"), "nn.quadratic"),
+    "loss": dict.fromkeys(("margin", "logistic", "softmax"), "nn.losses"),
+    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg", "passleaf", "calibrated")},
+    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential", "uncertain")},
     "sampler": {
         name: f"negatives.{name}"
-        for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching", "loguniform")
+        for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching", "loguniform", "pool")
     },
 }
 KINDS = tuple(_BUILT_IN)

@@ -39,6 +39,9 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     plugin_files = load_plugins(plugins)
     settings = _settings(overrides, plugin_files)
     dataset = load_dataset(**settings.data, frame=frame)
+    if dataset.confidence is not None and settings.data["name"] == "file" and not _touches_model(overrides):
+        note("These facts have confidences, so the model is `calibrated`, which learns them.")
+        settings = _settings(overrides := ["model=calibrated", *overrides], plugin_files)
     identity = run_identity(settings, dataset.sha256)
     folder = RunFolder(_run_dir(settings, dataset, identity))
     limits = Limits(**settings.evaluation.model_dump())
@@ -54,6 +57,10 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     with folder.claimed(identity):
         job.run()
     return Run(folder)
+
+
+def _touches_model(overrides: Sequence[str]) -> bool:
+    return any(re.match(r"\+*(model|experiment)\b", override) for override in overrides)
 
 
 def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequence[str]]:

@@ -76,11 +76,11 @@ def test_an_absent_gpu_is_refused(tmp_path):
 @pytest.mark.parametrize("schedule", ["quick", "paper", "smoke"])
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
 def test_every_experiment_takes_the_overrides_of_the_interface(experiment, schedule):
-    settings = configure(
-        [f"+experiment={experiment}", f"schedule={schedule}", "model.k=2", "negatives=bernoulli", "seed=1"]
-    )
+    key = K_OF.get(experiment.split("_")[0])
+    changes = [f"schedule={schedule}", "negatives=bernoulli", "seed=1", *["model.k=2"] * bool(key)]
+    settings = configure([f"+experiment={experiment}", *changes])
     assert (settings.sampler, settings.seed) == ({"name": "bernoulli"}, 1)
-    assert dict(flatten(settings.model_dump()))[K_OF[experiment.split("_")[0]]] == 2
+    assert key is None or dict(flatten(settings.model_dump()))[key] == 2
 
 
 @pytest.mark.parametrize(

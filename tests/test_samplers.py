@@ -17,7 +17,8 @@ from kgbench.nn.embedding import EmbeddingNetwork
 from kgbench.run import configure
 
 SAMPLERS = sorted(file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "negatives").iterdir())
-SETTINGS = {name: configure([f"negatives={name}"]).sampler for name in SAMPLERS}
+SETTINGS = {name: configure(["model=passleaf", f"negatives={name}"]).sampler for name in SAMPLERS}
+SPARING = {name: {"spare_known": True} if "spare_known" in SETTINGS[name] else {} for name in SAMPLERS}
 TRANSE = {"name": "transe"}
 
 
@@ -40,7 +41,7 @@ def corrupted(positives, negatives):
 class TestEverySampler:
     @given(graph=graphs, seed=seeds)
     def test_no_negative_is_a_training_triple(self, name, wanted, graph, seed):
-        negatives = make(name, graph, wanted).draw(graph.triples, seed)
+        negatives = make(name, graph, wanted, **SPARING[name]).draw(graph.triples, seed)
         assert not as_set(corrupted(graph.triples, negatives)) & as_set(graph.triples)
         assert set(negatives.slots.tolist()) <= {HEAD, TAIL}
         assert 0 <= negatives.ids.min() <= negatives.ids.max() < graph.num_entities
@@ -143,3 +144,25 @@ def test_an_epoch_holds_every_triple_once_in_an_order_of_its_own():
         orders.append(torch.cat([batch.triples for batch in loader]).tolist())
     assert sorted(orders[0]) == sorted(orders[1]) == graph.triples.tolist()
     assert orders[0] == orders[2] != orders[1]
+
+
+def test_log_uniform_chances_follow_the_training_frequencies():
+    graph = graph_of((4, 0, 1), (4, 0, 2), (4, 0, 3), (2, 0, 5), entities=7)
+    sampler, random = make("loguniform", graph, Wanted(1)), np.random.default_rng(0)
+    assert sampler.by_frequency.tolist() == [4, 2, 1, 3, 5, 0, 6]
+    assert sampler.chances.sum() == pytest.approx(1)
+    assert sampler.chances[2] == pytest.approx(np.log(3 / 2) / np.log(8))
+    drawn = np.concatenate([sampler.distinct(1, random)[0] for _ in range(6000)])
+    assert np.bincount(drawn) / 6000 == pytest.approx(sampler.chances, abs=0.015)
+
+
+def test_log_q_estimates_the_chance_of_being_drawn():
+    graph = random_graph(200, 2, 300)
+    sampler, totals = make("loguniform", graph, Wanted(1, 60), spare_known=False), np.zeros(200)
+    for seed in range(400):
+        negatives = sampler.draw(graph.triples[:5], seed)
+        assert len(negatives.ids.unique()) == 60
+        answers = torch.from_numpy(graph.triples[:5]).gather(1, negatives.slots[:, None])
+        assert torch.equal(negatives.valid, negatives.ids != answers)
+        totals[negatives.ids[0]] += 1 / negatives.log_q.negatives[0].exp().numpy()
+    assert totals[sampler.by_frequency].reshape(4, 50).mean(1) / 400 == pytest.approx(1, abs=0.05)

@@ -5,6 +5,6 @@ defaults:
 name: similarity
 share: false              # each positive has its own pool
 k: 4                      # hops from the replaced entity
-uniform_mix: 0.8          # chance that a negative is uniform instead
+uniform_mix: 0.9          # chance that a negative is uniform instead
 adjacency: same_relation  # which edges the hops follow; or any_relation
 max_pool: 4096            # a larger pool keeps its nearest entities

@@ -137,10 +137,14 @@ def check(config: Config) -> Settings:
         raise InputError("model.stages is empty. Keep at least one stage.")
     _check_part("sampler", settings.sampler, "negatives", config.aliases)
     settings.model.protocol = _check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
+    only_for = getattr(registry.find("sampler", settings.negatives.name), "only_for", None)
     previous: dict[str, Any] = {}
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
         stage.module = _check_part("module", stage.module, f"{key}.module", config.aliases)
+        if only_for not in (None, stage.module["name"]):
+            pairing = f"negatives={settings.negatives.name} cannot train model={settings.model.name}"
+            raise InputError(f"{pairing}. Use model={only_for}, or another sampler.")
         if stage.end_to_end and "encoder" in previous:
             stage.network["encoder"] = previous["encoder"]
         stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from kgbench.errors import InputError
 from kgbench.files import user_path
@@ -16,8 +17,14 @@ DOWNLOAD_TIMEOUT_S = 30
 @dataclass(frozen=True)
 class PinnedFile:
     file: str
-    sha256: str
+    checksum: str  # SHA-256, or "git:" and the SHA-1 of the git blob where only that is known
     url: str
+
+    def matches(self, path: Path) -> bool:
+        header = b"blob %d\0" % path.stat().st_size
+        digest = hashlib.sha1(header) if self.checksum.startswith("git:") else hashlib.sha256()
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: digest).hexdigest() == self.checksum.removeprefix("git:")
 
 
 @cache
@@ -48,9 +55,8 @@ def _compare_with_pinned(name: str, folder: Path) -> list[str]:
     changed = []
     for pinned in pinned_files()[name]:
         try:
-            with (folder / pinned.file).open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != pinned.sha256:
-                    changed.append(pinned.file)
+            if not pinned.matches(folder / pinned.file):
+                changed.append(pinned.file)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}. Get it from {pinned.url}") from error
     if not changed:
@@ -62,12 +68,24 @@ def _download(name: str) -> Path:
     import pooch
 
     folder = Path(pooch.os_cache("kgbench")) / "data" / name
-    downloader = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_S)
+    fetch = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_S)
     for pinned in pinned_files()[name]:
-        try:  # pooch writes to a temporary file, and moves it into place only if the checksum is right
-            pooch.retrieve(pinned.url, f"sha256:{pinned.sha256}", pinned.file, folder, downloader=downloader)
+
+        def download(url: str, output: str, registry: Any, pinned: PinnedFile = pinned) -> None:
+            fetch(url, output, registry)
+            if not pinned.matches(Path(output)):
+                raise ValueError
+
+        path = folder / pinned.file
+        if path.exists() and pinned.matches(path):
+            continue
+        try:  # pooch writes to a temporary file, and moves it into place only if nothing is raised
+            path.unlink(missing_ok=True)
+            pooch.create(folder, "", registry={pinned.file: None}, urls={pinned.file: pinned.url}).fetch(
+                pinned.file, downloader=download
+            )
         except (OSError, ValueError) as error:
-            cause = str(error) if isinstance(error, OSError) else "what arrived has the wrong SHA-256 checksum"
+            cause = str(error) if isinstance(error, OSError) else "what arrived has the wrong checksum"
             files = ", ".join(f"{name}/{each.file}" for each in pinned_files()[name])
             raise InputError(
                 f"Could not download {pinned.url} into {folder}: {cause}. "

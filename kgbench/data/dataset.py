@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from kgbench.errors import unknown
+from kgbench.errors import InputError, unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
@@ -49,7 +49,9 @@ class Dataset:
     @property
     def graph(self) -> Graph:
         """All that training is given."""
-        return Graph(self.train, self.num_entities, self.num_relations)
+        return Graph(
+            self.train, self.num_entities, self.num_relations, self.confidence["train"] if self.confidence else None
+        )
 
     @cached_property
     def relation_names(self) -> dict[str, str]:
@@ -81,6 +83,16 @@ class Dataset:
             for split in SPLITS
         }
         return replace(self, train=self.all_triples(), valid=self.valid[:0], test=self.test[:0], confidence=confidence)
+
+    def thresholded(self, minimum: float) -> Dataset:
+        """An ordinary graph of the same vocabulary, from the rows of at least this confidence."""
+        if self.confidence is None:
+            raise InputError(f"data.min_confidence needs confidences, and {self.name} has none.")
+        train, valid, test = (self.split(s)[self.confidence[s] >= np.float32(minimum)] for s in SPLITS)
+        if not len(train):
+            highest = self.confidence["train"].max()
+            raise InputError(f"data.min_confidence={minimum} leaves no training fact. The highest is {highest:g}.")
+        return replace(self, train=train, valid=valid, test=test, confidence=None)
 
     def renumbered(self, vocabulary: list[str]) -> Dataset:
         """The same facts, with each relation numbered by its place in `vocabulary`."""

@@ -33,6 +33,7 @@ def load_dataset(
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
     test: float = DEFAULT_SHARE,
+    min_confidence: float | None = None,
     size: int = DEFAULT_SIZE,
     noise: float = DEFAULT_NOISE,
     confidence: bool = False,
@@ -62,7 +63,9 @@ def load_dataset(
         _refuse("your own facts", name, path=path is not None or frame is not None, columns=columns is not None)
 
     if name == "family":
-        dataset = family(size, noise, shares, seed, confidence=confidence, inductive=inductive)
+        dataset = family(
+            size, noise, shares, seed, confidence=confidence or min_confidence is not None, inductive=inductive
+        )
     elif name == "file":
         from kgbench.data.own import load_own
 
@@ -89,7 +92,7 @@ def load_dataset(
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
         raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Give data.test_graph.")
-    return dataset
+    return dataset if min_confidence is None else dataset.thresholded(_number("min_confidence", min_confidence, 0, 1))
 
 
 def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) -> Dataset:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Rows = Sequence[Mapping[str, Any]]
 MAIN = "ranking"  # the purpose of the weights that every run keeps
+CONFIDENCE = "confidence"  # of those that give confidences, where they are others
 
 
 class Limits(NamedTuple):
@@ -44,7 +45,7 @@ class Measured(NamedTuple):
 class Protocol:
     """Its keyword-only parameters are the settings under `model.protocol`."""
 
-    IGNORES_CONFIDENCE = "This model takes every fact as true: it does not use the confidences."
+    IGNORES_CONFIDENCE = "This model takes every fact as true: it does not use the confidences. model=calibrated does."
 
     def __init__(self, dataset: Dataset, limits: Limits = Limits()) -> None:  # noqa: B008
         self.dataset, self.limits = dataset, limits

@@ -50,6 +50,15 @@ def rank_first(scores: np.ndarray) -> Ranks:
     return _ranks(scores, nothing, IdSets(nothing, nothing, nothing))
 
 
+def raw_ranks_of(scores: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The unfiltered ranks of many answers to one query, by sorting its (candidates,) scores."""
+    ordered = np.sort(scores)
+    if not np.isfinite(ordered[[0, -1]]).all():
+        raise non_finite_scores()
+    lower, not_higher = (np.searchsorted(ordered, scores[answers], side) for side in ("left", "right"))
+    return 1 + (len(scores) - not_higher) + (not_higher - lower - 1) / 2
+
+
 def _ranks(scores: np.ndarray, answers: np.ndarray, known: IdSets) -> Ranks:
     counts, finite = _count(np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32)), answers, *known)
     if not finite:

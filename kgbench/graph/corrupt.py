@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from kgbench.graph.known import IdSets
+from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.random import random_below
+from kgbench.graph.triples import HEAD, TAIL, replace_slot
 from kgbench.jit import kernel
 
 NONE_LEFT = -1
@@ -22,6 +23,18 @@ def draw_typed(known: IdSets, pools: IdSets, num_entities: int, count: int, seed
     exhausted = IdSets(known.ids, known.starts[fell_back], known.stops[fell_back])
     drawn[fell_back] = draw_uniform(exhausted, num_entities, count, seed + 1)
     return drawn, fell_back
+
+
+def false_triples(
+    facts: np.ndarray, known: KnownTriples, per_side: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Uniform corruptions that `known` lacks, (rows, 3); their facts; their places per fact, heads first."""
+    sides = [
+        draw_uniform(known.answers(facts, slot), known.num_entities, per_side, seed + slot) for slot in (HEAD, TAIL)
+    ]
+    drawn = np.hstack(sides)
+    owners, places = np.nonzero(drawn != NONE_LEFT)
+    return replace_slot(facts[owners], np.where(places < per_side, HEAD, TAIL), drawn[owners, places]), owners, places
 
 
 def fill_distinct(drawn: np.ndarray, known: IdSets, num_entities: int, seed: int) -> np.ndarray:

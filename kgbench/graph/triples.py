@@ -14,6 +14,7 @@ class Graph:
     triples: np.ndarray  # (rows, 3) int64
     num_entities: int
     num_relations: int
+    confidence: np.ndarray | None = None  # (rows,) float32
 
 
 def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 
+from kgbench.data.splitting import triple_keys
+from kgbench.evaluation.beam import Sequential, best_pairs, complete
 from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.statistics import degrees, fan_outs
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, undirected
 from kgbench.inference.answers import open_scores, top_answers
+from kgbench.inference.roles import Roles
 from kgbench.nn.network import Network
 
 ANSWERS_PER_QUERY = 10
 MAX_QUERIES = 50_000
+_BEAM_PER_PAIR = 10
 Pattern = tuple[int | None, int | None, int | None]  # the head, relation and tail that facts must have, if any
 
 
@@ -29,34 +32,6 @@ def matches(triples: np.ndarray, pattern: Pattern) -> np.ndarray:
     return (triples[:, fixed] == [pattern[slot] for slot in fixed]).all(1)
 
 
-class Roles:
-    """A role is one side of one relation. Entities that share roles tend to share the rest of them too."""
-
-    def __init__(self, graph: Graph) -> None:
-        roles = np.concatenate([self.number(graph.triples[:, RELATION], slot) for slot in (HEAD, TAIL)])
-        entities = np.concatenate([graph.triples[:, HEAD], graph.triples[:, TAIL]])
-        shape = graph.num_entities, 2 * graph.num_relations
-        self.counts = sparse.csr_array((np.ones(len(roles), np.float32), (entities, roles)), shape)
-        self.holds = self.counts.sign()
-        holders, held = np.maximum(self.holds.sum(0), 1), np.maximum(self.holds.sum(1), 1)
-        self.mean_count = np.maximum(self.counts.sum(0), 1) / holders
-        self.implies = (sparse.diags_array(1 / holders) @ (self.holds.T @ self.holds)).tocsc()  # P(column | row)
-        self.profiles = (sparse.diags_array(1 / held) @ self.holds).tocsr()
-
-    @staticmethod
-    def number(relations: np.ndarray, slots: np.ndarray | int) -> np.ndarray:
-        return 2 * relations + (slots == TAIL)
-
-    def fit_of_all(self, role: int) -> np.ndarray:
-        """(entities,) from 0 to 1: how often holders of the entity's roles hold this one, on average."""
-        return np.asarray(self.profiles @ self.implies[:, [role]].toarray()[:, 0])
-
-    def fit(self, entities: np.ndarray, roles: np.ndarray) -> np.ndarray:
-        pairs = self.profiles[entities].tocoo()
-        implied = self.implies[pairs.col, roles[pairs.row]] if pairs.nnz else 0
-        return np.bincount(pairs.row, pairs.data * implied, len(entities))
-
-
 class Proposer:
     """Asks each relation from the side with fewer answers, so that a fact belongs to exactly one query."""
 
@@ -68,7 +43,10 @@ class Proposer:
 
     def propose(self, network: Network, pattern: Pattern = (None, None, None)) -> Candidates:
         """The best few answers that the graph lacks, to each of the most promising queries."""
-        queries = self._queries(pattern, network.affordable_scores)
+        limit = int(np.clip(network.affordable_scores // self.graph.num_entities, 1, MAX_QUERIES))
+        if network.sequential:
+            return self._search(network.predictor(limit), pattern, limit)  # type: ignore[arg-type]
+        queries = self._queries(pattern, limit)
         predictor = network.predictor(len(queries))
         parts = []
         for slot in (HEAD, TAIL):
@@ -81,8 +59,32 @@ class Proposer:
         found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
         return Candidates(*(column[matches(found.triples, pattern)] for column in found))
 
-    def _queries(self, pattern: Pattern, max_scores: float) -> np.ndarray:
-        limit = int(np.clip(max_scores // self.graph.num_entities, 1, MAX_QUERIES))
+    def _search(self, predictor: Sequential, pattern: Pattern, limit: int) -> Candidates:
+        """By beam search, from the entity that the pattern names or from all. A fact found both ways counts once."""
+        (head, relation, tail), count = pattern, self.graph.num_relations
+        relations = np.arange(count) if relation is None else np.array([relation])
+        if head is None and tail is None:
+            pairs, priors = best_pairs(predictor, limit, None, np.concatenate([relations, relations + count]))
+        else:
+            subject = np.array([tail if head is None else head])
+            pairs, priors = best_pairs(predictor, limit, subject, relations + count * (head is None))
+        reversed_pairs = pairs[:, RELATION] >= count
+        queries = undirected(pairs[:, [HEAD, RELATION, HEAD]], count)
+        known = self.known.answers(queries, np.where(reversed_pairs, HEAD, TAIL))  # they take places in the beam too
+        width = max(_BEAM_PER_PAIR * len(pairs), 1000) + int((known.stops - known.starts).sum())
+        beam = complete(predictor, pairs, priors, width)
+        facts = undirected(beam.triples, count)
+        first = np.sort(np.unique(triple_keys(facts, self.graph.num_entities, count), return_index=True)[1])
+        new = first[~self.known.contains(facts[first])]
+        joint, prior, slots = (
+            beam.scores[new],
+            beam.priors[new],
+            np.where(beam.triples[new, RELATION] < count, TAIL, HEAD),
+        )
+        features = [joint, prior, np.exp(joint - prior), *self._graph_features(facts[new], slots)]
+        return Candidates(facts[new], joint, np.column_stack(features).astype(np.float64))
+
+    def _queries(self, pattern: Pattern, limit: int) -> np.ndarray:
         queries, promise = np.empty((0, 3), np.int64), np.empty(0)
         for relation in range(self.graph.num_relations) if pattern[RELATION] is None else [pattern[RELATION]]:
             anchor_slot = 2 - self.open_slots[relation]
@@ -109,11 +111,15 @@ class Proposer:
         first = np.searchsorted(rows, rows)
         log_share = own - torch.from_numpy(scores).logsumexp(1).numpy()[rows]
         features = [own, log_share, np.exp(log_share), own[first] - own, np.log1p(np.arange(len(rows)) - first)]
-        features.append(triples[:, HEAD] == triples[:, TAIL])
-        features.append(self.known.contains(triples[:, ::-1]))
-        for side in (2 - slot, slot):
-            entities, roles = triples[:, side], self.roles.number(triples[:, RELATION], side)
+        features += self._graph_features(triples, np.full(len(triples), slot))
+        return Candidates(triples, own, np.column_stack(features).astype(np.float64))
+
+    def _graph_features(self, triples: np.ndarray, slots: np.ndarray) -> list[np.ndarray]:
+        """What the graph alone says of each answer, given the (rows,) slot that was open."""
+        features = [triples[:, HEAD] == triples[:, TAIL], self.known.contains(triples[:, ::-1])]
+        for sides in (2 - slots, slots) if len(triples) else ():
+            entities, roles = triples[np.arange(len(sides)), sides], self.roles.number(triples[:, RELATION], sides)
             count, usual = self.roles.counts[entities, roles], self.roles.mean_count[roles]
             features += [np.log(self.roles.fit(entities, roles) + 1e-3), np.log1p(self.degrees[entities])]
             features += [np.log1p(count), np.log(usual), (count > 0) * np.log(usual - 0.99), count > 0]
-        return Candidates(triples, own, np.column_stack(features).astype(np.float64))
+        return features

@@ -17,13 +17,14 @@ import pandas as pd
 from kgbench.checkpoints import Checkpoint
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.evaluation.protocol import CONFIDENCE
 from kgbench.files import user_path
 from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.labels import OPEN, Labels, as_triples
-from kgbench.nn.network import Predictor
+from kgbench.nn.network import Network, Predictor
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
@@ -91,7 +92,7 @@ class Run:
         known: bool = False,
         graph: str | os.PathLike[str] | pd.DataFrame | None = None,
     ) -> pd.DataFrame:
-        """Facts with the given parts, best first: columns head, relation, tail, score and known.
+        """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
 
         With two parts given, every candidate for the third is ranked by score. With fewer, the graph's most plausible
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
@@ -129,14 +130,17 @@ class Run:
         return self._table(triples[order], scores[order], query=rows[order] + 1)
 
     def score(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
-        """One score per (head, relation, tail) of labels; higher is more plausible."""
+        """One score per (head, relation, tail) of labels; higher is more plausible.
+
+        For a model of an uncertain graph, it is the confidence, from 0 to 1.
+        """
         if isinstance(triples, pd.DataFrame):
             from kgbench.inference.queries import frame_rows
 
             triples = frame_rows(triples)
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
-        return run._predictor.score(run.labels.ids(rows))
+        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run.labels.ids(rows))
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -165,7 +169,8 @@ class Run:
         training = self.dataset.index(self.dataset.train)
         network = self._evaluated if self.dataset is self._trained_on else self.network
         best = answer(network.predictor(len(queries)), queries, TAIL, 1, training, keep_known=False)
-        return self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
+        table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
+        return table.drop(columns=["confidence"] * (network.uncertain and self.results["refit"]))  # a refit saw them
 
     @cached_property
     def labels(self) -> Labels:
@@ -178,6 +183,12 @@ class Run:
     @cached_property
     def _predictor(self) -> Predictor:
         return self.network.predictor(1)
+
+    @cached_property
+    def _confident(self) -> Network:
+        return (
+            self._checkpoint.network(self._graph, CONFIDENCE) if CONFIDENCE in self._checkpoint.epochs else self.network
+        )
 
     @cached_property
     def _suggester(self) -> Suggester:
@@ -204,7 +215,8 @@ class Run:
         return table
 
     def _table(self, triples: np.ndarray, scores: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
-        return self.labels.table(triples, score=scores, known=self._known.contains(triples), **columns)
+        sure = {"confidence": self._confident.confidences(triples)} if self.network.uncertain else {}
+        return self.labels.table(triples, score=scores, **sure, known=self._known.contains(triples), **columns)
 
 
 def _check_top(top: int | None) -> None:

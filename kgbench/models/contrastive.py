@@ -34,7 +34,8 @@ class Contrastive(LightningModule):
         return TriplesDataModule(graph, self.stage.batch_size, self.seed)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self.loss(self.network(batch), batch.negatives)
+        scores, penalty = self.network.penalised(batch)
+        return self.loss(scores, batch.negatives) + penalty
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         by_rows = self.stage.row_updates and self.device.type == "cpu"

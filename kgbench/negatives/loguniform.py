@@ -21,7 +21,7 @@ class LogUniformSampler(NegativeSampler):
 
     def __init__(self, graph: Graph, wanted: Wanted, *, spare_known: bool) -> None:
         super().__init__(graph, wanted)
-        self.spare_known = spare_known or not wanted.loops or wanted.likely_true is not None
+        self.spare_known = spare_known or wanted.spares_more
         self.by_frequency = np.argsort(-degrees(graph), kind="stable")
         self.chances = np.log1p(1 / (1 + np.argsort(self.by_frequency))) / np.log1p(graph.num_entities)  # by id
 

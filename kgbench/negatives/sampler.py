@@ -1,6 +1,6 @@
 """What a negative sampler is."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -23,9 +23,16 @@ class Wanted(NamedTuple):
     loops: bool = True  # whether (e, r, e) may be one
     likely_true: float | None = None  # none may follow from a training rule of this confidence
 
+    @property
+    def spares_more(self) -> bool:
+        """Than training triples. Even a sampler that is set to spare none must then use `excluded`."""
+        return not self.loops or self.likely_true is not None
+
 
 class NegativeSampler(Callback):
     """Corrupts one slot of each positive. It is given training triples only; a subclass needs only `draw`."""
+
+    only_for: ClassVar[str | None] = None  # the one LightningModule that can use its negatives
 
     def __init__(self, graph: Graph, wanted: Wanted) -> None:
         self.graph = graph

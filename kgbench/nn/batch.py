@@ -14,6 +14,11 @@ class LogQ(NamedTuple):
     negatives: Tensor  # (rows or 1, n)
 
 
+class Labelled(NamedTuple):
+    triples: Tensor  # (rows, 3)
+    labels: Tensor  # (rows,) from 0 to 1
+
+
 class Negatives(NamedTuple):
     """Replacements for one slot of each positive. A leading size of 1 means that the batch shares them."""
 
@@ -21,14 +26,14 @@ class Negatives(NamedTuple):
     slots: Tensor  # (rows,) the slot that is replaced
     valid: Tensor | None = None  # (rows, n) bool; False leaves a pair out of the loss, as for a training triple
     log_q: LogQ | None = None
-    labels: Tensor | None = None  # (rows or 1, n) targets in [0, 1], where a replacement is not simply false
+    pooled: Labelled | None = None  # triples that stand in for as many pairs that are not valid
     marks: Mapping[str, Tensor] = {}  # name -> (rows, n) bool; each one's share is logged as negatives/<name>
 
 
 class Batch(NamedTuple):
     triples: Tensor  # (rows, 3) positives
     negatives: Negatives
-    context: Any = None  # what the loader expanded them into, such as subgraphs; a network can also do so itself
+    context: Any = None  # what the model's DataModule adds, such as subgraphs or the positives' confidences
 
     def corrupted(self) -> np.ndarray:
         """(rows, n, 3): the negatives as triples."""

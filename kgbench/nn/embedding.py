@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kgbench.bounds import NonNegative
 from kgbench.evaluation.ranker import chunks, non_finite_scores
 from kgbench.graph.csr import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
@@ -15,6 +16,7 @@ from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.network import Network, Predictor, score_each
 from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.table import Table
 from kgbench.registry import build, register
 
 _SCORING_MB = 32
@@ -27,17 +29,32 @@ class EmbeddingNetwork(Network):
 
     `loop_bias` adds a learned number per relation to the score of (e, r, e). A translation can fit a symmetric
     relation only with r = 0, and without the bias then gives e itself as the best answer to (e, r, ?).
+
+    `l2` and `n3` weigh the mean over positives of Σ |x|² / 2 and of Σ |x|³, over their three vectors.
     """
 
     def __init__(
-        self, graph: Graph, *, encoder: Mapping[str, Any], scorer: Mapping[str, Any], loop_bias: bool = False
+        self,
+        graph: Graph,
+        *,
+        encoder: Mapping[str, Any],
+        scorer: Mapping[str, Any],
+        loop_bias: bool = False,
+        l2: NonNegative = 0.0,
+        n3: NonNegative = 0.0,
     ) -> None:
         super().__init__()
         self.encoder: Encoder = build("encoder", encoder, graph)
         self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
         self.loops = nn.Parameter(torch.zeros(graph.num_relations), requires_grad=loop_bias)
+        self.l2, self.n3 = l2, n3
+        if isinstance(self.encoder, Table):
+            self.scorer.initialise(self.encoder.relations.data)
 
     def forward(self, batch: Batch) -> Tensor:
+        return self.penalised(batch)[0]
+
+    def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
         triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
         rows, replacements = np.arange(len(triples)), batch.negatives.ids.cpu().numpy()
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
@@ -48,13 +65,25 @@ class EmbeddingNetwork(Network):
         vectors = self.encoder(entities, triples)
         relations = vectors.relations.index_select(0, batch.triples[:, RELATION])
         queries = Queries(vectors.entities.index_select(0, anchors), relations, batch.negatives.slots)
-        candidates = torch.cat([answers[:, None], negatives.view(replacements.shape).expand(len(rows), -1)], 1)
-        with torch.autocast(candidates.device.type, enabled=False):  # bf16 scores would tie
-            scores = self.scorer.candidates(queries, vectors.entities, candidates)
-        if not self.loops.requires_grad:
-            return scores
-        biases = _LOOP_SCALE * self.loops.index_select(0, batch.triples[:, RELATION])
-        return torch.addcmul(scores, (candidates == anchors[:, None]).to(scores.dtype), biases[:, None])
+        parts = [answers[:, None], negatives.view(replacements.shape)]
+        if len(replacements) > 1 or not self.scorer.multiplies:
+            parts = [torch.cat([part.expand(len(rows), -1) for part in parts], 1)]
+        with torch.autocast(anchors.device.type, enabled=False):  # bf16 scores would tie
+            scored = [self.scorer.candidates(queries, vectors.entities, part) for part in parts]
+        if self.loops.requires_grad:
+            biases = _LOOP_SCALE * self.loops.index_select(0, batch.triples[:, RELATION])[:, None]
+            loops = [(part == anchors[:, None]).to(biases.dtype) for part in parts]
+            scored = [torch.addcmul(scores, is_loop, biases) for scores, is_loop in zip(scored, loops, strict=True)]
+        penalty = self.penalty(vectors, anchors, batch.triples[:, RELATION], answers)
+        return scored[0] if len(scored) == 1 else torch.cat(scored, 1), penalty
+
+    def penalty(self, vectors: Vectors, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | float:
+        if not (self.l2 or self.n3) or not len(heads):
+            return 0.0
+        entities = vectors.entities.index_select(0, torch.cat([heads, tails]))
+        squares = self.scorer.squares(torch.cat([entities, vectors.relations.index_select(0, relations)]))
+        weights = self.l2 / 2 + (self.n3 * (squares + 1e-12).sqrt() if self.n3 else 0)
+        return (squares * weights).sum() / len(heads)
 
     def start_from(self, parent: Network) -> None:
         assert isinstance(parent, EmbeddingNetwork)

@@ -29,8 +29,6 @@ def logistic_loss(scores: Tensor, negatives: Negatives) -> Tensor:
     """The mean over all triples of softplus(-y * score), with y = 1 for positives and -1 for negatives."""
     targets = torch.zeros_like(scores)
     targets[:, 0] = 1
-    if negatives.labels is not None:
-        targets[:, 1:] = negatives.labels
     terms = functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
     return _mean_over(terms, _with_positive(negatives.valid))
 

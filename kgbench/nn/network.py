@@ -23,11 +23,20 @@ class Predictor(Protocol):
 
 class Network(nn.Module):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
+    uncertain: ClassVar[bool] = False  # it has `confidences`
     sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
     affordable_scores: ClassVar[float] = 2e9  # how many a search for new facts may compute
 
     def forward(self, batch: Batch) -> Tensor:
         """(rows, 1 + n): the score of each positive, then of its negatives."""
+        raise NotImplementedError
+
+    def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
+        """What `forward` gives, and a term for the loss that keeps the weights small."""
+        return self(batch), 0.0
+
+    def confidences(self, triples: np.ndarray) -> np.ndarray:
+        """(rows, 3) -> (rows,) from 0 to 1."""
         raise NotImplementedError
 
     def start_from(self, parent: "Network") -> None:

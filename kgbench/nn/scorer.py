@@ -1,12 +1,12 @@
 """What a scorer is: a function of three vectors, with room for faster ways to score many candidates."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from kgbench.graph.triples import TAIL
+from kgbench.graph.triples import HEAD, RELATION, TAIL
 
 _PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 
@@ -22,6 +22,9 @@ class Queries(NamedTuple):
 class Scorer(nn.Module):
     """Scores triples of vectors; higher is more plausible. A subclass needs only `forward`."""
 
+    distance: ClassVar[bool] = False  # the score is minus a distance
+    multiplies: ClassVar[bool] = False  # `candidates` takes shared ones by a matrix product
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
@@ -36,6 +39,17 @@ class Scorer(nn.Module):
         open_tail = (queries.slots == TAIL)[:, None, None]
         heads, tails = torch.where(open_tail, anchors, chosen), torch.where(open_tail, chosen, anchors)
         return self(heads, queries.relations[:, None], tails)
+
+    def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
+        """(rows,) scores of (rows, 3) ids into the two matrices."""
+        return self(entities[ids[:, HEAD]], relations[ids[:, RELATION]], entities[ids[:, TAIL]])
+
+    def initialise(self, relations: Tensor) -> None:
+        """Redraw a new table's (relations, width) vectors in place, if this scorer needs them otherwise."""
+
+    def squares(self, vectors: Tensor) -> Tensor:
+        """The squared magnitude of each component."""
+        return vectors.square()
 
     def cells_per_score(self, vectors: Tensor) -> int:
         """How many floats `candidates` holds at once for each score; 0 for a fused kernel."""

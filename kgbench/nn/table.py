@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgbench.bounds import Count
+from kgbench.bounds import Count, Positive
 from kgbench.graph.triples import Graph
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.rows import unit_rows
@@ -13,13 +13,16 @@ from kgbench.registry import register
 
 @register("encoder", "table")
 class Table(Encoder):
-    """Rows start at about unit length. With `unit`, entity rows are rescaled to it whenever they are read."""
+    """Rows start at about unit length. With `unit`, entity rows are rescaled to it whenever they are read.
 
-    def __init__(self, graph: Graph, *, width: Count, unit: bool) -> None:
+    With `spread`, numbers start normal with that deviation instead, truncated at twice it.
+    """
+
+    def __init__(self, graph: Graph, *, width: Count, unit: bool, spread: Positive | None = None) -> None:
         super().__init__(graph, width)
         self.unit = unit
-        self.entities = nn.Embedding.from_pretrained(torch.randn(graph.num_entities, width) / width**0.5, freeze=False)
-        self.relations = nn.Parameter(torch.randn(graph.num_relations, width) / width**0.5)
+        self.entities = nn.Embedding.from_pretrained(_start(graph.num_entities, width, spread), freeze=False)
+        self.relations = nn.Parameter(_start(graph.num_relations, width, spread))
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
         rows = self.entities(self.tensor(entities))
@@ -30,6 +33,12 @@ class Table(Encoder):
         vectors = parent.encode_all()
         self.entities.weight.copy_(resize(vectors.entities, self.width))
         self.relations.copy_(resize(vectors.relations, self.width))
+
+
+def _start(rows: int, width: int, spread: float | None) -> Tensor:
+    if spread is None:
+        return torch.randn(rows, width) / width**0.5
+    return nn.init.trunc_normal_(torch.empty(rows, width), 0, spread, -2 * spread, 2 * spread)
 
 
 def resize(vectors: Tensor, width: int) -> Tensor:

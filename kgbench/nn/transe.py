@@ -14,6 +14,8 @@ from kgbench.registry import register
 class TransE(Scorer):
     """score = -|h + r - t|₁"""
 
+    distance = True
+
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         return -(heads + relations - tails).abs().sum(-1)
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from kgbench.evaluation.protocol import Rows
 
-_MODEL_COLOUR, _BASELINE_COLOUR = "#2a6fb0", "#a9b1b8"
+_MODEL_COLOUR, _BASELINE_COLOUR, _SECOND_COLOUR = "#2a6fb0", "#a9b1b8", "#c8553d"
 
 
 def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
@@ -53,7 +53,7 @@ def precision(table: pd.DataFrame, split: str) -> Figure:
     shares.plot(table["n"], table["test_precision"], "--", color=_MODEL_COLOUR, label="test facts alone")
     shares.set(ylabel="precision, leaving out training facts", ylim=(0, 1.02))
     labels = {"correct": "facts of any split", "predicted": "held-out facts", "errors": "in no split"}
-    for (column, label), colour in zip(labels.items(), (_BASELINE_COLOUR, _MODEL_COLOUR, "#c8553d"), strict=True):
+    for (column, label), colour in zip(labels.items(), (_BASELINE_COLOUR, _MODEL_COLOUR, _SECOND_COLOUR), strict=True):
         counts.plot(table["n"], table[column], color=colour, label=label)
     counts.set(ylabel="triples", yscale="symlog", ylim=(0, None))
     for axes in (shares, counts):
@@ -64,4 +64,21 @@ def precision(table: pd.DataFrame, split: str) -> Figure:
     return figure
 
 
-BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {"breakdown": breakdown, "precision": precision}
+def calibration(table: pd.DataFrame, split: str) -> Figure:
+    figure = Figure(figsize=(5.5, 6), layout="constrained")
+    curves, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1])
+    curves.plot([0, 1], [0, 1], "--", color=_BASELINE_COLOUR, label="perfect")
+    labels = {"mixed": f"{split} facts and as many false triples", "facts": f"{split} facts alone"}
+    for (name, label), colour in zip(labels.items(), (_MODEL_COLOUR, _SECOND_COLOUR), strict=True):
+        rows = table[table["set"] == name]
+        curves.plot(rows["predicted"], rows["actual"], ".-", color=colour, label=label)
+        counts.plot(rows["predicted"], rows["rows"], ".-", color=colour)
+    curves.set_ylabel("mean actual confidence")
+    counts.set(xlabel="predicted confidence", ylabel="triples", yscale="log")
+    curves.legend(frameon=False)
+    return figure
+
+
+BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {
+    plot.__name__: plot for plot in (breakdown, precision, calibration)
+}

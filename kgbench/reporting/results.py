@@ -11,6 +11,7 @@ from kgbench.reporting.terminal import console, plain_table, printable
 Results = Mapping[str, Any]
 _RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
 _SAMPLED = {"mrr": "MRR", "hits@1": "Hits@1", "hits@5": "Hits@5", "hits@10": "Hits@10"}
+_SURE = {"mse": "MSE", "mae": "MAE", "mixed_mse": "Mixed MSE", "wmrr": "WMRR", "wmr": "WMR", "ndcg": "nDCG"}
 
 
 def print_results(results: Results, split: str) -> None:
@@ -18,7 +19,7 @@ def print_results(results: Results, split: str) -> None:
     if not any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
         console().print(f"\nThere are no {split} facts, so nothing was measured.")
         return
-    for section in (_sampled, _entity_ranks, _beam):
+    for section in (_sampled, _entity_ranks, _beam, _confidences):
         section(results, split, title)
 
 
@@ -61,6 +62,20 @@ def _beam(results: Results, split: str, title: str) -> None:
         )
 
 
+def _confidences(results: Results, split: str, title: str) -> None:
+    if f"{(prefix := prefix_in(results, split))}/mse" not in results:
+        return
+    titles = {str(prefix): f"{title} confidences and weighted tail ranks"}
+    if 0 < results[f"{prefix}/novel/rows"] < results[f"{prefix}/rows"]:
+        titles[f"{prefix}/novel"] = "The same, without the rows that are also in training"
+    for keys, heading in titles.items():
+        rows = {results["model"]: keys, "constant, and frequency": baseline_key(f"{keys}/").rstrip("/")}
+        _print_table(results, f"{heading}: {results[f'{keys}/rows']:,} facts", _SURE, rows, keys)
+    if "checkpoint/confidence/epoch" in results:
+        ranking, confidence = (results[f"checkpoint/{purpose}/epoch"] for purpose in ("ranking", "confidence"))
+        console().print(f"Ranks and `score` are from epoch {ranking}; errors and `confidence` from epoch {confidence}.")
+
+
 def _model_rows(results: Results, prefix: str) -> dict[str, str]:
     *earlier, last = results["stages"].split()
     rows = {f"after stage {name}": f"stage/{name}/{prefix}" for name in earlier}
@@ -86,4 +101,4 @@ def _print_table(results: Results, title: str, metrics: Mapping[str, str], rows:
 
 
 def _cell(metric: str, value: float | None) -> str:
-    return "" if value is None else f"{value:,.{1 if metric == 'mr' else 3}f}"
+    return "" if value is None else f"{value:,.{1 if metric.endswith('mr') else 4 if metric.endswith('mse') else 3}f}"

@@ -20,6 +20,7 @@ class NegativeShares(Callback):
         self.validation = validation
         self.counts: Counter[str] = Counter()
         self.total = self.seen = 0
+        self.pooled = 0.0
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, batch_idx: int
@@ -35,10 +36,13 @@ class NegativeShares(Callback):
         self.counts["held_out"] += int(self.validation.contains(triples).sum())
         for name, marked in negatives.marks.items():
             self.counts[name] += int(marked.cpu().numpy()[rows, columns].sum())
+        if negatives.pooled is not None:
+            self.pooled += len(negatives.pooled.labels) * shape[0] / len(batch.triples)
         self.total += len(rows)
         self.seen += counted.size
 
     def close_epoch(self) -> dict[str, float]:
         shares = {f"negatives/{name}": count / max(1, self.total) for name, count in self.counts.items()}
-        self.counts, self.total, self.seen = Counter(), 0, 0
+        shares |= {"negatives/pooled": self.pooled / self.seen} if self.pooled else {}
+        self.counts, self.total, self.seen, self.pooled = Counter(), 0, 0, 0.0
         return shares

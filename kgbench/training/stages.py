@@ -151,8 +151,8 @@ class Stages:
             "peak_memory_mb": monitor.peak_memory_mb,
             "source": self.source,
         }
-        states = {purpose: kept["state"] for purpose, kept in best.items()}
-        write_checkpoint(place / BEST, {"network": stage.network, "states": states, "record": record})
+        kept = {f"{key}s": {purpose: each[key] for purpose, each in best.items()} for key in ("state", "epoch")}
+        write_checkpoint(place / BEST, {"network": stage.network, **kept, "record": record})
 
 
 def _epochs_in(last_checkpoint: Path) -> int:

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -57,10 +58,11 @@ def local_copy(server, tmp_path, monkeypatch):
 
 
 def test_every_set_pins_its_splits_to_a_commit():
-    assert len(catalogue_names()) == 34
+    assert len(catalogue_names()) == 36
     for files in catalogue.pinned_files().values():
         assert [pinned.file[:3] for pinned in files[:3]] == ["tra", "val", "tes"]
-        assert all(len(pinned.sha256) == 64 and len(pinned.url.split("/")[5]) == 40 for pinned in files)
+        assert all(re.fullmatch(r"\w{64}|git:\w{40}", pinned.checksum) for pinned in files)
+        assert all(len(pinned.url.split("/")[5]) == 40 for pinned in files)
 
 
 def test_a_set_is_downloaded_once(server):
@@ -148,3 +150,11 @@ class TestRealSets:
 
     def test_a_set_and_its_folder_are_the_same_data(self):
         assert load_dataset("fb-toy").sha256 == load_dataset(path=catalogue.locate("fb-toy")[0]).sha256
+
+
+def test_a_git_blob_hash_pins_a_file(tmp_path):
+    (file := tmp_path / "file").write_bytes(b"test content\n")  # the example in the book Pro Git
+    pinned = PinnedFile("file", "git:d670460b4b4aece5915caf5c68d12f560a9fe3e4", "")
+    assert pinned.matches(file)
+    file.write_bytes(b"test content")
+    assert not pinned.matches(file)

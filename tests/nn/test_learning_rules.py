@@ -27,11 +27,9 @@ def test_losses_on_a_worked_example_that_masks_a_training_triple():
     assert softmax_loss(SCORES, NEGATIVES, temperature=0.5) == pytest.approx(math.log(1 + math.exp(-1) + math.exp(-6)))
 
 
-def test_log_q_and_labels_reach_the_losses():
+def test_log_q_reaches_the_softmax():
     corrected = NEGATIVES._replace(log_q=LogQ(torch.zeros(len(SCORES)), torch.tensor([[-0.5, -3.0, 0.0]])))
     assert softmax_loss(SCORES, corrected, temperature=1) == pytest.approx(math.log(3))
-    labelled = NEGATIVES._replace(labels=torch.tensor([[1.0, 0.0, 0.0]]))
-    assert logistic_loss(SCORES, labelled) == pytest.approx((softplus(-2) + softplus(-1.5) + softplus(-1)) / 3)
 
 
 def test_a_row_without_negatives_costs_nothing():

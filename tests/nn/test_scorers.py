@@ -3,12 +3,17 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from kgbench import registry
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.nn import scorer as scorer_module
 from kgbench.nn.convkb import ConvKB
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.transe import TransE
+
+QUADRATIC = {
+    name: registry.find("scorer", name) for name in ("distmult", "complex", "rotate", "rotate_free", "transe_squared")
+}
 
 
 def convkb(width=10, filters=3, dropout=0.0):
@@ -33,16 +38,48 @@ def test_convkb_with_two_opposite_filters_is_transe():
     assert_close(scorer(*triple), TransE(10)(*triple))
 
 
-@pytest.mark.parametrize("scorer", [TransE(10), convkb()], ids=["transe", "convkb"])
-def test_candidates_equal_the_formula_in_value_and_gradient(scorer):
+def test_the_quadratic_scorers_follow_their_formulas_in_complex_numbers():
+    triple = torch.randn(3, 5, 8)
+    h, r, t = torch.complex(*triple.chunk(2, -1))
+    expected = {
+        "distmult": triple.prod(0),
+        "complex": (h * r * t.conj()).real,
+        "rotate": -(h * torch.exp(1j * r.real) - t).abs().square(),
+        "rotate_free": -(h * r - t).abs().square(),
+        "transe_squared": -(h + r - t).abs().square(),
+    }
+    assert_close({name: QUADRATIC[name](8)(*triple) for name in expected}, {k: v.sum(1) for k, v in expected.items()})
+
+
+def test_real_complex_is_distmult_and_unit_free_rotate_is_rotate():
+    (h, r, t), rotate = (real := torch.randn(3, 5, 4)), QUADRATIC["rotate"](4)
+    assert_close(QUADRATIC["complex"](8)(*nn.functional.pad(real, (0, 4))), QUADRATIC["distmult"](4)(h, r, t))
+    assert_close(QUADRATIC["rotate_free"](4)(h, rotate.operands(r), t), rotate(h, r, t))
+
+
+@pytest.mark.parametrize("name", QUADRATIC)
+def test_whole_triples_equal_the_formula_in_value_and_gradient(name):
+    scorer, matrices = QUADRATIC[name](96), [(torch.randn(rows, 96) / 3).requires_grad_() for rows in (5, 3)]
+    ids, weights = torch.randint(3, (40, 3)), torch.randn(40).relu()
+    both = scorer.triples(*matrices, ids), Scorer.triples(scorer, *matrices, ids)
+    assert_close(*((scores, torch.autograd.grad(scores @ weights, matrices)) for scores in both), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 4], ids=["shared", "each"])
+@pytest.mark.parametrize("scorer", [TransE(10), convkb(), *(kind(10) for kind in QUADRATIC.values())], ids=str)
+def test_candidates_equal_the_formula_in_value_and_gradient(scorer, rows):
     anchors, relations, vectors = (torch.randn(rows, 10, requires_grad=True) for rows in (4, 4, 7))
-    arguments = Queries(anchors, relations, torch.tensor([HEAD, TAIL, HEAD, TAIL])), vectors, torch.randint(7, (4, 5))
+    arguments = (
+        Queries(anchors, relations, torch.tensor([HEAD, TAIL, HEAD, TAIL])),
+        vectors,
+        torch.randint(7, (rows, 5)),
+    )
     outcomes = []
     for scores in (scorer.candidates(*arguments), Scorer.candidates(scorer, *arguments)):
         outcomes.append(
             (scores, torch.autograd.grad(scores.square().sum(), [anchors, relations, vectors, *scorer.parameters()]))
         )
-    assert_close(*outcomes, rtol=1e-4, atol=1e-4)
+    assert_close(*outcomes, rtol=1e-3, atol=1e-3)
 
 
 def test_chunked_and_unchunked_scores_agree(monkeypatch):

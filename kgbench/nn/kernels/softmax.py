@@ -1,4 +1,4 @@
-"""The softmax loss over shared negatives, in one (rows, negatives) buffer that turns from logits into their gradient."""
+"""The softmax loss over shared negatives, in one (rows, negatives) buffer that both passes use."""
 
 from typing import Any
 

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: ppi5k
+  - override /model: passleaf

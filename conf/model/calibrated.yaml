@@ -1,0 +1,30 @@
+defaults:
+  - /stage@stages.train: default
+  - _self_
+  - optional /tuned/calibrated@_here_: ${schedule}
+  - optional /tuned/calibrated/by_data@_here_: ${schedule}/${data}
+
+name: calibrated
+default_negatives: uniform
+scorer: complex
+width: 128         # of the vectors that rank
+n3: 0.01           # weight of their N3 penalty
+level_width: 64    # of the vectors that give a fact's level of confidence
+level_l2: 1e-4
+family: {confidence: true}
+protocol: {name: uncertain, checkpoints: one}
+stages:
+  train:
+    module: {name: calibrated, set_aside: 2000}
+    network:
+      name: calibrated
+      encoder: {name: table, width: "${model.width}", unit: false}
+      scorer: {name: "${model.scorer}"}
+      loop_bias: false
+      n3: ${model.n3}
+      level_width: ${model.level_width}
+      level_l2: ${model.level_l2}
+    batch_size: 512
+    shared_negatives: 512
+    lr: 0.02
+    lr_halves_every: 4

@@ -1,0 +1,30 @@
+# What passleaf and ukge share. Being controls of one another, they also share the tuned values in tuned/confidence/.
+defaults:
+  - default@stages.train
+  - _self_
+  - optional /tuned/confidence@_here_: ${schedule}
+  - optional /tuned/confidence/by_data@_here_: ${schedule}/${data}
+
+scorer: complex   # distmult, complex, rotate, rotate_free (the paper's RotatE−) or transe
+width: 128        # real numbers; a complex component takes two
+link: logistic    # from the score to a confidence; or rectified
+ranking: 0.0      # weight of a ranking term, the stage's loss. The paper has none
+family: {confidence: true}
+protocol:
+  name: uncertain
+  checkpoints: one  # or two: one for ranks and one for confidences
+stages:
+  train:
+    module: {name: passleaf, ranking: "${model.ranking}"}
+    network:
+      name: confidence
+      encoder: {name: table, width: "${model.width}", unit: false, spread: 0.3}
+      scorer: {name: "${model.scorer}"}
+      link: ${model.link}
+    epochs: 60
+    validate_every: 5
+    batch_size: 512
+    negatives: 10
+    shared_negatives: null
+    lr: 0.01
+    lr_halves_every: 20

@@ -1,0 +1,153 @@
+"""The protocol of uncertain graphs: errors of the confidence, weighted ranks of tails, and ordinary ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from kgbench.data import splitting
+from kgbench.data.dataset import SPLITS, Dataset
+from kgbench.errors import InputError
+from kgbench.evaluation.baselines import frequency_scorer
+from kgbench.evaluation.keys import baseline_key
+from kgbench.evaluation.protocol import CONFIDENCE, MAIN, Criterion, Limits, Measured, Rows
+from kgbench.evaluation.ranker import Ranks, non_finite_scores, prefixed, rank_triples, summarise
+from kgbench.evaluation.ranking import Ranking
+from kgbench.evaluation.weighted import ndcgs, weighted_ranks
+from kgbench.graph.corrupt import false_triples
+from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import TAIL
+from kgbench.registry import register
+
+if TYPE_CHECKING:
+    from kgbench.checkpoints import Checkpoint
+    from kgbench.nn.network import Network
+
+_FALSE_PER_SIDE = 10
+_THRESHOLDS = (0.3, 0.5, 0.7)
+_BINS = 10
+
+
+class Guesses(NamedTuple):
+    """A model's confidences in some facts, and in their corruptions."""
+
+    targets: np.ndarray  # (facts,)
+    true: np.ndarray  # (facts,)
+    false: np.ndarray  # (corruptions,)
+    owners: np.ndarray  # (corruptions,) the fact that each came from
+    paired: np.ndarray  # (corruptions,) bool: the one per fact that joins the mixed errors
+
+    def errors(self, among: np.ndarray | None = None) -> dict[str, float]:
+        """Of all facts, or of those where (facts,) `among` holds."""
+        among = np.ones(len(self.true), bool) if among is None else among
+        true, kept = (self.true - self.targets)[among].astype(np.float64), among[self.owners]
+        kinds = {"": true, "neg_": self.false[kept], "mixed_": np.concatenate([true, self.false[kept & self.paired]])}
+        means = {"mse": np.square, "mae": np.abs}
+        return {kind + name: float(of(e).mean()) for kind, e in kinds.items() for name, of in means.items() if len(e)}
+
+    def calibration(self) -> Rows:
+        """The mean target by predicted confidence: of the facts alone, and with as many false triples."""
+        false, table = self.false[self.paired], []
+        mixed = np.concatenate([self.true, false]), np.concatenate([self.targets, np.zeros(len(false))])
+        for name, (guesses, targets) in {"facts": (self.true, self.targets), "mixed": mixed}.items():
+            bins = np.minimum(guesses * _BINS, _BINS - 1).astype(int)
+            for members in (bins == number for number in np.unique(bins)):
+                means = {"predicted": guesses[members].mean(), "actual": targets[members].mean()}
+                table.append({"set": name, **means, "rows": members.sum()})
+        return table
+
+
+@register("protocol", "uncertain")
+class UncertainRanking(Ranking):
+    """`checkpoints=two` keeps one for ranks, by raw Hits@20, and one for confidences, by MSE, as PASSLEAF does.
+
+    `one` keeps the best by `overall`: weighted MRR, less MSE and mixed MSE as shares of the constant's mixed MSE.
+    """
+
+    def __init__(self, dataset: Dataset, limits: Limits, *, checkpoints: Literal["one", "two"]) -> None:
+        super().__init__(dataset, limits)
+        if dataset.confidence is None:
+            raise InputError(
+                f"This model learns confidences, and {dataset.name} has none. Give a file with a fourth column from 0 "
+                "to 1, or data=nl27k, cn15k or ppi5k without data.min_confidence; or choose another model."
+            )
+        self.confidence, self.checkpoints = dataset.confidence, checkpoints
+
+    @property
+    def criteria(self) -> dict[str, Criterion]:
+        prefix = self.selection_prefix
+        if self.checkpoints == "one":
+            return {MAIN: Criterion(f"{prefix}/overall")}
+        return {MAIN: Criterion(f"{prefix}/raw/tail/hits@20"), CONFIDENCE: Criterion(f"{prefix}/mse", -1)}
+
+    def validate(self, network: Network) -> dict[str, float]:
+        rows = self.selection_rows
+        score_all = network.predictor(len(rows)).score_all
+        ranks = rank_triples(score_all, self.dataset.valid[rows], self.known, (TAIL,), self.limits.memory_mb)
+        errors = self.guesses(network.confidences, "valid", rows, 1).errors()
+        wmrr = weighted_ranks(ranks.filtered[0], self.confidence["valid"][rows]).get("wmrr", 0.0)
+        overall = wmrr - (errors["mse"] + errors["mixed_mse"]) / max(self.constant("valid", rows)["mixed_mse"], 1e-9)
+        metrics = {"overall": overall, "wmrr": wmrr, "raw/tail/hits@20": float(np.mean(ranks.raw <= 20))}
+        return prefixed(self.selection_prefix, metrics | {key: errors[key] for key in ("mse", "mixed_mse")})
+
+    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+        if not len(rows := self.rows(split)):
+            return super().measure(checkpoint, split)
+        predictor, prefix = self.predictor(checkpoint, split), self.prefix(split)
+        ranks = self.rank(predictor.score_all, split)
+        results, headline, tables = self.report(ranks, predictor.score, split)
+        guesses = self.guesses(checkpoint.network(self.dataset.graph, CONFIDENCE).confidences, split, rows)
+        novel = ~self.dataset.index(self.dataset.train).contains(self.triples(split))
+        counted = self.rank(frequency_scorer(self.dataset.graph), split, (TAIL,))
+        for keys, among in ((prefix, np.ones_like(novel)), (f"{prefix}/novel", novel)):
+            own = {"rows": int(among.sum())} | guesses.errors(among) | self._weighted(ranks, guesses.targets, among)
+            trivial = self.constant(split, rows[among]) | self._weighted(counted, guesses.targets, among)
+            results |= prefixed(keys, own) | {baseline_key(key): v for key, v in prefixed(keys, trivial).items()}
+        for threshold in _THRESHOLDS:  # the very queries that a run with data.min_confidence has under raw/
+            confident = ranks.raw[:, guesses.targets >= np.float32(threshold)]
+            results |= prefixed(f"{prefix}/from_{threshold}/raw", summarise(confident))
+        tested = splitting.Rows(self.triples(split), guesses.targets)
+        everything = splitting.Rows(self.known.triples, np.concatenate([self.confidence[name] for name in SPLITS]))
+        gains = ndcgs(predictor.score_all, tested, everything, self.dataset.num_entities, self.limits.memory_mb)
+        if self.checkpoints == "two":
+            results |= {f"checkpoint/{purpose}/epoch": epoch for purpose, epoch in checkpoint.epochs.items()}
+        return Measured(results | prefixed(prefix, gains), headline, {**tables, "calibration": guesses.calibration()})
+
+    def remarks(self) -> list[str]:
+        return [remark for remark in super().remarks() if remark != self.IGNORES_CONFIDENCE]
+
+    def guesses(
+        self,
+        confidences: Callable[[np.ndarray], np.ndarray],
+        split: str,
+        rows: np.ndarray,
+        per_side: int = _FALSE_PER_SIDE,
+    ) -> Guesses:
+        """The corruptions are in no split, and the same for every model and seed."""
+        facts = self.dataset.split(split)[rows]
+        false, owners, places = false_triples(facts, self.known, per_side, derive_seed("false", split))
+        guessed = confidences(np.concatenate([facts, false]))
+        if not np.isfinite(guessed).all():
+            raise non_finite_scores()
+        paired = places == owners % 2 * per_side  # heads and tails in turn
+        return Guesses(self.confidence[split][rows], guessed[: len(facts)], guessed[len(facts) :], owners, paired)
+
+    def constant(self, split: str, rows: np.ndarray) -> dict[str, float]:
+        """The errors of always guessing the mean training confidence or, for the mixed ones, half of it."""
+        mean, targets = float(self.confidence["train"].mean()), self.confidence[split][rows]
+        each = np.arange(len(rows))
+
+        def errors(guess: float) -> dict[str, float]:
+            guesses = np.full(len(rows), guess)
+            return Guesses(targets, guesses, guesses, each, each >= 0).errors()
+
+        plain = {key: value for key, value in errors(mean).items() if "_" not in key}
+        return plain | {key: value for key, value in errors(mean / 2).items() if key.startswith("mixed")}
+
+    @staticmethod
+    def _weighted(ranks: Ranks, confidences: np.ndarray, among: np.ndarray) -> dict[str, float]:
+        """Of the tail queries, which are ranked last."""
+        filtered, raw = (weighted_ranks(kind[-1, among], confidences[among]) for kind in (ranks.filtered, ranks.raw))
+        return filtered | prefixed("raw", raw)

@@ -1,0 +1,62 @@
+"""The LightningModule of the calibrated recipe for uncertain graphs."""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from kgbench.bounds import CountOrZero
+from kgbench.config.settings import Stage
+from kgbench.data.uncertain import UncertainDataModule
+from kgbench.graph.corrupt import false_triples
+from kgbench.graph.known import KnownTriples
+from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import Graph
+from kgbench.models.contrastive import Contrastive
+from kgbench.nn.batch import Batch
+from kgbench.nn.calibrated import CalibratedNetwork
+from kgbench.registry import register
+
+_LARGEST_SHARE = 0.1
+_FALSE_PER_SIDE = 2
+
+
+@register("module", "calibrated")
+class CalibratedModule(Contrastive):
+    """The stage's ranking loss, plus the level's squared error.
+
+    `set_aside` training rows, and at most a tenth, are not trained on: they calibrate the confidence after each epoch.
+    Without any, the calibration of the stage before stays.
+    """
+
+    network: CalibratedNetwork
+
+    def __init__(self, network: CalibratedNetwork, stage: Stage, seed: int, *, set_aside: CountOrZero) -> None:
+        super().__init__(network, stage, seed)
+        self.set_aside = set_aside
+
+    def data_module(self, graph: Graph) -> UncertainDataModule:
+        assert graph.confidence is not None
+        order = np.random.default_rng(derive_seed(self.seed, "aside")).permutation(len(graph.triples))
+        aside, kept = np.split(order, [min(self.set_aside, int(_LARGEST_SHARE * len(order)))])
+        known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        false = false_triples(graph.triples[aside], known, _FALSE_PER_SIDE, self.seed)[0]
+        self.examples = (  # facts and false triples weigh the same in all
+            np.concatenate([graph.triples[aside], false]),
+            np.concatenate([graph.confidence[aside], np.zeros(len(false))]),
+            np.repeat([1, 0.5 / _FALSE_PER_SIDE], [len(aside), len(false)]),
+        )
+        rest = Graph(graph.triples[kept], graph.num_entities, graph.num_relations, graph.confidence[kept])
+        return UncertainDataModule(rest, self.stage.batch_size, self.seed)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        facts = len(batch.triples) // 2
+        logits, penalty = self.network.level.logits(batch.triples[:facts].cpu().numpy(), facts)
+        level_loss = (logits.sigmoid() - batch.context[:facts]).square().mean() + penalty
+        return super().training_step(batch, batch_idx) + level_loss
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        # Not in the epoch's last hook, which follows validation.
+        is_last = batch_idx + 1 == self.trainer.num_training_batches or self.trainer.should_stop
+        if is_last and len(self.examples[0]):
+            self.network.calibrate(*self.examples)

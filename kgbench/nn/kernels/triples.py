@@ -1,0 +1,114 @@
+"""Scores of whole triples of ids, for scorers that first combine h with r and then compare the result with t."""
+
+from enum import IntEnum
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numba import prange
+from torch import Tensor
+
+from kgbench.jit import kernel
+from kgbench.nn.kernels.dispatch import array, fused
+from kgbench.nn.kernels.lanes import LANES, accumulate, load, splat, total
+
+
+class Combine(IntEnum):
+    SUM = 0
+    PRODUCT = 1
+    COMPLEX = 2  # a product; a vector holds its real parts, then its imaginary ones
+
+
+def combine(how: Combine, left: Tensor, right: Tensor) -> Tensor:
+    if how != Combine.COMPLEX:
+        return left + right if how == Combine.SUM else left * right
+    (a, b), (c, d) = left.chunk(2, -1), right.chunk(2, -1)
+    return torch.cat([a * c - b * d, a * d + b * c], -1)
+
+
+def compare(distance: bool, points: Tensor, tails: Tensor) -> Tensor:
+    return -(points - tails).square().sum(-1) if distance else (points * tails).sum(-1)
+
+
+def triple_scores(how: Combine, distance: bool, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
+    """(rows,) for (rows, 3) ids into the two matrices. The kernel holds nothing of size (rows, width)."""
+    if fused(entities) and entities.shape[1] % (2 * LANES) == 0:
+        return _Scores.apply(entities, relations, ids, int(how), distance)
+    heads, middles, tails = (m.index_select(0, i) for m, i in zip((entities, relations, entities), ids.T, strict=True))
+    return compare(distance, combine(how, heads, middles), tails)
+
+
+class _Scores(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, entities: Tensor, relations: Tensor, ids: Tensor, how: int, distance: bool) -> Tensor:
+        ctx.save_for_backward(entities, relations, ids)
+        ctx.kind, scores = (how, distance), entities.new_empty(len(ids))
+        _forward(*map(array, (entities, relations, ids, scores)), how, distance)
+        return scores
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        entities, relations, _ = ctx.saved_tensors
+        sums = entities.new_zeros(entities.shape), relations.new_zeros(relations.shape)
+        _backward(*map(array, (*ctx.saved_tensors, gradient, *sums)), *ctx.kind, numba.get_num_threads())
+        return *sums, None, None, None
+
+
+@kernel(inline="always")
+def _combined(how: int, a: Any, b: Any, c: Any, d: Any) -> Any:
+    if how == Combine.COMPLEX:
+        return a * c - b * d, a * d + b * c
+    return (a + c, b + d) if how == Combine.SUM else (a * c, b * d)
+
+
+@kernel(parallel=True)
+def _forward(
+    entities: np.ndarray, relations: np.ndarray, ids: np.ndarray, scores: np.ndarray, how: int, distance: bool
+) -> None:
+    half = entities.shape[1] // 2
+    for row in prange(len(ids)):
+        h, r, t, running = ids[row, 0], ids[row, 1], ids[row, 2], splat(0.0)
+        for i in range(0, half, LANES):
+            j = half + i
+            x, y = _combined(
+                how, load(entities, h, i), load(entities, h, j), load(relations, r, i), load(relations, r, j)
+            )
+            u, v = load(entities, t, i), load(entities, t, j)
+            running += (x - u) * (u - x) + (y - v) * (v - y) if distance else x * u + y * v
+        scores[row] = total(running)
+
+
+@kernel(parallel=True)
+def _backward(
+    entities: np.ndarray,
+    relations: np.ndarray,
+    ids: np.ndarray,
+    gradient: np.ndarray,
+    to_entities: np.ndarray,
+    to_relations: np.ndarray,
+    how: int,
+    distance: bool,
+    threads: int,
+) -> None:
+    half = entities.shape[1] // 2
+    for thread in prange(threads):  # each owns some columns, so no two add to one cell
+        low, high = thread * (half // LANES) // threads * LANES, (thread + 1) * (half // LANES) // threads * LANES
+        for row in range(len(ids)):
+            h, r, t, g, zero = ids[row, 0], ids[row, 1], ids[row, 2], splat(gradient[row]), splat(0.0)
+            for i in range(low, high if gradient[row] else low, LANES):
+                j = half + i
+                a, b, c, d = load(entities, h, i), load(entities, h, j), load(relations, r, i), load(relations, r, j)
+                (x, y), u, v = _combined(how, a, b, c, d), load(entities, t, i), load(entities, t, j)
+                to_x, to_y = ((g + g) * (u - x), (g + g) * (v - y)) if distance else (g * u, g * v)
+                accumulate(to_entities, t, i, zero - to_x if distance else g * x)
+                accumulate(to_entities, t, j, zero - to_y if distance else g * y)
+                if how == Combine.SUM:
+                    to_a, to_b, to_c, to_d = to_x, to_y, to_x, to_y
+                else:  # times the other factor, conjugated if complex
+                    to_a, to_b = _combined(how, to_x, to_y, c, zero - d if how == Combine.COMPLEX else d)
+                    to_c, to_d = _combined(how, to_x, to_y, a, zero - b if how == Combine.COMPLEX else b)
+                accumulate(to_entities, h, i, to_a)
+                accumulate(to_entities, h, j, to_b)
+                accumulate(to_relations, r, i, to_c)
+                accumulate(to_relations, r, j, to_d)

@@ -1,0 +1,105 @@
+"""The scorers whose candidates are scored by matrix products: DistMult, ComplEx, RotatE and squared TransE."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from kgbench.errors import InputError
+from kgbench.graph.triples import HEAD
+from kgbench.nn.kernels.dispatch import fused
+from kgbench.nn.kernels.dots import dot_products
+from kgbench.nn.kernels.triples import Combine, combine, compare, triple_scores
+from kgbench.nn.scorer import Queries, Scorer
+from kgbench.registry import register
+
+
+class Quadratic(Scorer):
+    """Combines h with r, then takes the dot product with t or, as a `distance`, minus the squared distance to it."""
+
+    multiplies = True
+    how: ClassVar[Combine]
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        if self.how == Combine.COMPLEX and width % 2:
+            raise InputError(f"A complex vector takes two numbers a component, so the width must be even, not {width}.")
+
+    def operands(self, relations: Tensor) -> Tensor:
+        """Relation vectors as they meet the head."""
+        return relations
+
+    def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        return compare(self.distance, combine(self.how, heads, self.operands(relations)), tails)
+
+    def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
+        return triple_scores(self.how, self.distance, entities, self.operands(relations), ids)
+
+    def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
+        relations, open_head = self.operands(queries.relations), (queries.slots == HEAD)[:, None]
+        if self.how != Combine.PRODUCT:  # to go back from the tail: negate a translation, conjugate a product
+            first = 0 if self.how == Combine.SUM else self.width // 2
+            turned = open_head & (torch.arange(self.width, device=vectors.device) >= first)
+            relations = torch.where(turned, -relations, relations)
+        points = combine(self.how, queries.anchors, relations)
+        dots = dot_products(points, vectors, candidates)
+        return 2 * dots - self.lengths(queries, points, vectors, candidates) if self.distance else dots
+
+    def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
+        """The squared lengths of the two things that a distance compares, added."""
+        return points.square().sum(1, keepdim=True) + vectors.square().sum(1)[candidates]
+
+    def squares(self, vectors: Tensor) -> Tensor:
+        squares = vectors.square()
+        return torch.add(*squares.chunk(2, -1)) if self.how == Combine.COMPLEX else squares
+
+    def cells_per_score(self, vectors: Tensor) -> int:
+        return 0 if fused(vectors) else 1
+
+
+@register("scorer", "distmult")
+class DistMult(Quadratic):
+    """score = Σ h r t (Yang et al. 2015)"""
+
+    how = Combine.PRODUCT
+
+
+@register("scorer", "complex")
+class ComplEx(Quadratic):
+    """score = Re Σ h r conj(t) (Trouillon et al. 2016)"""
+
+    how = Combine.COMPLEX
+
+
+@register("scorer", "transe_squared")
+class SquaredTransE(Quadratic):
+    """score = -Σ (h + r - t)²"""
+
+    how, distance = Combine.SUM, True
+
+
+@register("scorer", "rotate")
+class RotatE(Quadratic):
+    """score = -Σ |h exp(iθ) - t|² (Sun et al. 2019). The first half of a relation's vector is θ; the rest is unused."""
+
+    how, distance = Combine.COMPLEX, True
+
+    def operands(self, relations: Tensor) -> Tensor:
+        phases = relations[..., : self.width // 2]
+        return torch.cat([phases.cos(), phases.sin()], -1)
+
+    def initialise(self, relations: Tensor) -> None:
+        relations.uniform_(-torch.pi, torch.pi)[:, self.width // 2 :] = 0
+
+
+@register("scorer", "rotate_free")
+class FreeRotatE(Quadratic):
+    """score = -Σ |h r - t|², with r of any modulus: PASSLEAF's RotatE-minus."""
+
+    how, distance = Combine.COMPLEX, True
+
+    def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
+        open_head = (queries.slots == HEAD)[:, None]  # then r stretches the candidate, not the anchor
+        stretches = torch.where(open_head, self.squares(queries.relations), 1)
+        fixed = torch.where(open_head, queries.anchors, points).square().sum(1, keepdim=True)
+        return fixed + dot_products(stretches, self.squares(vectors), candidates)
