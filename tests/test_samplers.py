@@ -137,7 +137,7 @@ def test_nscaching_keeps_its_size_and_its_scores_rise():
 def test_an_epoch_holds_every_triple_once_in_an_order_of_its_own():
     graph = random_graph(20, 3, 70)
     data = TriplesDataModule(graph, batch_size=16, seed=0)
-    data.draw = make("uniform", graph, Wanted(2)).draw
+    data.draw = make("uniform", graph, Wanted(2)).draw_in
     loader, orders = data.train_dataloader(), []
     for epoch in (0, 1, 0):
         loader.sampler.set_epoch(epoch)

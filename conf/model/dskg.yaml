@@ -8,7 +8,8 @@ name: dskg
 default_negatives: loguniform
 width: 192
 layers: 2
-dropout: 0.3
+dropout: 0.5
+together: 16         # answers to one query that share a pass through the cells
 alpha: 0.33          # weight of ln p(reverse relation | answer) in a score
 shared_norms: false  # entities and relations share their batch norms, as in the authors' code
 ablation: none       # or g2, g4, nr, ns, nre
@@ -18,7 +19,7 @@ protocol:
   triples: 1000000   # and triples
 stages:
   train:
-    module: {name: dskg}
+    module: {name: dskg, together: "${model.together}"}
     network:
       name: dskg
       width: ${model.width}

@@ -9,7 +9,7 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from kgbench.graph.random import derive_seed
-from kgbench.graph.triples import HEAD, TAIL, Graph
+from kgbench.graph.triples import Graph
 from kgbench.nn.batch import Batch, Negatives
 
 Draw = Callable[[np.ndarray | None, np.ndarray, int], Negatives]  # (slots to replace, positives, seed)
@@ -24,7 +24,7 @@ class TriplesDataModule(LightningDataModule):
     def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
         super().__init__()
         self.graph = graph
-        self.steps = _Steps(len(graph.triples), batch_size or len(graph.triples), seed)
+        self.steps = Steps(len(graph.triples), batch_size or len(graph.triples), seed)
 
     def batch(self, rows: np.ndarray, seed: int) -> Batch:
         """All that one step on these training rows needs."""
@@ -42,19 +42,7 @@ class TriplesDataModule(LightningDataModule):
         return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)
 
 
-class BothSidesDataModule(TriplesDataModule):
-    """Every training triple twice per epoch: as a head query and as a tail query. A last batch of one is dropped."""
-
-    def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
-        super().__init__(graph, batch_size, seed)
-        self.steps = _Steps(2 * len(graph.triples), batch_size or 2 * len(graph.triples), seed, smallest=2)
-
-    def batch(self, rows: np.ndarray, seed: int) -> Batch:
-        positives = self.graph.triples[rows // 2]
-        return Batch(torch.from_numpy(positives), self.draw(np.where(rows % 2, TAIL, HEAD), positives, seed))
-
-
-class _Steps(Sampler[Step]):
+class Steps(Sampler[Step]):
     """An epoch's batches depend on the seed and the epoch's number alone, so a resumed run repeats them."""
 
     def __init__(self, rows: int, batch_size: int, seed: int, smallest: int = 1) -> None:

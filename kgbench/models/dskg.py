@@ -1,9 +1,12 @@
 """DSKG's LightningModule."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgbench.data.datamodule import BothSidesDataModule
+from kgbench.bounds import Count
+from kgbench.config.settings import Stage
+from kgbench.data.sequences import DirectedDataModule
 from kgbench.errors import InputError
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.models.contrastive import Contrastive
@@ -19,23 +22,33 @@ class DskgModule(Contrastive):
 
     network: Dskg
 
-    def data_module(self, graph: Graph) -> BothSidesDataModule:
+    def __init__(self, network: Dskg, stage: Stage, seed: int, *, together: Count) -> None:
+        super().__init__(network, stage, seed)
+        self.together = together
+
+    def data_module(self, graph: Graph) -> DirectedDataModule:
         if self.stage.batch_size == 1:
             raise InputError("DSKG normalises each batch, so its batch_size must be 2 or more.")
-        return BothSidesDataModule(graph, self.stage.batch_size, self.seed)
+        return DirectedDataModule(graph, self.stage.batch_size, self.seed, self.together)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         read = self.network.read(batch)
         loss = self._entity_loss(read, batch.negatives)
         if read.subjects is None:
             return loss
-        return loss + functional.cross_entropy(self.network.relation_head(read.subjects), read.triples[:, RELATION])
+        logits, relations = self.network.relation_head(read.subjects), read.triples[read.first, RELATION]
+        return loss + functional.cross_entropy(logits, relations, reduction="none")[read.groups].mean()
 
     def _entity_loss(self, read: Read, negatives: Negatives) -> Tensor:
         if len(negatives.ids) > 1 or self.stage.loss != {"name": "softmax", "temperature": 1}:
             return self.loss(self.network.candidates(read, negatives.ids), negatives)
         vectors, biases, answers, (others,) = self.network.output_rows(read, negatives.ids)
-        own, offsets = (read.queries * vectors.index_select(0, answers)).sum(1) + biases[answers], biases[others]
+        own = (read.queries.index_select(0, read.groups) * vectors.index_select(0, answers)).sum(1) + biases[answers]
+        offsets, valid = biases[others], negatives.valid
         if negatives.log_q is not None:
             own, offsets = own - negatives.log_q.answers, offsets - negatives.log_q.negatives[0]
-        return shared_softmax_loss(read.queries, own, vectors.index_select(0, others), offsets, negatives.valid)
+        if valid is not None and len(read.first) < len(valid):  # a group shares its negatives, less all its answers
+            columns = answers.new_full((len(vectors),), -1).index_copy_(0, others, torch.arange(len(others)).to(others))
+            valid, drawn = valid.index_select(0, read.first), columns[answers] >= 0
+            valid[read.groups[drawn], columns[answers[drawn]]] = False
+        return shared_softmax_loss(read.queries, own, read.groups, vectors.index_select(0, others), offsets, valid)

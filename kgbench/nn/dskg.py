@@ -23,11 +23,13 @@ _CHUNK_MB = 16
 
 
 class Read(NamedTuple):
-    """A batch of directed triples, up to the two heads."""
+    """A batch of directed triples, up to the two heads. The rows of a group are one query's, and are read once."""
 
     triples: Tensor  # (rows, 3)
-    subjects: Tensor | None  # (rows, width) what the relation head reads, if it is trained
-    queries: Tensor  # (rows, width) what the entity head reads
+    groups: Tensor  # (rows,)
+    first: Tensor  # (groups,) a row of each
+    subjects: Tensor | None  # (groups, width) what the relation head reads, if it is trained
+    queries: Tensor  # (groups, width) what the entity head reads
 
 
 @register("network", "dskg")
@@ -62,10 +64,12 @@ class Dskg(Network):
 
     def read(self, batch: Batch) -> Read:
         triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.num_relations)
-        entities, local = map(self.tensor, relabel(triples[:, HEAD].copy()))
+        groups = np.arange(len(triples)) if batch.context is None else batch.context
+        first = np.flatnonzero(np.diff(groups, prepend=-1))
+        entities, local = map(self.tensor, relabel(triples[first, HEAD]))
         subjects, state = self.steps.read_entities(self.entity_in(self.entities(entities).index_select(0, local)))
-        queries = self.follow(triples[:, RELATION], state)
-        return Read(self.tensor(triples), self.entity_out(subjects) if self.sequential else None, queries)
+        outputs = self.entity_out(subjects) if self.sequential else None, self.follow(triples[first, RELATION], state)
+        return Read(self.tensor(triples), self.tensor(groups), self.tensor(first), *outputs)
 
     def follow(self, relations: np.ndarray, state: State) -> Tensor:
         """(rows, width): the relation step. Its first product is made once per distinct relation."""
@@ -85,7 +89,8 @@ class Dskg(Network):
     def candidates(self, read: Read, negatives: Tensor) -> Tensor:
         """(rows, 1 + n) logits."""
         vectors, biases, answers, others = self.output_rows(read, negatives)
-        parts = [dot_products(read.queries, vectors, ids) + biases[ids] for ids in (answers[:, None], others)]
+        queries = read.queries.index_select(0, read.groups)
+        parts = [dot_products(queries, vectors, ids) + biases[ids] for ids in (answers[:, None], others)]
         return torch.cat(parts, 1)
 
     def tensor(self, values: np.ndarray) -> Tensor:

@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from kgbench import registry
+from kgbench.data.sequences import DirectedDataModule
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn.batch import Batch, LogQ, Negatives
@@ -125,12 +126,30 @@ def test_a_step_in_bf16_is_close_to_fp32():
     assert functional.cosine_similarity(*gradients, 0) > 0.99
 
 
-def test_the_fused_loss_survives_large_logits_and_rows_without_negatives():
-    queries, own, vectors, offsets = (40 * torch.randn(shape) for shape in ((6, 4), (6,), (5, 4), (5,)))
-    valid = torch.rand(6, 5) < torch.linspace(0, 1, 6)[:, None]
-    negatives = Negatives(torch.zeros(1, 5), torch.zeros(6, dtype=torch.long), valid, LogQ(0 * own, -offsets[None]))
+@pytest.mark.parametrize("count", [16, 20])
+def test_reading_a_querys_answers_together_changes_neither_loss_nor_gradient(count):
+    network = make().eval()
+    data = DirectedDataModule(GRAPH, None, 0, together=2)
+    data.draw = registry.build("sampler", SETTINGS.sampler | {"spare_known": True}, GRAPH, Wanted(1, count)).draw_in
+    (batch,) = data.train_dataloader()
+    both_ways = [directed(GRAPH.triples, slot, 3) for slot in (HEAD, TAIL)]
+    assert sorted(network.read(batch).triples.tolist()) == sorted(np.concatenate(both_ways).tolist())
+    assert np.bincount(batch.context).max() == 2
+    together = loss_of(network, batch)
+    with plain_definitions():
+        apart = loss_of(network, batch._replace(context=None))
+    assert_close(
+        *((loss, torch.autograd.grad(loss, list(network.steps.second.parameters()))) for loss in (together, apart))
+    )
+
+
+@pytest.mark.parametrize("count", [5, 32])
+def test_the_fused_loss_survives_large_logits_and_rows_without_negatives(count):
+    queries, own, vectors, offsets = (40 * torch.randn(shape) for shape in ((6, 4), (6,), (count, 4), (count,)))
+    valid = torch.rand(6, count) < torch.linspace(0, 1, 6)[:, None]
+    negatives = Negatives(torch.zeros(1, count), torch.zeros(6, dtype=torch.long), valid, LogQ(0 * own, -offsets[None]))
     expected = softmax_loss(torch.cat([own[:, None], queries @ vectors.T], 1), negatives, temperature=1)
-    assert_close(shared_softmax_loss(queries, own, vectors, offsets, valid), expected)
+    assert_close(shared_softmax_loss(queries, own, torch.arange(6), vectors, offsets, valid), expected)
 
 
 def test_dropout_keeps_the_mean_and_masks_the_gradient_alike():

@@ -1,6 +1,7 @@
 width: 512
 layers: 2
 dropout: 0.5
+together: 1
 gradient_clip: 5.0
 stages:
   train:

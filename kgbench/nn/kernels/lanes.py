@@ -130,6 +130,16 @@ def relu(typing_context, value):
 
 
 @intrinsic
+def maximum(typing_context, left, right):
+    """The larger in each lane, keeping a NaN on the left."""
+
+    def generate(context, builder, signature, arguments):
+        return builder.select(builder.fcmp_ordered("<", *arguments), arguments[1], arguments[0])
+
+    return _lanes(_lanes, _lanes), generate
+
+
+@intrinsic
 def add_where_positive(typing_context, running, test, value):
     """running + value in the lanes where test > 0, else running."""
 
