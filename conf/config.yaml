@@ -43,6 +43,7 @@ evaluation:
 
 trainer:
   devices: 1
+  workers: 0            # processes that prepare batches; the results are the same
   precision: auto       # bf16 products where the hardware has them natively; scores are always fp32
   max_epochs: null      # replaces the epochs of every stage
   max_time: null        # seconds or DD:HH:MM:SS of training, shared equally among the stages

@@ -10,16 +10,19 @@ Part = TypeVar("Part", bound=Callable[..., Any])
 
 # kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
 _BUILT_IN = {
-    "network": {name: f"nn.{name}" for name in ("embedding", "snri", "grail", "dskg", "confidence", "calibrated")},
-    "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat"},
+    "network": {name: f"nn.{name}" for name in ("embedding", "snri", "grail", "dskg", "confidence", "calibrated")}
+    | {"relational": "nn.rgcn"},
+    "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat", "convolutional": "nn.rgcn"},
     "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"}
     | dict.fromkeys(("distmult", "complex", "rotate", "rotate_free", "transe_squared"), "nn.quadratic"),
     "loss": dict.fromkeys(("margin", "logistic", "softmax"), "nn.losses"),
-    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg", "passleaf", "calibrated")},
-    "protocol": {name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential", "uncertain")},
+    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg", "passleaf", "calibrated", "rgcn")},
+    "protocol": {
+        name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential", "uncertain", "relations")
+    },
     "sampler": {
         name: f"negatives.{name}"
-        for name in ("uniform", "bernoulli", "typed", "mixed", "similarity", "nscaching", "loguniform", "pool")
+        for name in "uniform bernoulli typed mixed relation similarity nscaching loguniform pool".split()  # noqa: SIM905
     },
 }
 KINDS = tuple(_BUILT_IN)

@@ -11,7 +11,11 @@ from kgbench.config.compose import expand_sweep, flatten
 from kgbench.run import configure
 
 EXPERIMENTS = [file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "experiment").iterdir()]
-K_OF = {"kbat": "model.stages.encoder.network.encoder.k", "snri": "model.stages.train.network.hops"}
+K_OF = {
+    "kbat": "model.stages.encoder.network.encoder.k",
+    "snri": "model.stages.train.network.hops",
+    "rgcn": "model.stages.train.network.encoder.hops",
+}
 
 
 @pytest.mark.parametrize(
@@ -43,6 +47,9 @@ K_OF = {"kbat": "model.stages.encoder.network.encoder.k", "snri": "model.stages.
         ("trainer.limit_train_batches=0", "trainer.limit_train_batches=0"),
         ("data.size=3", "data.size"),
         ("seed=0,1", "Add -m"),
+        ("model=dskg negatives=relation", "cannot train model=dskg"),
+        ("negatives=nscaching trainer.workers=2", "trainer.workers=0"),
+        ("model=grail trainer.workers=2", "trainer.workers=0"),
         ("data=nell", "Did you mean 'nell-995'"),
         ("+data.x.y=1", "Unknown key 'data.x.y'"),
         ("model={name:x}", "must give one name"),

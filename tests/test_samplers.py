@@ -37,7 +37,7 @@ def corrupted(positives, negatives):
 
 
 @pytest.mark.parametrize("wanted", [Wanted(5), Wanted(5, shared=4)], ids=["each", "shared"])
-@pytest.mark.parametrize("name", SAMPLERS)
+@pytest.mark.parametrize("name", sorted(set(SAMPLERS) - {"relation"}))
 class TestEverySampler:
     @given(graph=graphs, seed=seeds)
     def test_no_negative_is_a_training_triple(self, name, wanted, graph, seed):
@@ -144,6 +144,14 @@ def test_an_epoch_holds_every_triple_once_in_an_order_of_its_own():
         orders.append(torch.cat([batch.triples for batch in loader]).tolist())
     assert sorted(orders[0]) == sorted(orders[1]) == graph.triples.tolist()
     assert orders[0] == orders[2] != orders[1]
+
+
+@given(graph=graphs, seed=seeds, shared=st.sampled_from([None, 9]))
+def test_relation_negatives_are_the_relations_that_a_pair_lacks(graph, seed, shared):
+    drawn = corrupted(graph.triples, make("relation", graph, Wanted(80, shared)).draw(graph.triples, seed))
+    assert as_set(drawn) == {(h, r, t) for h, _, t in graph.triples for r in range(graph.num_relations)} - as_set(
+        graph.triples
+    )
 
 
 def test_log_uniform_chances_follow_the_training_frequencies():

@@ -86,6 +86,7 @@ class Trainer(Section):
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
     devices: Annotated[Literal[1], BeforeValidator(_one_device)]
     precision: Annotated[Literal["auto", "32-true", "bf16-mixed"], BeforeValidator(_precision)]
+    workers: CountOrZero
     max_epochs: Count | None
     max_time: Annotated[Positive | None, BeforeValidator(_seconds)]
     limit_train_batches: Count | Annotated[float, Field(gt=0, le=1)] | None
@@ -137,14 +138,11 @@ def check(config: Config) -> Settings:
         raise InputError("model.stages is empty. Keep at least one stage.")
     _check_part("sampler", settings.sampler, "negatives", config.aliases)
     settings.model.protocol = _check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
-    only_for = getattr(registry.find("sampler", settings.negatives.name), "only_for", None)
     previous: dict[str, Any] = {}
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
         stage.module = _check_part("module", stage.module, f"{key}.module", config.aliases)
-        if only_for not in (None, stage.module["name"]):
-            pairing = f"negatives={settings.negatives.name} cannot train model={settings.model.name}"
-            raise InputError(f"{pairing}. Use model={only_for}, or another sampler.")
+        _check_pairing(settings, stage.module["name"])
         if stage.end_to_end and "encoder" in previous:
             stage.network["encoder"] = previous["encoder"]
         stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)
@@ -154,6 +152,17 @@ def check(config: Config) -> Settings:
         shares = settings.negatives.share and stage.shared_negatives
         stage.shared_negatives = (settings.negatives.n or stage.shared_negatives) if shares else None
     return settings
+
+
+def _check_pairing(settings: Settings, module: str) -> None:
+    sampler: Any = registry.find("sampler", settings.negatives.name)
+    pairing = f"negatives={settings.negatives.name} cannot train model={settings.model.name}"
+    if sampler.only_for not in (None, module):
+        raise InputError(f"{pairing}. Use model={sampler.only_for}, or another sampler.")
+    if sampler.not_for == module:
+        raise InputError(f"{pairing}. Choose another sampler.")
+    if settings.trainer.workers and (sampler.reads_network or not registry.find("module", module).forks):  # type: ignore[attr-defined]
+        raise InputError(f"{pairing} through loader workers. Set trainer.workers=0.")
 
 
 def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) -> dict[str, Any]:

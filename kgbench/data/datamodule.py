@@ -20,6 +20,7 @@ class TriplesDataModule(LightningDataModule):
     """Every training triple once per epoch. A sampler callback installs `draw` in its `setup`."""
 
     draw: Draw
+    workers = 0
 
     def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
         super().__init__()
@@ -34,8 +35,18 @@ class TriplesDataModule(LightningDataModule):
     def train_dataloader(self) -> DataLoader[Batch]:
         # Its own generator keeps the loader from drawing on the stream that dropout uses.
         batches = _Batches(self.batch)
+        parallel: dict[str, Any] = {
+            "num_workers": self.workers,
+            "persistent_workers": True,
+            "multiprocessing_context": "fork",
+        }
         return DataLoader(
-            batches, batch_size=None, sampler=self.steps, collate_fn=_unchanged, generator=torch.Generator()
+            batches,
+            batch_size=None,
+            sampler=self.steps,
+            collate_fn=_unchanged,
+            generator=torch.Generator(),
+            **(parallel if self.workers else {}),
         )
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:

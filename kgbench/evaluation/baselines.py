@@ -29,6 +29,20 @@ def frequency_scorer(graph: Graph) -> ScoreAll:
     return score_all
 
 
+def relation_counter(graph: Graph) -> ScoreAll:
+    """Score a relation by (how often the head is its head + 0.01) * (how often the tail is its tail + 0.01)."""
+    from scipy import sparse
+
+    ones, shape = np.ones(len(graph.triples)), (graph.num_entities, graph.num_relations)
+    counts = {slot: sparse.csr_array((ones, graph.triples.T[[slot, RELATION]]), shape) for slot in (HEAD, TAIL)}
+
+    def score_all(queries: np.ndarray, slot: int) -> np.ndarray:
+        heads, tails = (counts[side][queries[:, side]].toarray() + 0.01 for side in (HEAD, TAIL))
+        return heads * tails
+
+    return score_all
+
+
 class Connectivity:
     """Score a triple by how few edges, of any type and direction, lie between its entities. Self-loops come last."""
 

@@ -1,7 +1,7 @@
 """The LightningModule of every stage that learns to score facts above their negatives."""
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pytorch_lightning import LightningModule
@@ -20,6 +20,8 @@ from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
 @registry.register("module", "contrastive")
 class Contrastive(LightningModule):
     """A network, its loss and its optimiser. Validation is a callback, so this never holds a held-out triple."""
+
+    forks: ClassVar[bool] = True  # its batches can be made in forked workers, where no parallel kernel may run
 
     def __init__(self, network: Network, stage: Stage, seed: int) -> None:
         super().__init__()

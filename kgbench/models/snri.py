@@ -17,6 +17,7 @@ class SnriModule(Contrastive):
     """The stage's loss plus `infomax` times the mutual-information loss. At 0, it trains GraIL too."""
 
     network: Snri
+    forks = False
 
     def __init__(self, network: Snri, stage: Stage, seed: int, *, infomax: NonNegative = 0.0) -> None:
         super().__init__(network, stage, seed)

@@ -22,6 +22,8 @@ class CachingSampler(BernoulliSampler):
     Of the two together, it keeps each with a chance in proportion to exp(score / temperature).
     """
 
+    reads_network = True
+
     def __init__(self, graph: Graph, wanted: Wanted, *, cache: Count, fresh: Count, temperature: Positive) -> None:
         super().__init__(graph, wanted)
         self.fresh, self.temperature = fresh, temperature

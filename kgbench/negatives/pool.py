@@ -25,7 +25,7 @@ class PoolSampler(NegativeSampler):
     grows by `ramp` an epoch, up to `max_share`. A `capacity` of "step" keeps one step's rows.
     """
 
-    only_for = "passleaf"
+    only_for, reads_network = "passleaf", True
 
     def __init__(
         self,

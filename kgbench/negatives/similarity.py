@@ -24,6 +24,8 @@ class SimilaritySampler(NegativeSampler):
     Each negative is uniform instead with probability `uniform_mix`. The vectors are the model's, read once an epoch.
     """
 
+    reads_network = True
+
     def __init__(
         self,
         graph: Graph,

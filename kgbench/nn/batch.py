@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
+from kgbench.graph.csr import relabel
+from kgbench.graph.triples import HEAD, RELATION, TAIL
+
 
 class LogQ(NamedTuple):
     """Log-probabilities of being drawn, which a softmax takes off the scores."""
@@ -34,6 +37,21 @@ class Batch(NamedTuple):
     triples: Tensor  # (rows, 3) positives
     negatives: Negatives
     context: Any = None  # what the model's DataModule adds, such as subgraphs or the positives' confidences
+
+    @property
+    def asks_relations(self) -> bool:
+        return bool(self.negatives.slots[0] == RELATION)
+
+    def entities(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct entities; and the places among them of the anchors, the answers, then the replacements.
+
+        Where relations are replaced, that is the heads, then the tails.
+        """
+        triples, slots = self.triples.cpu().numpy(), self.negatives.slots.cpu().numpy()
+        if self.asks_relations:
+            return relabel(triples[:, [HEAD, TAIL]].T.ravel())
+        rows, replacements = np.arange(len(triples)), self.negatives.ids.cpu().numpy().ravel()
+        return relabel(np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements]))
 
     def corrupted(self) -> np.ndarray:
         """(rows, n, 3): the negatives as triples."""

@@ -1,7 +1,7 @@
 """The network that gives every entity a vector, and scores triples of vectors."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ from torch import Tensor, nn
 
 from kgbench.bounds import NonNegative
 from kgbench.evaluation.ranker import chunks, non_finite_scores
-from kgbench.graph.csr import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
-from kgbench.nn.network import Network, Predictor, score_each
+from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.table import Table
 from kgbench.registry import build, register
@@ -55,27 +54,43 @@ class EmbeddingNetwork(Network):
         return self.penalised(batch)[0]
 
     def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
-        triples, slots = batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy()
-        rows, replacements = np.arange(len(triples)), batch.negatives.ids.cpu().numpy()
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
-        entities, local = relabel(
-            np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements.ravel()])
-        )
-        anchors, answers, negatives = self.encoder.tensor(local).tensor_split([len(rows), 2 * len(rows)])
-        vectors = self.encoder(entities, triples)
-        relations = vectors.relations.index_select(0, batch.triples[:, RELATION])
-        queries = Queries(vectors.entities.index_select(0, anchors), relations, batch.negatives.slots)
-        parts = [answers[:, None], negatives.view(replacements.shape)]
-        if len(replacements) > 1 or not self.scorer.multiplies:
-            parts = [torch.cat([part.expand(len(rows), -1) for part in parts], 1)]
+        (entities, local), rows, relations = batch.entities(), len(batch.triples), batch.triples[:, RELATION]
+        anchors, answers, negatives = self.encoder.tensor(local).tensor_split([rows, 2 * rows])
+        vectors = self.encoder.for_batch(entities, batch)
+        if batch.asks_relations:
+            parts = [relations[:, None], batch.negatives.ids]
+            score = partial(self.relation_scores, vectors, anchors, answers)
+        else:
+            parts = [answers[:, None], negatives.view(batch.negatives.ids.shape)]
+            score = partial(self._entity_scores, vectors, anchors, relations, batch.negatives.slots)
+        if len(parts[1]) > 1 or not self.scorer.multiplies:
+            parts = [torch.cat([part.expand(rows, -1) for part in parts], 1)]
         with torch.autocast(anchors.device.type, enabled=False):  # bf16 scores would tie
-            scored = [self.scorer.candidates(queries, vectors.entities, part) for part in parts]
-        if self.loops.requires_grad:
-            biases = _LOOP_SCALE * self.loops.index_select(0, batch.triples[:, RELATION])[:, None]
-            loops = [(part == anchors[:, None]).to(biases.dtype) for part in parts]
-            scored = [torch.addcmul(scores, is_loop, biases) for scores, is_loop in zip(scored, loops, strict=True)]
-        penalty = self.penalty(vectors, anchors, batch.triples[:, RELATION], answers)
-        return scored[0] if len(scored) == 1 else torch.cat(scored, 1), penalty
+            scored = [score(part) for part in parts]
+        return scored[0] if len(scored) == 1 else torch.cat(scored, 1), self.penalty(
+            vectors, anchors, relations, answers
+        )
+
+    def _entity_scores(
+        self, vectors: Vectors, anchors: Tensor, relations: Tensor, slots: Tensor, candidates: Tensor
+    ) -> Tensor:
+        queries = Queries(
+            vectors.entities.index_select(0, anchors), vectors.relations.index_select(0, relations), slots
+        )
+        scores = self.scorer.candidates(queries, vectors.entities, candidates)
+        return self._with_loop_bias(scores, candidates, anchors[:, None], relations[:, None])
+
+    def relation_scores(self, vectors: Vectors, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
+        """(rows, n) scores of the relations that candidates (rows or 1, n) name."""
+        scores = self.scorer.between(*vectors, heads, tails, candidates)
+        return self._with_loop_bias(scores, heads[:, None], tails[:, None], candidates)
+
+    def _with_loop_bias(self, scores: Tensor, first: Tensor, second: Tensor, relations: Tensor) -> Tensor:
+        if not self.loops.requires_grad:
+            return scores
+        biases = _LOOP_SCALE * self.loops.index_select(0, relations.flatten()).view(relations.shape)
+        return torch.addcmul(scores, (first == second).to(scores.dtype), biases)
 
     def penalty(self, vectors: Vectors, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | float:
         if not (self.l2 or self.n3) or not len(heads):
@@ -127,7 +142,14 @@ class _VectorPredictor:
             scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
             scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
             return scores
-        return score_each(self.score, queries, RELATION, len(self.vectors.relations))
+        count, device = len(self.vectors.relations), self.vectors.relations.device
+        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases
+        for rows in chunks(
+            np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
+        ):
+            ends, everything = torch.tensor(queries[rows], device=device).T[::2], torch.arange(count, device=device)
+            scores[rows] += self.scorer.between(*self.vectors, *ends, everything[None]).cpu().numpy()
+        return scores
 
     @cached_property
     def _ranker(self) -> Callable[[Queries], Tensor]:

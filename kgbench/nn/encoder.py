@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.graph.triples import Graph
+from kgbench.nn.batch import Batch
 
 _CHUNK = 16384  # entities encoded at once outside training
 
@@ -27,6 +28,10 @@ class Encoder(nn.Module):
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
         """Vectors of these distinct entities, and of every relation. `targets` are the triples being learned."""
         raise NotImplementedError
+
+    def for_batch(self, entities: np.ndarray, batch: Batch) -> Vectors:
+        """`forward`, for an encoder that can use what the DataModule has added to the batch."""
+        return self(entities, batch.triples.cpu().numpy())
 
     def start_from(self, parent: "Encoder") -> None:
         """Take over what the encoder of the stage before has learned."""

@@ -45,6 +45,16 @@ class Quadratic(Scorer):
         dots = dot_products(points, vectors, candidates)
         return 2 * dots - self.lengths(queries, points, vectors, candidates) if self.distance else dots
 
+    def between(self, entities: Tensor, relations: Tensor, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
+        if self.distance:
+            return super().between(entities, relations, heads, tails, candidates)
+        # A product's score is symmetric in h and r, so r is found as h would be, with h in the place of r.
+        ends = entities.index_select(0, tails), entities.index_select(0, heads)
+        return self.candidates(Queries(*ends, torch.full_like(heads, HEAD)), relations, candidates)
+
+    def cells_between(self, vectors: Tensor) -> int:
+        return super().cells_between(vectors) if self.distance else 4
+
     def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
         """The squared lengths of the two things that a distance compares, added."""
         return points.square().sum(1, keepdim=True) + vectors.square().sum(1)[candidates]

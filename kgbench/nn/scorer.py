@@ -42,7 +42,17 @@ class Scorer(nn.Module):
 
     def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
         """(rows,) scores of (rows, 3) ids into the two matrices."""
-        return self(entities[ids[:, HEAD]], relations[ids[:, RELATION]], entities[ids[:, TAIL]])
+        fixed = entities.index_select(0, ids[:, HEAD]), relations.index_select(0, ids[:, RELATION])
+        return self.candidates(Queries(*fixed, ids.new_full((len(ids),), TAIL)), entities, ids[:, TAIL:])[:, 0]
+
+    def between(self, entities: Tensor, relations: Tensor, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
+        """(rows, n) scores of the relations that candidates (rows or 1, n) index, from (rows,) heads to tails."""
+        ids = torch.stack(torch.broadcast_tensors(heads[:, None], candidates, tails[:, None]), 2)
+        return self.triples(entities, relations, ids.view(-1, 3)).view(len(heads), -1)
+
+    def cells_between(self, vectors: Tensor) -> int:
+        """How many floats `between` holds at once for each score."""
+        return 4 * self.width + self.cells_per_score(vectors)
 
     def initialise(self, relations: Tensor) -> None:
         """Redraw a new table's (relations, width) vectors in place, if this scorer needs them otherwise."""

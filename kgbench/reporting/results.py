@@ -11,6 +11,7 @@ from kgbench.reporting.terminal import console, plain_table, printable
 Results = Mapping[str, Any]
 _RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
 _SAMPLED = {"mrr": "MRR", "hits@1": "Hits@1", "hits@5": "Hits@5", "hits@10": "Hits@10"}
+_RELATIONS = {"accuracy": "Accuracy", "hits@3": "Hits@3", "mrr": "MRR"}
 _SURE = {"mse": "MSE", "mae": "MAE", "mixed_mse": "Mixed MSE", "wmrr": "WMRR", "wmr": "WMR", "ndcg": "nDCG"}
 
 
@@ -19,7 +20,7 @@ def print_results(results: Results, split: str) -> None:
     if not any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
         console().print(f"\nThere are no {split} facts, so nothing was measured.")
         return
-    for section in (_sampled, _entity_ranks, _beam, _confidences):
+    for section in (_sampled, _relations, _entity_ranks, _beam, _confidences):
         section(results, split, title)
 
 
@@ -31,6 +32,20 @@ def _sampled(results: Results, split: str, title: str) -> None:
     _print_table(results, title, _SAMPLED, rows, prefix)
     own, baseline = results[f"{split}/auc_pr"], results[baseline_key(f"{split}/auc_pr")]
     console().print(f"AUC-PR against one negative each: {own:.3f} (connectivity: {baseline:.3f}; guessing: 0.5)")
+
+
+def _relations(results: Results, split: str, title: str) -> None:
+    if f"{(prefix := f'{split}/relation')}/accuracy" not in results:
+        return
+    rows = {
+        results["model"]: prefix,
+        "  unfiltered": f"{prefix}/raw",
+        "  on sampled neighbourhoods": f"{prefix}/sampled",
+    }
+    title = f"{title}: {results[f'{prefix}/queries']:,} queries for the relation, filtered"
+    _print_table(results, title, _RELATIONS, rows | {"counting baseline": baseline_key(prefix)}, prefix)
+    if results["negatives"] == "relation":
+        console().print("It was trained to name relations. For the entity ranks below, train with negatives=uniform.")
 
 
 def _entity_ranks(results: Results, split: str, title: str) -> None:

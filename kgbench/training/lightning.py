@@ -45,6 +45,7 @@ def fit(
     if isinstance(batches, float):  # Lightning refuses a share that comes to less than one batch
         batches = max(1, int(batches * len(data.steps)))
     limit_shape_caches()
+    data.workers = options.workers
     with _quiet(), _honest_interruptions():
         trainer = Trainer(
             accelerator=device.type,

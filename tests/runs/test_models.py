@@ -29,7 +29,8 @@ def run(request, tmp_path_factory):
 
 
 def test_it_learns(run):
-    assert run.results["test/mrr"] > 2 * run.results["baseline/mrr"]
+    key, factor = ("relation/accuracy", 1) if run.results["negatives"] == "relation" else ("mrr", 2)
+    assert run.results[f"test/{key}"] > factor * run.results[f"baseline/{key}"]
 
 
 def test_the_results_follow_from_what_predict_returns(run):
@@ -81,13 +82,13 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
 @pytest.mark.parametrize(
     "overrides",
     [
-        *([f"negatives={name}"] for name in ("uniform", "bernoulli", "typed", "mixed", "popular")),
+        *([f"negatives={name}"] for name in ("uniform", "bernoulli", "typed", "mixed", "relation", "popular")),
         *(
             [f"model={model}", f"negatives={name}"]
             for model in ("transe", "snri")
             for name in ("similarity", "nscaching")
         ),
-        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated")),
+        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated", "rgcn")),
         ["model=dskg", "negatives=nscaching"],
         ["model=passleaf", "negatives=similarity", "model.ranking=0.1"],
         ["model=grail", "negatives.likely_true=0.5"],

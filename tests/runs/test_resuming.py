@@ -111,11 +111,37 @@ def test_more_epochs_train_on_and_keep_the_earlier_results(unbroken, tmp_path, s
     assert (tmp_path / "earlier/1/best.ckpt").read_bytes() == model
 
 
-@pytest.mark.parametrize("overrides", ["model=snri", "model=transe negatives=nscaching"])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *(f"model={model}" for model in ("snri", "dskg", "calibrated")),
+        "model=transe negatives=nscaching",
+        "model=passleaf negatives.fill_from=1 negatives.use_after=2 negatives.capacity=5000",
+    ],
+)
 def test_samplers_and_models_with_state_train_on_exactly(overrides, tmp_path):
-    train(tmp_path / "broken", *overrides.split(), "trainer.max_epochs=1")
-    runs = (train(tmp_path / name, *overrides.split(), "trainer.max_epochs=2") for name in ("broken", "whole"))
+    train(tmp_path / "broken", *overrides.split(), "trainer.max_epochs=2")
+    runs = (train(tmp_path / name, *overrides.split(), "trainer.max_epochs=3") for name in ("broken", "whole"))
     assert_same_outcome(*runs)
+
+
+def test_loader_workers_change_nothing(tmp_path):
+    train(tmp_path / "1", "model=rgcn", "trainer.workers=1", "trainer.max_epochs=1")
+    assert_same_outcome(
+        *(train(tmp_path / str(n), "model=rgcn", f"trainer.workers={n}", "trainer.max_epochs=3") for n in (0, 1))
+    )
+
+
+def test_a_stage_that_ran_out_of_patience_is_finished(tmp_path, steps):
+    stuck = "model=transe", *(f"model.stages.transe.{key}" for key in ("lr=1e-20", "patience=2", "validate_every=1"))
+    results = train(tmp_path, *stuck, "trainer.max_epochs=9").results
+    assert (results["stage/transe/epochs"], results["stage/transe/converged"]) == (3, True)
+    steps.clear()
+    for lost in ([], [tmp_path / "results.json", *tmp_path.glob("stages/*/best.ckpt")]):
+        for file in lost:
+            file.unlink()
+        assert metrics_of(train(tmp_path, *stuck, "trainer.max_epochs=20").results) == metrics_of(results)
+    assert not steps
 
 
 def test_a_finished_run_is_reported_and_left_alone(family_run, tmp_path, steps):

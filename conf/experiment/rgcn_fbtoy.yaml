@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: fb-toy
+  - override /model: rgcn

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: wn18
+  - override /model: rgcn

@@ -1,0 +1,5 @@
+defaults:
+  - /stage/sampled@_here_
+  - _self_
+
+name: gcn

@@ -1,0 +1,2 @@
+stages:
+  train: {epochs: 625, batch_size: 300}

@@ -1,0 +1,83 @@
+"""The protocol of relation prediction, (h, ?, t), beside entity ranking."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kgbench.data.dataset import Dataset
+from kgbench.evaluation.baselines import relation_counter
+from kgbench.evaluation.classification import Score, best_threshold
+from kgbench.evaluation.keys import baseline_key
+from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured
+from kgbench.evaluation.ranker import ScoreAll, prefixed, rank_triples, summarise
+from kgbench.evaluation.ranking import Ranking
+from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
+from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import RELATION, replace_slot
+from kgbench.registry import register
+
+if TYPE_CHECKING:
+    from kgbench.checkpoints import Checkpoint
+    from kgbench.nn.network import Network
+
+_SAMPLED_ROWS = 256  # queries around which one neighbourhood is sampled
+
+
+@register("protocol", "relations")
+class RelationRanking(Ranking):
+    """Both tasks are measured. The one that the `negatives` train for chooses the checkpoint."""
+
+    def __init__(self, dataset: Dataset, limits: Limits, *, negatives: str) -> None:
+        super().__init__(dataset, limits)
+        self.by_relations = negatives == "relation"
+
+    @property
+    def criteria(self) -> dict[str, Criterion]:
+        return (
+            {MAIN: Criterion(f"{self.selection_prefix}/relation/accuracy")} if self.by_relations else super().criteria
+        )
+
+    def validate(self, network: Network) -> dict[str, float]:
+        if not self.by_relations:
+            return super().validate(network)
+        metrics = self.metrics(network.predictor(0).score_all, self.dataset.valid[self.selection_rows])
+        return {f"{self.selection_prefix}/relation/{key}": metrics[key] for key in ("accuracy", "mrr")}
+
+    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+        network: Any = checkpoint.network(self.dataset.graph)
+        predictor, facts = network.predictor(2 * len(self.rows(split))), self.dataset.split(split)
+        measured = self.report(self.rank(predictor.score_all, split), predictor.score, split)
+        own = self.metrics(predictor.score_all, facts)
+        if len(facts) and not network.encoder.by_edges:
+            rows = self.triples(split)
+            sampled = self.metrics(
+                network.sampled_relation_scores, rows, _SAMPLED_ROWS * 4 * self.dataset.num_relations / 2**20
+            )
+            measured.results[f"{self.prefix(split)}/relation/sampled/accuracy"] = sampled["accuracy"]
+        if split == "test" and len(facts) and len(self.dataset.valid):
+            own |= self.binary(predictor.score)
+        counted = prefixed(f"{split}/relation", self.metrics(relation_counter(self.dataset.graph), facts))
+        results = prefixed(f"{split}/relation", own) | {baseline_key(key): value for key, value in counted.items()}
+        return measured._replace(results=measured.results | results)
+
+    def metrics(self, score_all: ScoreAll, facts: np.ndarray, memory_mb: float | None = None) -> dict[str, float]:
+        """Accuracy is Hits@1 among the R relations, so a tie at the top is a miss."""
+        ranks = rank_triples(score_all, facts, self.known, (RELATION,), memory_mb or self.limits.memory_mb)
+        metrics = summarise(ranks.filtered, (1, 3)) | prefixed("raw", summarise(ranks.raw, (1, 3)))
+        return {key.replace("hits@1", "accuracy"): value for key, value in metrics.items()}
+
+    def binary(self, score: Score) -> dict[str, float]:
+        """Over the test facts and each with one relation that no split has: true above 0, or above a validated cut."""
+
+        def scored(split: str) -> tuple[np.ndarray, np.ndarray]:
+            facts, seed = self.dataset.split(split), derive_seed("binary", split)
+            drawn = draw_uniform(self.known.answers(facts, RELATION), self.dataset.num_relations, 1, seed)[:, 0]
+            scores = score(np.concatenate([facts, replace_slot(facts, RELATION, drawn)[drawn != NONE_LEFT]]))
+            return scores, np.arange(len(scores)) < len(facts)
+
+        (scores, true), cut = scored("test"), np.float64(best_threshold(*scored("valid")))
+        return {
+            f"binary/{name}": float(np.mean((scores > at) == true)) for name, at in (("at_zero", 0), ("accuracy", cut))
+        }

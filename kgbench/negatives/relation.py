@@ -1,0 +1,25 @@
+"""Negatives that replace the relation."""
+
+import numpy as np
+import torch
+
+from kgbench.graph.corrupt import draw_uniform, unknown_among
+from kgbench.graph.triples import RELATION
+from kgbench.negatives.sampler import NegativeSampler, per_positive
+from kgbench.nn.batch import Negatives
+from kgbench.registry import register
+
+
+@register("sampler", "relation")
+class RelationSampler(NegativeSampler):
+    """Any relation that does not join the same head to the same tail in training."""
+
+    not_for = "dskg"
+
+    def draw(self, positives: np.ndarray, seed: int) -> Negatives:
+        slots, size = np.full(len(positives), RELATION), self.graph.num_relations
+        joining = self.known.answers(positives, RELATION)
+        if self.wanted.shared is None:
+            return per_positive(draw_uniform(joining, size, self.wanted.each, seed), slots)
+        ids = np.sort(np.random.default_rng(seed).choice(size, min(self.wanted.shared, size), replace=False))
+        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(joining, ids))))
