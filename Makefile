@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check speed install constraints
+.PHONY: run test lint wheel-check speed speed-methods install constraints
 
 run: install  ## train and test on the built-in graph; pass settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(ARGS)
@@ -21,6 +21,9 @@ wheel-check: install  ## build a wheel and run it outside the checkout
 
 speed: install $(PEERS)/installed  ## time kgbench beside PyKEEN and the plain definitions
 	$(BIN)/python experiments/speed/benchmark.py --peer-python $(PEERS)/bin/python $(ARGS)
+
+speed-methods: install  ## time SNRI, DSKG, PASSLEAF and R-GCN beside their baselines; ARGS=snri picks one
+	$(BIN)/python experiments/speed/methods.py $(ARGS)
 
 install: $(VENV)/installed  ## create the virtual environment, with pinned versions
 

@@ -4,14 +4,12 @@ kgbench --plugin examples/sampler.py negatives=popular
 """
 
 import numpy as np
-import torch
 
 import kgbench
 from kgbench.bounds import NonNegative
-from kgbench.graph.corrupt import unknown_among
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import NegativeSampler, Wanted
+from kgbench.negatives.sampler import NegativeSampler, Wanted, shared_by_batch
 from kgbench.nn.batch import Negatives
 
 
@@ -26,5 +24,4 @@ class PopularSampler(NegativeSampler):
         random = np.random.default_rng(seed)
         slots = self.choose_slots(positives, random)
         ids = np.sort(random.choice(len(self.chances), self.wanted.shared or self.wanted.each, p=self.chances))
-        valid = unknown_among(self.excluded(positives, slots), ids)  # leaves training triples out of the loss
-        return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))
+        return shared_by_batch(ids, slots, self.excluded(positives, slots))  # training triples stay out of the loss

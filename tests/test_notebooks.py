@@ -7,7 +7,7 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # Run as a last cell: each notebook's story must come out as it says.
 CONCLUSIONS = {
-    "what-samplers-draw": "assert {'07803408', '07803093'} <= set(pool['head']) and set(draws) >= {'similarity'}",
+    "what-samplers-draw": "assert '07803093' in set(pool['tail']) and '07808904' in {*wider['tail']} - {*pool['tail']}",
     "complete-your-graph": "assert run.results['test/mrr'] > 5 * run.results['baseline/mrr'] and len(new_facts) == 10",
     "evaluate-your-scorer": "assert results['test/mrr'] > 5 * results['baseline/mrr'] and constant['test/tied'] == 1",
 }

@@ -9,6 +9,8 @@ default_negatives: loguniform
 width: 192
 layers: 2
 dropout: 0.5
+input_dropout: 0.0   # of an entity's vector
+tied: false          # an entity has one vector as a subject and as an answer
 together: 16         # answers to one query that share a pass through the cells
 alpha: 0.33          # weight of ln p(reverse relation | answer) in a score
 shared_norms: false  # entities and relations share their batch norms, as in the authors' code
@@ -25,6 +27,8 @@ stages:
       width: ${model.width}
       layers: ${model.layers}
       dropout: ${model.dropout}
+      input_dropout: ${model.input_dropout}
+      tied: ${model.tied}
       alpha: ${model.alpha}
       shared_norms: ${model.shared_norms}
       ablation: ${model.ablation}

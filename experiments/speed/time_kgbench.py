@@ -4,32 +4,15 @@ import contextlib
 import sys
 import time
 
-import torch
-from cases import ENCODERS, RANKING, SECONDS, TRAINING, WARM_UP_STEPS, report
-from pytorch_lightning import Callback
+from cases import ENCODERS, RANKING, TRAINING, report
+from timing import Training
 
 import kgbench
 from kgbench import registry
 from kgbench.evaluation.protocol import Protocol
 from kgbench.evaluation.ranker import rank_triples
-from kgbench.negatives.sampler import Wanted
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.run import configure
-from kgbench.training.lightning import fit
-
-
-class Clock(Callback):
-    def __init__(self):
-        self.steps, self.rows, self.started, self.seconds = 0, 0, 0.0, 0.0
-
-    def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
-        self.steps += 1
-        if self.steps == WARM_UP_STEPS:
-            self.started = time.perf_counter()
-        elif self.steps > WARM_UP_STEPS:
-            self.rows += len(batch.triples)
-            self.seconds = time.perf_counter() - self.started
-            trainer.should_stop = self.seconds > SECONDS
 
 
 def settings_of(case):
@@ -47,12 +30,8 @@ def settings_of(case):
 
 
 def train(settings, stage, plain):
-    """Whole steps of a Lightning fit: sampling, forward, backward and update."""
-    graph, clock = kgbench.dataset(settings.data["name"]).graph, Clock()
     stage.row_updates = not plain
-    module = registry.build("module", stage.module, registry.build("network", stage.network, graph), stage, 0)
-    sampler = registry.build("sampler", settings.sampler, graph, Wanted(stage.negatives, stage.shared_negatives))
-    fit(module, module.data_module(graph), [sampler, clock], settings.trainer, torch.device("cpu"), 10**6, None)
+    clock = Training(settings, stage).timed()
     return clock.rows / clock.seconds
 
 

@@ -36,7 +36,7 @@ def best_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest (rows, 2) pairs of these subjects and directed relations, by default of all, and ln p(r | s)."""
     count, top = 2 * predictor.num_relations, _RunningTop(width)
-    barred = [] if relations is None else np.setdiff1d(np.arange(count), relations)
+    barred = np.empty(0, int) if relations is None else np.setdiff1d(np.arange(count), relations)
     for rows in chunks(np.arange(predictor.num_entities) if subjects is None else subjects, count, _CHUNK_MB):
         scores = predictor.log_relations(rows)
         scores[:, barred] = -np.inf

@@ -21,7 +21,7 @@ from kgbench.evaluation.protocol import CONFIDENCE
 from kgbench.files import user_path
 from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import HEAD, TAIL
+from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.labels import OPEN, Labels, as_triples
 from kgbench.nn.network import Network, Predictor
@@ -161,14 +161,15 @@ class Run:
         export_vectors(self.network.vectors(), self.labels, user_path(out), overwrite)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
-        """The best tail outside training for a few random held-out queries, from the model that did not see them."""
+        """The best answer outside training to a few random held-out queries, from the model that did not see them."""
         if split == "test" and not self.results["refit"] and self.tested is not self:
             return self.tested.examples(split, count)
         facts = self.dataset.split(split)
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
         training = self.dataset.index(self.dataset.train)
         network = self._evaluated if self.dataset is self._trained_on else self.network
-        best = answer(network.predictor(len(queries)), queries, TAIL, 1, training, keep_known=False)
+        slot = RELATION if self.results["negatives"] == "relation" else TAIL
+        best = answer(network.predictor(len(queries)), queries, slot, 1, training, keep_known=False)
         table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
         return table.drop(columns=["confidence"] * (network.uncertain and self.results["refit"]))  # a refit saw them
 

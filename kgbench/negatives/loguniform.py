@@ -3,11 +3,10 @@
 import numpy as np
 import torch
 
-from kgbench.graph.corrupt import unknown_among
 from kgbench.graph.known import IdSets
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import NegativeSampler, Wanted
+from kgbench.negatives.sampler import NegativeSampler, Wanted, shared_by_batch
 from kgbench.nn.batch import LogQ, Negatives
 from kgbench.registry import register
 
@@ -33,7 +32,7 @@ class LogUniformSampler(NegativeSampler):
             ids, tries = self.distinct(count, random)
             log_q = LogQ(self._log_q(answers, tries), self._log_q(ids, tries)[None])
         spared = self.excluded(positives, slots) if self.spare_known else IdSets(answers, rows, rows + 1)
-        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(spared, ids))), log_q)
+        return shared_by_batch(ids, slots, spared)._replace(log_q=log_q)
 
     def distinct(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, int]:
         """`count` sorted entities, and how many draws it took to collect them."""

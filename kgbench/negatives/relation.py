@@ -1,11 +1,10 @@
 """Negatives that replace the relation."""
 
 import numpy as np
-import torch
 
-from kgbench.graph.corrupt import draw_uniform, unknown_among
+from kgbench.graph.corrupt import draw_uniform
 from kgbench.graph.triples import RELATION
-from kgbench.negatives.sampler import NegativeSampler, per_positive
+from kgbench.negatives.sampler import NegativeSampler, per_positive, shared_by_batch
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -22,4 +21,4 @@ class RelationSampler(NegativeSampler):
         if self.wanted.shared is None:
             return per_positive(draw_uniform(joining, size, self.wanted.each, seed), slots)
         ids = np.sort(np.random.default_rng(seed).choice(size, min(self.wanted.shared, size), replace=False))
-        return Negatives(*map(torch.from_numpy, (ids[None], slots, unknown_among(joining, ids))))
+        return shared_by_batch(ids, slots, joining)

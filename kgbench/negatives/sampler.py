@@ -7,7 +7,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.utilities import move_data_to_device
 
-from kgbench.graph.corrupt import NONE_LEFT
+from kgbench.graph.corrupt import NONE_LEFT, unknown_among
 from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.rules import likely_true
 from kgbench.graph.triples import HEAD, TAIL, Graph
@@ -84,6 +84,11 @@ class NegativeSampler(Callback):
 
     def head_probability(self, positives: np.ndarray) -> np.ndarray | float:
         return 0.5
+
+
+def shared_by_batch(ids: np.ndarray, slots: np.ndarray, spared: IdSets) -> Negatives:
+    """Wrap (n,) sorted ids for all rows, leaving out of a row's loss those in its `spared` set."""
+    return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(unknown_among(spared, ids)))
 
 
 def per_positive(ids: np.ndarray, slots: np.ndarray) -> Negatives:

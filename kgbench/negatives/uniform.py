@@ -1,10 +1,9 @@
 """Uniform negatives."""
 
 import numpy as np
-import torch
 
-from kgbench.graph.corrupt import draw_uniform, unknown_among
-from kgbench.negatives.sampler import NegativeSampler, per_positive
+from kgbench.graph.corrupt import draw_uniform
+from kgbench.negatives.sampler import NegativeSampler, per_positive, shared_by_batch
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -20,5 +19,4 @@ class UniformSampler(NegativeSampler):
         if self.wanted.shared is None:
             return per_positive(draw_uniform(answers, size, self.wanted.each, seed), slots)
         ids = np.sort(random.choice(size, min(self.wanted.shared, size), replace=False))
-        valid = unknown_among(answers, ids)
-        return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(valid))
+        return shared_by_batch(ids, slots, answers)

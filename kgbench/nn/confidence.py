@@ -46,7 +46,9 @@ class ConfidenceNetwork(EmbeddingNetwork):
         ids = self.encoder.tensor(np.column_stack([local[::2], triples[:, RELATION], local[1::2]]))
         vectors = self.encoder(entities, triples[:facts])
         with torch.autocast(ids.device.type, enabled=False):
-            return self._mapped(self.scorer.triples(*vectors, ids)), self.penalty(vectors, *ids[:facts].T)
+            return self._mapped(self.scorer.triples(vectors.entities, vectors.relations, ids)), self.penalty(
+                vectors, *ids[:facts].T
+            )
 
     def unclipped(self, logits: Tensor) -> Tensor:
         """What training compares with a confidence. Clipping would end the gradient."""

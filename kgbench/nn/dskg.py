@@ -16,6 +16,7 @@ from kgbench.nn.batch import Batch
 from kgbench.nn.cells import Dense, Recurrent, State, xavier_linear
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.kernels.dots import dot_products
+from kgbench.nn.kernels.lstm import dropout as drop
 from kgbench.nn.network import Network, score_each
 from kgbench.registry import register
 
@@ -43,6 +44,8 @@ class Dskg(Network):
         width: Count,
         layers: Count,
         dropout: DropoutRate,
+        input_dropout: DropoutRate,
+        tied: bool,
         alpha: NonNegative,
         shared_norms: bool,
         ablation: Literal["none", "g2", "g4", "nr", "ns", "nre"],
@@ -50,7 +53,8 @@ class Dskg(Network):
         super().__init__()
         self.num_relations, self.sequential = graph.num_relations, ablation not in ("nr", "ns")
         self.alpha = alpha if self.sequential and ablation != "nre" else 0.0
-        self.entities, self.answers = (_table(graph.num_entities, width) for _ in range(2))
+        self.entities, self.input_rate = _table(graph.num_entities, width), input_dropout
+        self.answers = self.entities if tied else _table(graph.num_entities, width)
         self.answer_biases = nn.Embedding.from_pretrained(torch.zeros(graph.num_entities, 1), freeze=False)
         self.relations = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2 * graph.num_relations, width)))
         self.relation_head = xavier_linear(width, 2 * graph.num_relations)
@@ -67,7 +71,8 @@ class Dskg(Network):
         groups = np.arange(len(triples)) if batch.context is None else batch.context
         first = np.flatnonzero(np.diff(groups, prepend=-1))
         entities, local = map(self.tensor, relabel(triples[first, HEAD]))
-        subjects, state = self.steps.read_entities(self.entity_in(self.entities(entities).index_select(0, local)))
+        inputs = self.entity_in(self.entities(entities).index_select(0, local))
+        subjects, state = self.steps.read_entities(drop(inputs, self.input_rate * self.training))
         outputs = self.entity_out(subjects) if self.sequential else None, self.follow(triples[first, RELATION], state)
         return Read(self.tensor(triples), self.tensor(groups), self.tensor(first), *outputs)
 

@@ -148,7 +148,7 @@ class _VectorPredictor:
             np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
         ):
             ends, everything = torch.tensor(queries[rows], device=device).T[::2], torch.arange(count, device=device)
-            scores[rows] += self.scorer.between(*self.vectors, *ends, everything[None]).cpu().numpy()
+            scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
         return scores
 
     @cached_property

@@ -26,7 +26,7 @@ _CHUNK_CELLS = 2**23  # of (edges or nodes, width), outside training
 
 @register("encoder", "convolutional")
 class Convolutional(Table):
-    """Graph layers over a table of entities, with ReLU and dropout between them. conf/stage/sampled.yaml has the keys."""
+    """Graph layers over a table of entities, with ReLU and dropout between. conf/stage/sampled.yaml has the keys."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Convolutional(Table):
         if (graph := batch.context) is None:
             return super().for_batch(entities, batch)
         nodes, index, types = (tensor.cpu().numpy() for tensor in (graph.n_id, graph.edge_index, graph.edge_type))
-        return self.encode(nodes, Edges(*index, types), len(entities))
+        return self.encode(nodes, Edges(index[0], index[1], types), len(entities))
 
     def encode(self, nodes: np.ndarray, edges: Edges, count: int) -> Vectors:
         """Of the first `count` nodes. The last layer is computed for them alone."""
@@ -127,4 +127,4 @@ class Relational(EmbeddingNetwork):
         entities, local = relabel(queries[:, [HEAD, TAIL]].ravel())
         vectors, ends = self.eval().encoder(entities), self.encoder.tensor(local).view(-1, 2)
         everything = self.encoder.tensor(np.arange(len(vectors.relations))[None])
-        return self.relation_scores(vectors, *ends.T, everything).cpu().numpy()
+        return self.relation_scores(vectors, ends[:, 0], ends[:, 1], everything).cpu().numpy()

@@ -21,7 +21,7 @@ def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
     """What training ends with: the metrics, a few predictions, and where to go on."""
     print_results(run.results, split)
     if len(examples := run.examples(split)):
-        print_facts(examples, "Best new tail for a few held-out queries")
+        print_facts(examples, "Best new answer to a few held-out queries")
     command = shlex.join(["kgbench", "predict", str(run.path), *(f"--plugin={plugin}" for plugin in plugins)])
     console().print()
     console().print(printable(f"Saved in {run.path} ({run.results['time/total_s']:,.0f} s)."))
