@@ -7,12 +7,12 @@ defaults:
 name: dskg
 default_negatives: loguniform
 width: 192
-layers: 2
-dropout: 0.5
-input_dropout: 0.0   # of an entity's vector
-tied: false          # an entity has one vector as a subject and as an answer
-together: 16         # answers to one query that share a pass through the cells
-alpha: 0.33          # weight of ln p(reverse relation | answer) in a score
+layers: 1
+dropout: 0.4
+input_dropout: 0.3   # of an entity's vector
+tied: true           # an entity has one vector as a subject and as an answer
+together: 4          # answers to one query that share a pass through the cells
+alpha: 0.1           # weight of ln p(reverse relation | answer) in a score
 shared_norms: false  # entities and relations share their batch norms, as in the authors' code
 ablation: none       # or g2, g4, nr, ns, nre
 protocol:
@@ -34,6 +34,6 @@ stages:
       ablation: ${model.ablation}
     epochs: 24
     batch_size: 256
-    shared_negatives: 1024
+    shared_negatives: 4096
     lr: 0.005
     lr_halves_every: 6

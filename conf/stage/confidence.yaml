@@ -8,6 +8,7 @@ defaults:
 scorer: complex   # distmult, complex, rotate, rotate_free (the paper's RotatE−) or transe
 width: 128        # real numbers; a complex component takes two
 link: logistic    # from the score to a confidence; or rectified
+l2: 0.0           # weight of the facts' squared vectors; UKGE's rectified form has 0.005
 ranking: 0.0      # weight of a ranking term, the stage's loss. The paper has none
 family: {confidence: true}
 protocol:
@@ -21,6 +22,7 @@ stages:
       encoder: {name: table, width: "${model.width}", unit: false, spread: 0.3}
       scorer: {name: "${model.scorer}"}
       link: ${model.link}
+      l2: ${model.l2}
     epochs: 60
     validate_every: 5
     batch_size: 512

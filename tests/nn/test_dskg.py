@@ -20,7 +20,7 @@ from kgbench.nn.losses import softmax_loss
 from kgbench.run import configure
 
 GRAPH = random_graph(20, 3, 60)
-SETTINGS = configure(["model=dskg", "model.width=16", "model.layers=2", "model.dropout=0"])
+SETTINGS = configure(["model=dskg", "schedule=paper", "model.width=16", "model.dropout=0"])
 STAGE = SETTINGS.stages["train"]
 SLOTS = np.resize([HEAD, TAIL], len(GRAPH.triples))
 

@@ -1,7 +1,10 @@
 width: 512
 layers: 2
 dropout: 0.5
+input_dropout: 0.0
+tied: false
 together: 1
+alpha: 0.33
 gradient_clip: 5.0
 stages:
   train:

@@ -1,5 +1,5 @@
 width: 32
-layers: 1
+input_dropout: 0.0
 dropout: 0.1
 protocol: {pairs: 2000, triples: 10000}
 stages:

@@ -1,0 +1,2 @@
+stages:
+  train: {epochs: 6, validate_every: 1, batch_size: 4096, lr: 0.01, lr_halves_every: 2}
