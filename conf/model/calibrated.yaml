@@ -9,6 +9,7 @@ default_negatives: uniform
 scorer: complex
 width: 128         # of the vectors that rank
 n3: 0.01           # weight of their N3 penalty
+loop_bias: true    # a learned number per relation for the score of (e, r, e)
 level_width: 64    # of the vectors that give a fact's level of confidence
 level_l2: 1e-4
 family: {confidence: true}
@@ -20,7 +21,7 @@ stages:
       name: calibrated
       encoder: {name: table, width: "${model.width}", unit: false}
       scorer: {name: "${model.scorer}"}
-      loop_bias: false
+      loop_bias: ${model.loop_bias}
       n3: ${model.n3}
       level_width: ${model.level_width}
       level_l2: ${model.level_l2}

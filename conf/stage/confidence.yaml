@@ -8,6 +8,7 @@ defaults:
 scorer: complex   # distmult, complex, rotate, rotate_free (the paper's RotatE−) or transe
 width: 128        # real numbers; a complex component takes two
 link: logistic    # from the score to a confidence; or rectified
+loop_bias: false  # a learned number per relation for the score of (e, r, e)
 l2: 0.0           # weight of the facts' squared vectors; UKGE's rectified form has 0.005
 ranking: 0.0      # weight of a ranking term, the stage's loss. The paper has none
 family: {confidence: true}
@@ -22,6 +23,7 @@ stages:
       encoder: {name: table, width: "${model.width}", unit: false, spread: 0.3}
       scorer: {name: "${model.scorer}"}
       link: ${model.link}
+      loop_bias: ${model.loop_bias}
       l2: ${model.l2}
     epochs: 60
     validate_every: 5

@@ -31,9 +31,10 @@ class ConfidenceNetwork(EmbeddingNetwork):
         encoder: Mapping[str, Any],
         scorer: Mapping[str, Any],
         link: Literal["logistic", "rectified"],
+        loop_bias: bool = False,
         l2: NonNegative = 0.0,
     ) -> None:
-        super().__init__(graph, encoder=encoder, scorer=scorer, l2=l2)
+        super().__init__(graph, encoder=encoder, scorer=scorer, loop_bias=loop_bias, l2=l2)
         self.link, self.slope, self.intercept = link, nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(()))
 
     def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
@@ -46,9 +47,9 @@ class ConfidenceNetwork(EmbeddingNetwork):
         ids = self.encoder.tensor(np.column_stack([local[::2], triples[:, RELATION], local[1::2]]))
         vectors = self.encoder(entities, triples[:facts])
         with torch.autocast(ids.device.type, enabled=False):
-            return self._mapped(self.scorer.triples(vectors.entities, vectors.relations, ids)), self.penalty(
-                vectors, *ids[:facts].T
-            )
+            scores = self.scorer.triples(vectors.entities, vectors.relations, ids)
+        scores = self._with_loop_bias(scores, ids[:, HEAD], ids[:, TAIL], ids[:, RELATION])
+        return self._mapped(scores), self.penalty(vectors, *ids[:facts].T)
 
     def unclipped(self, logits: Tensor) -> Tensor:
         """What training compares with a confidence. Clipping would end the gradient."""
