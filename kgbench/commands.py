@@ -72,6 +72,8 @@ def predict(arguments: Namespace) -> None:
         run = run.on_graph(arguments.graph)
         for notice in run.dataset.notices:
             note(notice)
+    if run.results["negatives"] == "relation" and not arguments.file and None in (arguments.head, arguments.tail):
+        note("This model was trained to name relations, and ranks entities poorly. For those, use negatives=uniform.")
     if arguments.file:
         facts = run.predict_file(arguments.file, arguments.top, arguments.known)
     else:

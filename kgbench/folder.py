@@ -37,6 +37,12 @@ class RunFolder:
                 raise ValueError("not the folder's format")
         return results
 
+    def read_config(self) -> dict[str, Any]:
+        import yaml
+
+        with damage_explained(file := self.path / "config.yaml", yaml.YAMLError):
+            return dict(yaml.safe_load(file.read_bytes()))
+
     def stage(self, name: str, key: str) -> Path:
         return self.path / "stages" / f"{name}-{key}"
 

@@ -39,7 +39,7 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     plugin_files = load_plugins(plugins)
     settings = _settings(overrides, plugin_files)
     dataset = load_dataset(**settings.data, frame=frame)
-    if dataset.confidence is not None and settings.data["name"] == "file" and not _touches_model(overrides):
+    if _confidences_vary(dataset) and settings.data["name"] == "file" and not _touches_model(overrides):
         note("These facts have confidences, so the model is `calibrated`, which learns them.")
         settings = _settings(overrides := ["model=calibrated", *overrides], plugin_files)
     identity = run_identity(settings, dataset.sha256)
@@ -57,6 +57,10 @@ def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> 
     with folder.claimed(identity):
         job.run()
     return Run(folder)
+
+
+def _confidences_vary(dataset: Dataset) -> bool:
+    return dataset.confidence is not None and dataset.confidence["train"].min() < dataset.confidence["train"].max()
 
 
 def _touches_model(overrides: Sequence[str]) -> bool:

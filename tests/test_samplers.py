@@ -146,7 +146,7 @@ def test_an_epoch_holds_every_triple_once_in_an_order_of_its_own():
     assert orders[0] == orders[2] != orders[1]
 
 
-@given(graph=graphs, seed=seeds, shared=st.sampled_from([None, 9]))
+@given(graph=graphs.filter(lambda graph: graph.num_relations > 1), seed=seeds, shared=st.sampled_from([None, 9]))
 def test_relation_negatives_are_the_relations_that_a_pair_lacks(graph, seed, shared):
     drawn = corrupted(graph.triples, make("relation", graph, Wanted(80, shared)).draw(graph.triples, seed))
     assert as_set(drawn) == {(h, r, t) for h, _, t in graph.triples for r in range(graph.num_relations)} - as_set(

@@ -11,3 +11,4 @@ max_share: 0.8      # 0 is no semi-supervision; 1 is the paper's worst case
 capacity: 2000000   # rows; `step` is no pool: only the step before
 side: both          # which corruptions are stored; the authors' code has `head`
 spare_known: false  # true never corrupts a fact into another training fact
+loop: ${oc.select:model.loop_bias,false}  # the first corruption is (e, r, e), from which a loop bias learns

@@ -4,7 +4,6 @@ defaults:
   - _self_
   - optional /tuned/sampled@_here_: ${schedule}
   - optional /tuned/sampled/by_data@_here_: ${schedule}/${data}
-  - optional /tuned/sampled/by_negatives@_here_: ${schedule}/${negatives}
 
 default_negatives: relation  # with any other sampler, the task is entity ranking
 k: 1                    # hops of sampling

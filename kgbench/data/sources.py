@@ -71,7 +71,8 @@ def load_dataset(
 
         if (path is None) == (frame is None):
             raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
-        dataset = load_own(_path("path", path) if frame is None else frame, columns, shares, seed)
+        own_shares = shares if test_graph is None else shares | {"test": 0}  # the second graph gives the test
+        dataset = load_own(_path("path", path) if frame is None else frame, columns, own_shares, seed)
     else:
         from kgbench.data.public import load_public
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 
 from kgbench import registry
 from kgbench.checkpoints import Checkpoint
@@ -49,8 +48,8 @@ def store(folder: RunFolder, split: str, measured: Measured) -> None:
 
 def evaluate_run(folder: RunFolder, full: bool = False) -> dict[str, Any]:
     """Test a finished run. Its results.json gains the test keys that it lacks."""
-    with damage_explained(file := folder.path / "config.yaml", yaml.YAMLError):
-        config = yaml.safe_load(file.read_bytes())
+    config = folder.read_config()
+    with damage_explained(folder.path / "config.yaml"):
         limits, settings = Limits(**config["evaluation"]), config["model"]["protocol"]
     protocol = registry.build(
         "protocol", settings, Dataset.load(folder.data), limits._replace(full=full or limits.full)

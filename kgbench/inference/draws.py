@@ -1,6 +1,8 @@
 """Looking at what a sampler draws."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +20,21 @@ _ROUNDS = 20  # a sampler that learns from its own draws, as NSCaching does, is 
 
 
 def draw_for(
-    fact: np.ndarray, replace: str, overrides: Sequence[str], graph: Graph, network: Network, seed: int
+    fact: np.ndarray,
+    replace: str,
+    own: Mapping[str, Any],
+    overrides: Sequence[str],
+    graph: Graph,
+    network: Network,
+    seed: int,
 ) -> np.ndarray:
-    """(n, 3) corruptions of one (3,) fact."""
+    """(n, 3) corruptions of one (3,) fact, by the run's `own` sampler unless the overrides name another."""
     if replace not in (slots := {"head": HEAD, "tail": TAIL}):
         raise unknown("slot", replace, slots)
-    settings = configure(overrides)
+    if not any(override.startswith("negatives=") for override in overrides):
+        stored = (f"negatives.{key}={json.dumps(value)}" for key, value in own.items())
+        overrides = [f"negatives={own['name']}", *stored, *overrides]
+    settings = configure(["model=passleaf", *overrides])  # a model that takes every sampler
     wanted = Wanted(settings.negatives.n or _SHOWN, loops=False, likely_true=settings.negatives.likely_true)
     sampler = registry.build("sampler", settings.sampler, graph, wanted)
     sampler.attach(network)

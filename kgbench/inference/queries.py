@@ -27,12 +27,15 @@ def _rows(table: Table) -> Iterator[tuple[str, ...]]:
     return zip(facts.heads.to_pylist(), facts.relations.to_pylist(), facts.tails.to_pylist(), strict=True)
 
 
-def read_queries(path: Path, labels: Labels) -> np.ndarray:
-    """(rows, 3) ids, with OPEN for a placeholder. A first row that is no header fails as an unknown label."""
+def read_queries(path: Path) -> list[tuple[str, ...]]:
     try:
-        queries = _rows(read_table(path))
+        return list(_rows(read_table(path)))
     except InputError as error:
         raise InputError(f"{error} Each row needs three cells; write {PLACEHOLDER} in the one to predict.") from None
+
+
+def query_ids(queries: list[tuple[str, ...]], labels: Labels, path: Path) -> np.ndarray:
+    """(rows, 3) ids, with OPEN for a placeholder. A first row that is no header fails as an unknown label."""
     rows = []
     for number, cells in enumerate(queries, 1):
         try:

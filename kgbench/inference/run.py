@@ -34,6 +34,7 @@ class Run:
     """What `kgbench.train` and `kgbench.load` return."""
 
     def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
         self.path: Path = folder.path
         self.results: dict[str, Any] = folder.read_results()
         self.dataset = self._trained_on = Dataset.load(folder.data)
@@ -73,15 +74,18 @@ class Run:
         other = copy.copy(self)
         for name in [name for name in vars(other) if isinstance(getattr(Run, name, None), cached_property)]:
             delattr(other, name)
-        other.dataset, other._graph, other.network = dataset, dataset.graph, self._checkpoint.network(dataset.graph)
+        other.dataset, other._graph = dataset, (dataset.all_for_training() if self.results["refit"] else dataset).graph
+        other.network = self._checkpoint.network(other._graph)
         return other
 
     def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
         if graph is not None:
             return self.on_graph(graph)
-        strangers = [text for text in entities if text is not None and text not in self.labels.entities]
-        return self.tested if strangers and strangers[0] in self.tested.labels.entities else self
+        if self.tested is self:
+            return self
+        stranger = next((text for text in entities if text is not None and text not in self.labels.entities), None)
+        return self.tested if stranger is not None and stranger in self.tested.labels.entities else self
 
     def predict(
         self,
@@ -112,10 +116,12 @@ class Run:
 
     def predict_file(self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False) -> pd.DataFrame:
         """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1."""
-        from kgbench.inference.queries import read_queries
+        from kgbench.inference.queries import PLACEHOLDER, query_ids, read_queries
 
         _check_top(top)
-        return self._answer(read_queries(user_path(path), self.labels), top, known)
+        rows = read_queries(file := user_path(path))
+        run = self._holding(None, (cell for row in rows for cell in row[::2] if cell != PLACEHOLDER))
+        return run._answer(query_ids(rows, run.labels, file), top, known)
 
     def _answer(self, queries: np.ndarray, top: int | None, known: bool) -> pd.DataFrame:
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
@@ -145,14 +151,14 @@ class Run:
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
 
-        `overrides` are those of training; `replace` is "head" or "tail". The columns are those of `predict`.
+        By default it is the run's own. `replace` is "head" or "tail". The columns are those of `predict`.
         """
         from kgbench.inference.draws import draw_for
 
-        (fact,) = self.labels.ids(as_triples([triple]))
-        chosen = [f"negatives={self.results['negatives']}", *overrides]
-        drawn = draw_for(fact, replace, chosen, self._graph, self.network, seed)
-        return self._table(drawn, self._predictor.score(drawn))
+        (row,) = as_triples([triple])
+        run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
+        drawn = draw_for(run.labels.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
+        return run._table(drawn, run._predictor.score(drawn))
 
     def export(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
@@ -162,12 +168,12 @@ class Run:
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best answer outside training to a few random held-out queries, from the model that did not see them."""
-        if split == "test" and not self.results["refit"] and self.tested is not self:
+        if split == "test" and self.tested is not self:
             return self.tested.examples(split, count)
         facts = self.dataset.split(split)
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
         training = self.dataset.index(self.dataset.train)
-        network = self._evaluated if self.dataset is self._trained_on else self.network
+        network = self._evaluated if self.dataset is self._trained_on else self._best.network(self.dataset.graph)
         slot = RELATION if self.results["negatives"] == "relation" else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, training, keep_known=False)
         table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
@@ -203,9 +209,9 @@ class Run:
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
-        found = self._suggester.suggest((head, relation, tail), trial, top)
-        table = self._table(found.triples, found.scores, probability=found.probabilities)
-        table = table[~table["known"]].reset_index(drop=True)  # the second graph has held-out facts of its own
+        found = self._suggester.suggest((head, relation, tail), trial, top, self._known.contains)
+        scores = self._predictor.score(found.triples) if self.network.sequential else found.scores  # not the beam's
+        table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
             facts = np.unique(self._known.triples[matches(self._known.triples, (head, relation, tail))], axis=0)
             scores = self._predictor.score(facts)
@@ -213,6 +219,7 @@ class Run:
             supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))
             table = pd.concat([supplied, table], ignore_index=True)[:top]
         table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
+        table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table
 
     def _table(self, triples: np.ndarray, scores: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The most plausible new facts of a graph, by a probability calibrated on validation."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,15 +42,15 @@ class Suggester:
             self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test"))
         )
 
-    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
+    def suggest(
+        self, pattern: Pattern, trial_pattern: Pattern, top: int | None, is_known: Callable[[np.ndarray], np.ndarray]
+    ) -> Suggestions:
         """The two patterns differ where `other` has its own entities."""
         everything = matches(self.trial.triples, trial_pattern).all()
         trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
-        if self.other is not None:
-            found = Proposer(self.other[0]).propose(self.other[1], pattern)
-        else:
-            new = ~(self.in_validation(trial.triples) | self.in_test(trial.triples))
-            found = Candidates(*(column[new] for column in trial))
+        found = trial if self.other is None else Proposer(self.other[0]).propose(self.other[1], pattern)
+        new = ~is_known(found.triples)
+        found = Candidates(*(column[new] for column in found))
         checked = self._best(trial, top)[0]
         in_validation = self.in_validation(checked)
         counts = len(checked), int(in_validation.sum()), int((self.in_test(checked) & ~in_validation).sum())

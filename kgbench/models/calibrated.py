@@ -23,7 +23,7 @@ _FALSE_PER_SIDE = 2
 
 @register("module", "calibrated")
 class CalibratedModule(Contrastive):
-    """The stage's ranking loss, plus the level's squared error.
+    """The stage's ranking loss, in which a fact counts by its confidence, plus the level's squared error.
 
     `set_aside` training rows, and at most a tenth, are not trained on: they calibrate the confidence after each epoch.
     Without any, the calibration of the stage before stays.
@@ -53,7 +53,8 @@ class CalibratedModule(Contrastive):
         facts = len(batch.triples) // 2
         logits, penalty = self.network.level.logits(batch.triples[:facts].cpu().numpy(), facts)
         level_loss = (logits.sigmoid() - batch.context[:facts]).square().mean() + penalty
-        return super().training_step(batch, batch_idx) + level_loss
+        weighted = batch.negatives._replace(weights=batch.context / batch.context.mean().clamp(min=1e-6))
+        return super().training_step(batch._replace(negatives=weighted), batch_idx) + level_loss
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         # Not in the epoch's last hook, which follows validation.

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 
 from kgbench.bounds import Count
-from kgbench.graph.corrupt import NONE_LEFT
-from kgbench.graph.triples import Graph, replace_slot
+from kgbench.graph.triples import Graph
 from kgbench.negatives.sampler import Wanted, per_positive
 from kgbench.negatives.typed import TypedSampler
 from kgbench.negatives.uniform import UniformSampler
@@ -17,7 +16,7 @@ from kgbench.registry import register
 class MixedSampler(UniformSampler):
     """Uniform negatives teach what kind of entity fits a slot; `typed` more per positive teach which one.
 
-    The entity that stays is a negative too, since that is the wrong answer that distance-based scorers like best.
+    The entity that stays is a negative too.
     """
 
     def __init__(self, graph: Graph, wanted: Wanted, *, typed: Count) -> None:
@@ -30,11 +29,9 @@ class MixedSampler(UniformSampler):
         if self.wanted.shared is not None and self.wanted.shared >= self.graph.num_entities:
             return easy  # every entity is a negative already
         slots = easy.slots.numpy()
-        anchors = positives[np.arange(len(positives)), 2 - slots]
-        loops = np.where(self.known.contains(replace_slot(positives, slots, anchors)), NONE_LEFT, anchors)
         parts = (
             easy,
-            *[per_positive(loops[:, None], slots)] * self.wanted.loops,
+            *[per_positive(self.loops(positives, slots)[:, None], slots)] * self.wanted.loops,
             self.typed.replace(positives, slots, seed + 2),
         )
         ids = torch.cat([part.ids.expand(len(positives), -1) for part in parts], 1)

@@ -34,7 +34,7 @@ class CachingSampler(BernoulliSampler):
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         random, size = np.random.default_rng(seed), self.caches.shape[1]
         slots = self.choose_slots(positives, random)
-        rows = np.searchsorted(self.queries, self.known.query_key(positives, slots))
+        rows = np.searchsorted(self.queries, self.known.query_key(positives, slots)) % len(self.queries)
         merged = np.pad(self.caches[rows].astype(np.int64), ((0, 0), (0, self.fresh)), constant_values=NONE_LEFT)
         merged = fill_distinct(merged, self.excluded(positives, slots), self.graph.num_entities, seed)
         held = (merged[:, :size] != NONE_LEFT).sum(1, keepdims=True)

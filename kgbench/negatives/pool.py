@@ -9,7 +9,7 @@ from pytorch_lightning import LightningModule, Trainer
 
 from kgbench.bounds import Count, Positive, Share
 from kgbench.errors import InputError
-from kgbench.graph.corrupt import draw_uniform
+from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
 from kgbench.graph.triples import HEAD, Graph
 from kgbench.negatives.ring import Ring
 from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive
@@ -39,6 +39,7 @@ class PoolSampler(NegativeSampler):
         capacity: Count | Literal["step"],
         side: Literal["both", "head"],
         spare_known: bool,
+        loop: bool,
     ) -> None:
         super().__init__(graph, wanted)
         if fill_from >= use_after:
@@ -46,6 +47,7 @@ class PoolSampler(NegativeSampler):
         self.fill_from, self.use_after, self.capacity, self.side = fill_from, use_after, capacity, side
         self.ramp, self.max_share = Fraction(str(ramp)), Fraction(str(max_share))  # floats would round a count down
         self.spare_known = spare_known or wanted.spares_more
+        self.loop = loop and wanted.loops
         self.ring: Ring | None = None
         self.epoch, self.device = 1, torch.device("cpu")
 
@@ -63,9 +65,12 @@ class PoolSampler(NegativeSampler):
         random, size = np.random.default_rng(seed), self.graph.num_entities
         slots = self.choose_slots(positives, random)
         if self.spare_known:
-            fresh = per_positive(draw_uniform(self.excluded(positives, slots), size, self.wanted.each, seed), slots)
+            ids = draw_uniform(self.excluded(positives, slots), size, self.wanted.each, seed)
         else:
-            fresh = per_positive(random.integers(size, size=(len(positives), self.wanted.each)), slots)
+            ids = random.integers(size, size=(len(positives), self.wanted.each))
+        if self.loop:
+            ids[:, 0] = np.where((loops := self.loops(positives, slots)) == NONE_LEFT, ids[:, 0], loops)
+        fresh = per_positive(ids, slots)
         order = random.permutation(fresh.ids.numel())  # in which corruptions are replaced, and stored
         self._stored = order
         if self.side == "head":

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from kgbench.errors import InputError
 from kgbench.graph.corrupt import draw_uniform
-from kgbench.graph.triples import RELATION
-from kgbench.negatives.sampler import NegativeSampler, per_positive, shared_by_batch
+from kgbench.graph.triples import RELATION, Graph
+from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive, shared_by_batch
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -14,6 +15,11 @@ class RelationSampler(NegativeSampler):
     """Any relation that does not join the same head to the same tail in training."""
 
     not_for = "dskg"
+
+    def __init__(self, graph: Graph, wanted: Wanted) -> None:
+        super().__init__(graph, wanted)
+        if graph.num_relations == 1:
+            raise InputError("The graph has one relation, so there is none to predict. Use negatives=uniform.")
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         slots, size = np.full(len(positives), RELATION), self.graph.num_relations

@@ -10,7 +10,7 @@ from pytorch_lightning.utilities import move_data_to_device
 from kgbench.graph.corrupt import NONE_LEFT, unknown_among
 from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.rules import likely_true
-from kgbench.graph.triples import HEAD, TAIL, Graph
+from kgbench.graph.triples import HEAD, TAIL, Graph, replace_slot
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.network import Network
 
@@ -66,6 +66,11 @@ class NegativeSampler(Callback):
         """For each positive, the entities that must not replace its slot."""
         answers = self.known.answers(positives, slots)
         return answers if self.wanted.loops else answers.including(positives[np.arange(len(slots)), 2 - slots])
+
+    def loops(self, positives: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """(rows,) the entity that stays, the wrong answer that many scorers like best; NONE_LEFT where it is right."""
+        anchors = positives[np.arange(len(positives)), 2 - slots]
+        return np.where(self.known.contains(replace_slot(positives, slots, anchors)), NONE_LEFT, anchors)
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         """Negatives for (rows, 3) positives. Take all randomness from `seed`, and resumed runs stay exact."""

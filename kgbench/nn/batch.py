@@ -29,6 +29,7 @@ class Negatives(NamedTuple):
     slots: Tensor  # (rows,) the slot that is replaced
     valid: Tensor | None = None  # (rows, n) bool; False leaves a pair out of the loss, as for a training triple
     log_q: LogQ | None = None
+    weights: Tensor | None = None  # (rows,) how much each row counts in the loss; 1 by default
     pooled: Labelled | None = None  # triples that stand in for as many pairs that are not valid
     marks: Mapping[str, Tensor] = {}  # name -> (rows, n) bool; each one's share is logged as negatives/<name>
 

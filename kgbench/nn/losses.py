@@ -9,7 +9,8 @@ from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
 
-def _mean_over(terms: Tensor, valid: Tensor | None) -> Tensor:
+def _mean_over(terms: Tensor, valid: Tensor | None, weights: Tensor | None) -> Tensor:
+    terms = terms if weights is None else terms * weights[:, None]
     return terms.mean() if valid is None else (terms * valid).sum() / valid.sum().clamp(min=1)
 
 
@@ -21,7 +22,7 @@ def _with_positive(valid: Tensor | None) -> Tensor | None:
 def margin_loss(scores: Tensor, negatives: Negatives, *, margin: NonNegative, summed: bool = False) -> Tensor:
     """The mean over pairs, or their sum, of max(0, margin + negative - positive)."""
     terms = torch.relu(margin + scores[:, 1:] - scores[:, :1])
-    return _mean_over(terms, negatives.valid) * (terms.numel() if summed else 1)
+    return _mean_over(terms, negatives.valid, negatives.weights) * (terms.numel() if summed else 1)
 
 
 @register("loss", "logistic")
@@ -30,7 +31,7 @@ def logistic_loss(scores: Tensor, negatives: Negatives) -> Tensor:
     targets = torch.zeros_like(scores)
     targets[:, 0] = 1
     terms = functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
-    return _mean_over(terms, _with_positive(negatives.valid))
+    return _mean_over(terms, _with_positive(negatives.valid), negatives.weights)
 
 
 @register("loss", "softmax")
@@ -43,4 +44,5 @@ def softmax_loss(scores: Tensor, negatives: Negatives, *, temperature: Positive)
         )
     if (valid := _with_positive(negatives.valid)) is not None:
         logits = torch.where(valid, logits, -torch.inf)
-    return functional.cross_entropy(logits, torch.zeros_like(negatives.slots))
+    terms = functional.cross_entropy(logits, torch.zeros_like(negatives.slots), reduction="none")
+    return _mean_over(terms[:, None], None, negatives.weights)

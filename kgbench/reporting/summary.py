@@ -25,16 +25,21 @@ def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
     command = shlex.join(["kgbench", "predict", str(run.path), *(f"--plugin={plugin}" for plugin in plugins)])
     console().print()
     console().print(printable(f"Saved in {run.path} ({run.results['time/total_s']:,.0f} s)."))
-    console().print(printable(f"For new facts: {command}"))
+    if run.results["negatives"] == "relation":
+        console().print(printable(f"To name a relation: {command} --head H --tail T"))
+    elif len(run.dataset.valid):
+        console().print(printable(f"For new facts: {command}"))
+    else:  # nothing to calibrate a list of new facts on
+        console().print(printable(f"To ask: {command} --head H --relation R"))
 
 
 def describe_trial(trial: Mapping[Any, int]) -> str:
     checked, in_validation, in_test = trial["checked"], trial["in_validation"], trial["in_test"]
     if not checked:
         return "There were no candidates for a trial on the held-out facts."
-    held_out = in_validation + in_test
+    share, where = (in_validation + in_test) / checked, " on the training graph" * ("on_training_graph" in trial)
     return (
-        f"Trial: of the top {checked:,} from the model that saw only training facts, {held_out / checked:.0%} were "
+        f"Trial{where}: of the top {checked:,} from the model that saw only training facts, {share:.0%} were "
         f"held-out facts ({in_validation:,} validation, {in_test:,} test)."
     )
 

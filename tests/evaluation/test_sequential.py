@@ -13,6 +13,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.evaluation import beam
 from kgbench.evaluation.protocol import Limits
 from kgbench.evaluation.sequential import SequentialRanking
+from kgbench.inference.candidates import Proposer
 
 
 class Tables:
@@ -85,11 +86,15 @@ def test_a_run_reports_cascade_ranks_and_the_curve(run, tmp_path):
 def test_new_facts_come_from_the_beam_once_each_and_are_new(run, given):
     labels = {slot: run.dataset.entities[number] for slot, number in given.items()}
     table = run.predict(**labels, top=None)
-    ids, predictor = run.labels.ids(table.iloc[:, :3].to_numpy()), run.network.predictor(0)
-    assert len(as_set(ids) - as_set(run.dataset.all_triples())) == len(table) > 50
+    assert (
+        len(as_set(run.labels.ids(table.iloc[:, :3].to_numpy())) - as_set(run.dataset.all_triples())) == len(table) > 50
+    )
     assert all((table[slot] == label).all() for slot, label in labels.items())
+    assert table.score.to_numpy() == pytest.approx(run.score(table), abs=1e-5)
+    pattern, predictor = (given.get("head"), None, given.get("tail")), run.network.predictor(0)
+    ids, scores, _ = Proposer(run.dataset.graph).propose(run.network, pattern)
     ways = [ids, ids[:, ::-1] + [0, predictor.num_relations, 0]]
     rows = np.arange(len(ids))
     joint = [predictor.log_relations(w[:, 0])[rows, w[:, 1]] + predictor.log_objects(w)[rows, w[:, 2]] for w in ways]
     expected = joint["tail" in given] if given else np.maximum(*joint)
-    assert table.score.to_numpy() == pytest.approx(expected, abs=1e-4)
+    assert scores == pytest.approx(expected, abs=1e-4)

@@ -75,3 +75,12 @@ def test_what_a_sampler_draws_is_shown_by_label(run, sampler):
     drawn = run.negatives(fact, f"negatives={sampler}", "negatives.n=4", replace="head")
     assert drawn[["relation", "tail"]].to_numpy().tolist() == [list(fact[1:])] * 4
     assert fact[0] not in set(drawn["head"])
+
+
+def test_labels_of_the_second_graph_work_everywhere(run, tmp_path):
+    facts = frame(FAMILY.inductive, FAMILY.inductive.test[:3])
+    facts.to_csv(file := tmp_path / "facts.csv", index=False)
+    assert run.predict_file(file).score.to_numpy() == pytest.approx(run.score(facts))
+    assert set(run.negatives(facts.iloc[0], "negatives=nscaching")["tail"]) <= set(FAMILY.inductive.entities)
+    new = run.tested.predict(top=10)
+    assert (len(new), new.known.any(), new.attrs["on_training_graph"]) == (10, False, True)

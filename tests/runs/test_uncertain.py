@@ -100,3 +100,14 @@ def test_what_cannot_work_is_refused(arguments, message, tmp_path):
     outcome = cli(*SMOKE, *arguments.split(), f"run_dir={tmp_path}")
     assert outcome.status == 2
     assert message in outcome.err
+
+
+def test_rows_of_no_confidence_are_not_learned_as_facts(tmp_path):
+    facts = labelled("train")
+    false = facts[::8].assign(tail=facts["tail"].sample(frac=1, random_state=0).to_numpy()[::8], confidence=0.0)
+    run = train(tmp_path, "data.valid=0", "data.test=0", "trainer.max_epochs=8", data=pd.concat([facts, false]))
+    assert run.score(false).mean() < 0.2 < 0.6 < run.score(facts).mean()
+
+
+def test_a_run_shows_its_own_sampler(run):
+    assert len(run.negatives(labelled("test").iloc[0, :3], "negatives.n=7")) == 7

@@ -1,1 +1,3 @@
 width: 128
+stages:
+  train: {epochs: 2000}
