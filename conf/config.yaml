@@ -2,8 +2,8 @@
 defaults:
   - _self_
   - model: korder  # first: Hydra reads this list backwards, and a model's tuned files need the choices below
-  - data: family
   - negatives: null  # the model's default_negatives
+  - data: family
   - schedule: quick
   - trainer: auto
 

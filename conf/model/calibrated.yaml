@@ -25,7 +25,7 @@ stages:
       n3: ${model.n3}
       level_width: ${model.level_width}
       level_l2: ${model.level_l2}
-    batch_size: 512
+    epochs: 30
     shared_negatives: 512
     lr: 0.02
-    lr_halves_every: 4
+    lr_halves_every: 6

@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - optional /tuned/pool@_here_: ${schedule}
+  - optional /tuned/pool/by_data@_here_: ${schedule}/${data}
 
 name: pool
 share: false

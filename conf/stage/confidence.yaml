@@ -25,10 +25,10 @@ stages:
       link: ${model.link}
       loop_bias: ${model.loop_bias}
       l2: ${model.l2}
-    epochs: 60
-    validate_every: 5
+    epochs: 32
+    validate_every: 4
     batch_size: 512
     negatives: 10
     shared_negatives: null
     lr: 0.01
-    lr_halves_every: 20
+    lr_halves_every: 8

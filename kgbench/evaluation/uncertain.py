@@ -63,7 +63,7 @@ class Guesses(NamedTuple):
 class UncertainRanking(Ranking):
     """`checkpoints=two` keeps one for ranks, by raw Hits@20, and one for confidences, by MSE, as PASSLEAF does.
 
-    `one` keeps the best by `overall`: weighted MRR, less MSE and mixed MSE as shares of the constant's mixed MSE.
+    `one` keeps the best by `overall`: weighted MRR over the root of MSE plus mixed MSE.
     """
 
     def __init__(self, dataset: Dataset, limits: Limits, *, checkpoints: Literal["one", "two"]) -> None:
@@ -88,7 +88,7 @@ class UncertainRanking(Ranking):
         ranks = rank_triples(score_all, self.dataset.valid[rows], self.known, (TAIL,), self.limits.memory_mb)
         errors = self.guesses(network.confidences, "valid", rows, 1).errors()
         wmrr = weighted_ranks(ranks.filtered[0], self.confidence["valid"][rows]).get("wmrr", 0.0)
-        overall = wmrr - (errors["mse"] + errors["mixed_mse"]) / max(self.constant("valid", rows)["mixed_mse"], 1e-9)
+        overall = wmrr / max(errors["mse"] + errors["mixed_mse"], 1e-9) ** 0.5
         metrics = {"overall": overall, "wmrr": wmrr, "raw/tail/hits@20": float(np.mean(ranks.raw <= 20))}
         return prefixed(self.selection_prefix, metrics | {key: errors[key] for key in ("mse", "mixed_mse")})
 

@@ -1,0 +1,4 @@
+level_width: 128
+level_l2: 3e-5
+stages:
+  train: {epochs: 10, batch_size: 512, lr_halves_every: 2}

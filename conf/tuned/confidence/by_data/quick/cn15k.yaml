@@ -1,0 +1,5 @@
+scorer: distmult
+width: 256
+l2: 0.001
+stages:
+  train: {epochs: 16, lr_halves_every: 4}

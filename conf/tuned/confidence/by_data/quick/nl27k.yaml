@@ -1,0 +1,2 @@
+stages:
+  train: {epochs: 24}
