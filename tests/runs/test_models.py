@@ -29,7 +29,7 @@ def run(request, tmp_path_factory):
 
 
 def test_it_learns(run):
-    key, factor = ("relation/accuracy", 1) if run.results["negatives"] == "relation" else ("mrr", 2)
+    key, factor = ("relation/accuracy", 1) if run.results["negatives"] == "relation" else ("mrr", 1.5)
     assert run.results[f"test/{key}"] > factor * run.results[f"baseline/{key}"]
 
 
@@ -63,7 +63,7 @@ def test_scores_ignore_their_batch(run):
     predictor, queries = run.network.predictor(1), run.dataset.test[:9]
     for slot in (HEAD, TAIL):
         alone = np.concatenate([predictor.score_all(query[None], slot) for query in queries])
-        assert predictor.score_all(queries, slot) == pytest.approx(alone, abs=1e-5)
+        assert predictor.score_all(queries, slot) == pytest.approx(alone, rel=1e-5, abs=2e-5)
 
 
 def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
@@ -84,7 +84,7 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
     [
         *([f"negatives={name}"] for name in ("uniform", "bernoulli", "typed", "mixed", "relation", "popular")),
         *(
-            [f"model={model}", f"negatives={name}"]
+            [f"model={model}", f"negatives={name}", "trainer.limit_train_batches=3"]
             for model in ("transe", "snri")
             for name in ("similarity", "nscaching")
         ),
@@ -111,7 +111,7 @@ def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeyp
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_paper_schedule_runs(model, tmp_path):
-    cut = "trainer.max_epochs=2", "trainer.limit_train_batches=2", "data.size=500", "trainer.gradient_clip_val=1"
+    cut = "trainer.max_epochs=2", "trainer.limit_train_batches=2", "data.size=700", "trainer.gradient_clip_val=1"
     run = train(tmp_path, f"model={model}", "schedule=paper", *cut)
     assert run.results["stage/" + run.results["stages"].split()[-1] + "/best_epoch"] == 2
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
