@@ -1,5 +1,6 @@
-# It overfits here. The noise of few negatives, and of a dropout mask for every triple, is what helps.
+# It overfits here unless a query's answers compete, each in a pass of its own: see tuned/loguniform/ too.
+width: 256
 dropout: 0.5
 together: 1
 stages:
-  train: {epochs: 18, batch_size: 1024, shared_negatives: 512, lr: 0.002}
+  train: {epochs: 20, batch_size: 1024, shared_negatives: 1024, lr: 0.002, lr_halves_every: 5}
