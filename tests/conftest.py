@@ -11,6 +11,14 @@ if "KGBENCH_DATA" in os.environ:  # some tests change directory
     os.environ["KGBENCH_DATA"] = os.path.abspath(os.environ["KGBENCH_DATA"])  # noqa: PTH100
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _threads():
+    """Training does this before any parallel loop. A test that started one first would reset torch's thread count."""
+    from kgbench.nn.kernels.dispatch import match_threads
+
+    match_threads()
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and not os.environ.get("KGBENCH_DATA"):
         pytest.skip("KGBENCH_DATA is not set")

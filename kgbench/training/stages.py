@@ -140,6 +140,7 @@ class Stages:
         sampler = registry.build("sampler", self.settings.sampler, graph, wanted)
         module = registry.build("module", stage.module, network, stage, seed)
         data = module.data_module(graph)
+        data.steps.set_epoch(epochs_done)  # workers start on their batches before Lightning sets it
         with progress:
             callbacks = [sampler, shares, monitor, progress]
             fit(module, data, callbacks, self.settings.trainer, self.device, max(epochs, epochs_done), resume_from)

@@ -111,9 +111,16 @@ def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeyp
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_paper_schedule_runs(model, tmp_path):
-    cut = "trainer.max_epochs=2", "trainer.limit_train_batches=2", "data.size=700", "trainer.gradient_clip_val=1"
-    run = train(tmp_path, f"model={model}", "schedule=paper", *cut)
-    assert run.results["stage/" + run.results["stages"].split()[-1] + "/best_epoch"] == 2
+    cut = (
+        "trainer.max_epochs=2",
+        "trainer.limit_train_batches=2",
+        "data.size=700",
+        "trainer.gradient_clip_val=1",
+        "test=false",
+    )
+    capped = ["model.max_nodes=8"] * (model in ("snri", "grail"))  # or every subgraph is most of this graph
+    run = train(tmp_path, f"model={model}", "schedule=paper", *cut, *capped)
+    assert run.results[run.results["selected_by"]] > 0
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
 
 

@@ -216,7 +216,7 @@ def test_readable_names_reach_every_output_and_can_be_typed(facts, tmp_path):
     row = run.predict("James", "resides in").iloc[0]
     assert (row["head"], row["head_name"], row["relation_name"]) == ("007", "James", "resides in")
     assert "James" in cli("predict", run.path, "--head", "007", "--relation", "lives_in").out
-    assert "resides in" in (run.path / "breakdown" / "test.csv").read_text()
+    assert "resides in" in (run.path / "tables" / "breakdown-test.csv").read_text()
     run.export(tmp_path / "out")
     assert "James" in (tmp_path / "out/projector/entities.labels.txt").read_text().splitlines()
 
