@@ -11,13 +11,12 @@ from kgbench.graph.subgraphs import Extractor
 from kgbench.graph.triples import TAIL, replace_slot
 from kgbench.run import configure
 
-HOPS = 3
-
 
 class PerTriple:
     """The same definition, one triple at a time. The matrices are built once."""
 
-    def __init__(self, graph):
+    def __init__(self, graph, hops, max_nodes):
+        self.hops, self.max_nodes = hops, max_nodes
         h, r, t = graph.triples.T
         size, self.facts = graph.num_entities, set(map(tuple, graph.triples.tolist()))
         self.typed = sparse.csr_array(
@@ -30,36 +29,44 @@ class PerTriple:
         adjacent = self.adjacent
         if (h, r, t) in self.facts:
             adjacent = adjacent - sparse.csr_array(([1, 1], ([h, t], [t, h])), adjacent.shape)
-        near = sparse.csgraph.dijkstra(adjacent, indices=[h, t], unweighted=True, limit=HOPS).max(0) <= HOPS
+        near = sparse.csgraph.dijkstra(adjacent, indices=[h, t], unweighted=True, limit=self.hops).max(0) <= self.hops
         near[[h, t]] = False
         nodes = np.concatenate([[h, t], np.flatnonzero(near)])
         induced, rest = adjacent[nodes][:, nodes], np.arange(2, len(nodes))
         own = (np.append(root, rest) for root in (0, 1))  # each root, with the other deleted
         distances = np.array(
-            [sparse.csgraph.dijkstra(induced[o][:, o], indices=0, unweighted=True, limit=HOPS) for o in own]
+            [sparse.csgraph.dijkstra(induced[o][:, o], indices=0, unweighted=True, limit=self.hops) for o in own]
         )
-        kept = distances.max(0)[1:] <= HOPS
+        kept = np.flatnonzero(distances.max(0)[1:] <= self.hops)
+        kept = kept[np.argsort(distances.sum(0)[1:][kept], kind="stable")[: self.max_nodes - 2]]
         nodes = np.concatenate([[h, t], nodes[2:][kept]])
         edges = self.typed[nodes].tocoo()
         inside = np.isin(edges.col // self.relations, nodes)
         return nodes, distances[:, 1:][:, kept], (edges.row[inside], *np.divmod(edges.col[inside], self.relations))
 
 
-def extraction(name):
-    """Facts and as many uniform corruptions, without a cap on nodes."""
+def extraction(name, hops=3, max_nodes=10**6):
+    """Facts and as many uniform corruptions."""
     graph, random = kgbench.dataset(name).graph, np.random.default_rng(0)
     facts = random.permutation(graph.triples)[:512]
     triples = random.permutation(
         np.concatenate([facts, replace_slot(facts, TAIL, random.integers(graph.num_entities, size=512))])
     )
     triples = triples[triples[:, 0] != triples[:, 2]]
-    ours, theirs = Extractor(graph, HOPS, graph.num_entities), PerTriple(graph)
+    ours, theirs = Extractor(graph, hops, max_nodes), PerTriple(graph, hops, max_nodes)
     assert [len(theirs(*triple)[0]) for triple in triples] == np.diff(ours(triples).starts).tolist()
     seconds = (
         seconds_per_call(call) for call in (lambda: ours(triples), lambda: [theirs(*triple) for triple in triples])
     )
     fast, slow = (len(triples) / each for each in seconds)
-    return row("extract subgraphs", name, "subgraphs", fast, "scipy.sparse", slow)
+    return row(
+        f"extract, {hops} hops" + f", {max_nodes} nodes" * (max_nodes < 10**6),
+        name,
+        "subgraphs",
+        fast,
+        "scipy.sparse",
+        slow,
+    )
 
 
 def similarity(experiment):
@@ -85,4 +92,6 @@ def similarity(experiment):
 
 def rows():
     yield from map(extraction, ("wn18rr-v1", "wn18rr-v3", "fb237-v1", "fb237-v4", "nell-v2"))
+    yield from (extraction(f"wn18rr-v{version}", 5, 12) for version in (1, 3))  # as `quick` trains
+    yield from (extraction(f"fb237-v{version}", 2, 16) for version in (1, 4))
     yield from map(similarity, ("snri_wn18rr", "snri_fb237"))

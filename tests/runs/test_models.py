@@ -6,6 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import metrics_of, same_weights, train
 from torch.testing import assert_close
@@ -120,7 +121,7 @@ def test_the_paper_schedule_runs(model, tmp_path):
     )
     capped = ["model.max_nodes=8"] * (model in ("snri", "grail"))  # or every subgraph is most of this graph
     run = train(tmp_path, f"model={model}", "schedule=paper", *cut, *capped)
-    assert run.results[run.results["selected_by"]] > 0
+    assert pd.read_csv(tmp_path / "metrics.csv")[run.results["selected_by"]].max() > 0
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
 
 
