@@ -27,7 +27,7 @@ stages:
       l2: ${model.l2}
     epochs: 32
     validate_every: 4
-    batch_size: 512
+    batch_size: 128
     negatives: 10
     shared_negatives: null
     lr: 0.01

@@ -1,2 +1,2 @@
 stages:
-  train: {epochs: 24}
+  train: {epochs: 24, batch_size: 512}
