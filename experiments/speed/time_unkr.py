@@ -1,8 +1,8 @@
 """Time unKR's PASSLEAF step at the sizes of time_passleaf.py: python time_unkr.py NL27K_TRAIN_TSV
 
 unKR's pins conflict with torch 2.13. In an environment of its own, install torch, numpy, pandas, scipy, scikit-learn,
-ipython, gensim, torchmetrics, tensorboard, fsspec, future, pyyaml, tqdm, pyDeprecate==0.3.1 and 'setuptools<70'; then, with
---no-deps, unKR==1.0.3 and pytorch-lightning==1.5.10.
+ipython, gensim, torchmetrics, tensorboard, fsspec, future, pyyaml, tqdm, pyDeprecate==0.3.1 and 'setuptools<70'.
+Then add, with --no-deps, unKR==1.0.3 and pytorch-lightning==1.5.10.
 """
 
 import sys
