@@ -82,7 +82,7 @@ class Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
         if graph is not None:
             return self.on_graph(graph)
-        if self.tested is self:
+        if self.dataset.inductive is None:
             return self
         stranger = next((text for text in entities if text is not None and text not in self.labels.entities), None)
         return self.tested if stranger is not None and stranger in self.tested.labels.entities else self
