@@ -27,6 +27,7 @@ data:
 model:  # each model may set others
   protocol: {name: ranking}  # what is measured, and what chooses the checkpoint
   default_negatives: mixed   # the sampler, unless negatives=NAME chooses one
+  spare_known: true          # the default of negatives.spare_known, where the sampler has that key
   gradient_clip: null        # the default of trainer.gradient_clip_val
   family: {inductive: false, confidence: false}  # the variant of the built-in graph that it gets
 

@@ -100,6 +100,7 @@ def _predict_parser() -> argparse.ArgumentParser:
     parser.add_argument("--graph", type=Path, metavar="FILE", help="predict within these facts, about other entities")
     parser.add_argument("--top", type=_top, default=10, metavar="N", help="answers per query, or 'all' (default: 10)")
     parser.add_argument("--known", action="store_true", help="keep in the facts that the data already holds")
+    parser.add_argument("--explain", action="store_true", help="nbfnet: show the paths that most support each answer")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--out", type=Path, metavar="FILE", help="write .csv, .tsv, .xlsx, .json or .parquet instead")
     parser.add_argument("--overwrite", action="store_true", help="replace the --out file if it exists")

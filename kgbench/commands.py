@@ -75,9 +75,9 @@ def predict(arguments: Namespace) -> None:
     if run.results["negatives"] == "relation" and not arguments.file and None in (arguments.head, arguments.tail):
         note("This model was trained to name relations, and ranks entities poorly. For those, use negatives=uniform.")
     if arguments.file:
-        facts = run.predict_file(arguments.file, arguments.top, arguments.known)
+        facts = run.predict_file(arguments.file, arguments.top, arguments.known, arguments.explain)
     else:
-        facts = run.predict(*parts, arguments.top, arguments.known)
+        facts = run.predict(*parts, arguments.top, arguments.known, explain=arguments.explain)
     if arguments.out:
         write_table(facts, arguments.out)
         note(f"Wrote {len(facts):,} rows to {arguments.out}.")

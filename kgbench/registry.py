@@ -8,22 +8,24 @@ from kgbench.errors import unknown
 
 Part = TypeVar("Part", bound=Callable[..., Any])
 
+
+def _in(package: str, names: str) -> dict[str, str]:
+    return {name: f"{package}.{name}" for name in names.split()}
+
+
 # kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
 _BUILT_IN = {
-    "network": {name: f"nn.{name}" for name in ("embedding", "snri", "grail", "dskg", "confidence", "calibrated")}
+    "network": _in("nn", "embedding snri grail dskg confidence calibrated nbfnet ptranse rsn inverse")
     | {"relational": "nn.rgcn"},
-    "encoder": {"table": "nn.table", "korder": "nn.korder", "kbat": "nn.kbat", "convolutional": "nn.rgcn"},
-    "scorer": {"transe": "nn.transe", "convkb": "nn.convkb"}
-    | dict.fromkeys(("distmult", "complex", "rotate", "rotate_free", "transe_squared"), "nn.quadratic"),
-    "loss": dict.fromkeys(("margin", "logistic", "softmax"), "nn.losses"),
-    "module": {name: f"models.{name}" for name in ("contrastive", "snri", "dskg", "passleaf", "calibrated", "rgcn")},
-    "protocol": {
-        name: f"evaluation.{name}" for name in ("ranking", "inductive", "sequential", "uncertain", "relations")
-    },
-    "sampler": {
-        name: f"negatives.{name}"
-        for name in "uniform bernoulli typed mixed relation similarity nscaching loguniform pool".split()  # noqa: SIM905
-    },
+    "encoder": _in("nn", "table korder kbat compgcn") | {"convolutional": "nn.rgcn"},
+    "scorer": _in("nn", "transe convkb conve")
+    | dict.fromkeys(
+        ("distmult", "complex", "rotate", "rotate_moduli", "rotate_free", "transe_squared"), "nn.quadratic"
+    ),
+    "loss": dict.fromkeys(("margin", "logistic", "adversarial", "softmax"), "nn.losses"),
+    "module": _in("models", "contrastive snri dskg passleaf calibrated rgcn rsn"),
+    "protocol": _in("evaluation", "ranking inductive sequential uncertain relations"),
+    "sampler": _in("negatives", "uniform bernoulli typed mixed relation similarity nscaching loguniform all pool"),
 }
 KINDS = tuple(_BUILT_IN)
 _parts: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in KINDS}

@@ -9,11 +9,12 @@ negatives: 32             # per positive
 shared_negatives: 256     # per batch instead, where the sampler can share them; null never shares
 loop_negatives: true      # (e, r, e) may be a negative
 loss:
-  name: softmax           # softmax, margin or logistic
-  temperature: 1.0        # softmax only
-  margin: 1.0             # margin only
+  name: softmax           # softmax, margin, logistic or adversarial
+  temperature: 1.0        # softmax and adversarial
+  margin: 1.0             # margin and adversarial
+optimiser: adam           # or adagrad
 lr: 0.01
 network_lr: null          # for all but the entity table; null is `lr`
 lr_halves_every: null     # epochs
 weight_decay: 0.0
-row_updates: true         # on a CPU, update only the entity rows that a batch touched; false is dense Adam
+row_updates: true         # on a CPU, update only the entity rows that a batch touched; false updates all

@@ -34,6 +34,7 @@ class Stage(Section):
     negatives: Count
     shared_negatives: Count | None
     loop_negatives: bool
+    optimiser: Literal["adam", "adagrad"]
     lr: Positive
     network_lr: Positive | None
     lr_halves_every: Count | None
@@ -142,10 +143,10 @@ def check(config: Config) -> Settings:
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
         stage.module = _check_part("module", stage.module, f"{key}.module", config.aliases)
-        _check_pairing(settings, stage.module["name"])
         if stage.end_to_end and "encoder" in previous:
             stage.network["encoder"] = previous["encoder"]
         stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)
+        _check_pairing(settings, stage.module["name"], stage.network["name"])
         stage.loss = _check_part("loss", stage.loss, f"{key}.loss", config.aliases)
         stage.epochs = settings.trainer.max_epochs or stage.epochs
         stage.negatives = settings.negatives.n or stage.negatives
@@ -154,12 +155,12 @@ def check(config: Config) -> Settings:
     return settings
 
 
-def _check_pairing(settings: Settings, module: str) -> None:
+def _check_pairing(settings: Settings, module: str, network: str) -> None:
     sampler: Any = registry.find("sampler", settings.negatives.name)
     pairing = f"negatives={settings.negatives.name} cannot train model={settings.model.name}"
     if sampler.only_for not in (None, module):
         raise InputError(f"{pairing}. Use model={sampler.only_for}, or another sampler.")
-    if sampler.not_for == module:
+    if network in sampler.not_for:
         raise InputError(f"{pairing}. Choose another sampler.")
     if settings.trainer.workers and (sampler.reads_network or not registry.find("module", module).forks):  # type: ignore[attr-defined]
         raise InputError(f"{pairing} through loader workers. Set trainer.workers=0.")

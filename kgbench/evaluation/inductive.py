@@ -14,7 +14,16 @@ from kgbench.evaluation.baselines import Connectivity
 from kgbench.evaluation.classification import Score, average_precision, roc_auc
 from kgbench.evaluation.keys import baseline_key
 from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured, Protocol
-from kgbench.evaluation.ranker import Ranks, prefixed, rank_first, summarise, tie_bounds
+from kgbench.evaluation.ranker import (
+    DEFAULT_MEMORY_MB,
+    Ranks,
+    ScoreAll,
+    chunks,
+    prefixed,
+    rank_first,
+    summarise,
+    tie_bounds,
+)
 from kgbench.evaluation.ranking import Ranking
 from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
 from kgbench.graph.random import derive_seed
@@ -31,10 +40,13 @@ _HITS_AT = (1, 5, 10)
 
 @register("protocol", "inductive")
 class Inductive(Protocol):
-    """Validates on the training graph, and tests on the second graph if there is one."""
+    """Validates on the training graph, and tests on the second graph if there is one.
+
+    A model that is selected by `mrr`, among all entities, is always tested that way too.
+    """
 
     def __init__(
-        self, dataset: Dataset, limits: Limits, *, select: Literal["sampled/mrr", "auc_roc"], rows: Count
+        self, dataset: Dataset, limits: Limits, *, select: Literal["sampled/mrr", "auc_roc", "mrr"], rows: Count
     ) -> None:
         super().__init__(dataset, limits._replace(selection_rows=min(rows, limits.selection_rows)))
         self.select = select
@@ -44,6 +56,8 @@ class Inductive(Protocol):
         return {MAIN: Criterion(f"{self.selection_prefix}/{self.select}")}
 
     def validate(self, network: Network) -> dict[str, float]:
+        if self.select == "mrr":
+            return self._ranking.validate(network)
         score = network.predictor(0).score
         if self.select == "auc_roc":
             return prefixed(self.selection_prefix, self._selection.areas(score))
@@ -52,9 +66,12 @@ class Inductive(Protocol):
 
     def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
         world = self.world(split)
-        predictor, baseline = checkpoint.network(world.graph).predictor(0), Connectivity(world.graph)
+        network, baseline = checkpoint.network(world.graph), Connectivity(world.graph)
+        predictor = network.predictor(0)
         candidates = Candidates(world, split, np.arange(len(world.split(split))))
-        headline = prefixed(split, candidates.metrics(predictor.score))
+        headline = prefixed(
+            split, candidates.metrics(predictor.score, predictor.score_all if network.reciprocal else None)
+        )
         results: dict[str, Any] = {f"{split}/graph": world.name, **headline}
         results |= {
             baseline_key(key): value for key, value in prefixed(split, candidates.metrics(baseline.score)).items()
@@ -85,7 +102,11 @@ class Inductive(Protocol):
         return self.dataset.inductive if split == "test" and self.dataset.inductive else self.dataset
 
     def _is_full(self, split: str) -> bool:
-        return self.limits.full and split == "test"
+        return self.select == "mrr" or (self.limits.full and split == "test")
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self.dataset, self.limits)
 
     @cached_property
     def _selection(self) -> Candidates:
@@ -100,7 +121,7 @@ class Candidates:
     """
 
     def __init__(self, world: Dataset, split: str, rows: np.ndarray) -> None:
-        self.facts = world.split(split)[rows]
+        self.facts, self.num_entities = world.split(split)[rows], world.num_entities
         queries, slots = np.tile(self.facts, (2, 1)), np.repeat([HEAD, TAIL], len(rows))
         anchors, seed = queries[np.arange(len(queries)), 2 - slots], derive_seed("candidates", split)
         rejected = world.index(world.train).answers(queries, slots).including(anchors)
@@ -112,8 +133,16 @@ class Candidates:
         self.triples = triples.reshape(-1, CANDIDATES, 3)  # (2 * facts, 50, 3): the answer first
         self.paired = np.arange(len(rows)) + len(rows) * np.random.default_rng(seed).integers(2, size=len(rows))
 
-    def ranks(self, score: Score) -> Ranks:
-        return rank_first(score(self.triples.reshape(-1, 3)).reshape(-1, CANDIDATES))
+    def ranks(self, score: Score, score_all: ScoreAll | None = None) -> Ranks:
+        """`score_all` is for a model that reads a head query in a way of its own."""
+        if score_all is None:
+            return rank_first(score(self.triples.reshape(-1, 3)).reshape(-1, CANDIDATES))
+        scores = [
+            np.take_along_axis(score_all(part[:, 0], slot), part[:, :, slot], 1)
+            for slot, side in zip((HEAD, TAIL), np.split(self.triples, 2), strict=True)
+            for part in chunks(side, self.num_entities, DEFAULT_MEMORY_MB)
+        ]
+        return rank_first(np.concatenate(scores))
 
     def areas(self, score: Score) -> dict[str, float]:
         """Over every fact and one corruption of it, pooled."""
@@ -121,9 +150,9 @@ class Candidates:
         true = np.arange(len(scores)) % 2 == 0
         return {"auc_pr": average_precision(scores, true), "auc_roc": roc_auc(scores, true)}
 
-    def metrics(self, score: Score) -> dict[str, float]:
+    def metrics(self, score: Score, score_all: ScoreAll | None = None) -> dict[str, float]:
         if not len(self.facts):
             return {"sampled/queries": 0}
-        ranks = self.ranks(score)
+        ranks = self.ranks(score, score_all)
         metrics = summarise(ranks.filtered, _HITS_AT) | {"tied": float(np.mean(ranks.tied > 0))} | tie_bounds(ranks)
         return prefixed("sampled", metrics) | self.areas(score)

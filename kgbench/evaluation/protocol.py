@@ -74,7 +74,7 @@ class Protocol:
         """What the user should know about how this data will be used."""
         remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
         if self.dataset.inductive is not None:
-            remarks.append("This model cannot score new entities: it is not tested on the second graph. model=snri is.")
+            remarks.append("This model cannot score new entities: it is not tested on the second graph. model=nbfnet is.")
         return remarks
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.graph.csr import expand_spans, row_pointers, sorted_distinct
-from kgbench.graph.triples import HEAD, RELATION, TAIL
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, in_both_directions
 
 
 class Block(NamedTuple):
@@ -35,5 +35,26 @@ class InEdges:
             owners, positions = owners[visible], positions[visible]
         return Block(owners, self.sources[positions], self.types[positions])
 
+    @property
+    def centres(self) -> np.ndarray:
+        return self._keys // (self.num_types * self.num_entities)
+
+    def positions(self, edges: np.ndarray) -> np.ndarray:
+        """Of (rows, 3) edges that are here."""
+        return np.searchsorted(self._keys, self.key(edges))
+
+    def contains(self, edges: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._keys, self.key(edges), "right") > self.positions(edges)
+
+    def between(self, sources: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """(2, rows): where the edges from each source to its centre start and stop."""
+        pairs = centres * self.num_entities + sources
+        return np.searchsorted(self._keys, [pairs * self.num_types, (pairs + 1) * self.num_types])
+
     def key(self, edges: np.ndarray) -> np.ndarray:
         return (edges[:, TAIL] * self.num_entities + edges[:, HEAD]) * self.num_types + edges[:, RELATION]
+
+
+def both_ways(graph: Graph) -> InEdges:
+    """The facts, and their reverses as types r + R."""
+    return InEdges(in_both_directions(graph.triples, graph.num_relations), graph.num_entities, 2 * graph.num_relations)

@@ -30,6 +30,11 @@ def directed(triples: np.ndarray, slots: np.ndarray | int, num_relations: int) -
     return np.where(np.reshape(slots == HEAD, (-1, 1)), reversed_rows, triples)
 
 
+def in_both_directions(triples: np.ndarray, num_relations: int) -> np.ndarray:
+    """(2 * rows, 3): the triples, then their reverses."""
+    return np.concatenate([triples, directed(triples, HEAD, num_relations)])
+
+
 def undirected(triples: np.ndarray, num_relations: int) -> np.ndarray:
     """Undo `directed`."""
     return np.where(triples[:, [RELATION]] >= num_relations, triples[:, ::-1] - [0, num_relations, 0], triples)

@@ -55,6 +55,9 @@ class Vocabulary:
     def __contains__(self, text: Any) -> bool:
         return any(spelling in self._by_label or spelling in self._by_name for spelling in _spellings(text))
 
+    def name_of(self, number: int) -> str:
+        return self.names.get(self.labels[number], self.labels[number])
+
     def readable(self, labels: list[str]) -> list[str]:
         return [self.names.get(label, label) for label in labels]
 

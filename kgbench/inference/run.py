@@ -23,7 +23,8 @@ from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.answers import Answers, answer
-from kgbench.inference.labels import OPEN, Labels, as_triples
+from kgbench.inference.explanations import explanations
+from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.nn.network import Network, Predictor
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Run:
         if not self.network.inductive:
             raise InputError(
                 f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
-                "cannot predict on another graph. Train it on that graph, or use an inductive one, such as model=snri."
+                "cannot predict on another graph. Train it on that graph, or use an inductive one, such as model=nbfnet."
             )
         source = facts if isinstance(facts, pd.DataFrame) else user_path(facts)
         dataset = load_own(source, None, {"valid": 0, "test": 0}, 0).with_relations_of(self._trained_on)
@@ -95,35 +96,36 @@ class Run:
         top: int | None = 10,
         known: bool = False,
         graph: str | os.PathLike[str] | pd.DataFrame | None = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
 
         With two parts given, every candidate for the third is ranked by score. With fewer, the graph's most plausible
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
-        `graph` is as for `on_graph`.
+        `graph` is as for `on_graph`. `explain` adds the paths that most support each answer, for NBFNet.
         """
-        _check_top(top)
+        self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
-            return run.predict(head, relation, tail, top, known)
+            return run.predict(head, relation, tail, top, known, explain=explain)
         ids = [
             OPEN if text is None else self.labels.of(slot).find(text)
             for slot, text in enumerate((head, relation, tail))
         ]
         if ids.count(OPEN) > 1:
-            return self._suggest(ids, top, known)
-        return self._answer(np.array([ids]), top, known).drop(columns="query")
+            return self._suggest(ids, top, known, explain)
+        return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
 
-    def predict_file(self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False) -> pd.DataFrame:
+    def predict_file(self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False, explain: bool = False) -> pd.DataFrame:
         """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1."""
         from kgbench.inference.queries import PLACEHOLDER, query_ids, read_queries
 
-        _check_top(top)
+        self._check(top, explain)
         rows = read_queries(file := user_path(path))
         run = self._holding(None, (cell for row in rows for cell in row[::2] if cell != PLACEHOLDER))
-        return run._answer(query_ids(rows, run.labels, file), top, known)
+        return run._answer(query_ids(rows, run.labels, file), top, known, explain)
 
-    def _answer(self, queries: np.ndarray, top: int | None, known: bool) -> pd.DataFrame:
+    def _answer(self, queries: np.ndarray, top: int | None, known: bool, explain: bool) -> pd.DataFrame:
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
         whole = np.flatnonzero((queries != OPEN).all(1))
         parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
@@ -133,7 +135,9 @@ class Run:
             parts.append(part._replace(queries=rows[part.queries]))
         triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(rows, kind="stable")
-        return self._table(triples[order], scores[order], query=rows[order] + 1)
+        table = self._table(triples[order], scores[order], query=rows[order] + 1)
+        slots = np.where(queries[rows[order], HEAD] == OPEN, HEAD, TAIL)
+        return table.join(explanations(self.network, self.labels, triples[order], slots)) if explain else table
 
     def score(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """One score per (head, relation, tail) of labels; higher is more plausible.
@@ -204,13 +208,13 @@ class Run:
         other = None if self.network is self._evaluated else (self._graph, self.network)
         return Suggester(self._trained_on, self._evaluated, other)
 
-    def _suggest(self, ids: list[int], top: int | None, known: bool) -> pd.DataFrame:
+    def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool) -> pd.DataFrame:
         from kgbench.inference.candidates import matches
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
         found = self._suggester.suggest((head, relation, tail), trial, top, self._known.contains)
-        scores = self._predictor.score(found.triples) if self.network.sequential else found.scores  # not the beam's
+        scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
             facts = np.unique(self._known.triples[matches(self._known.triples, (head, relation, tail))], axis=0)
@@ -218,6 +222,9 @@ class Run:
             best = np.argsort(-scores, kind="stable")[:top]
             supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))
             table = pd.concat([supplied, table], ignore_index=True)[:top]
+        if explain:
+            triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
+            table = table.join(explanations(self.network, self.labels, triples, np.full(len(triples), TAIL)))
         table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
         table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table
@@ -226,7 +233,8 @@ class Run:
         sure = {"confidence": self._confident.confidences(triples)} if self.network.uncertain else {}
         return self.labels.table(triples, score=scores, **sure, known=self._known.contains(triples), **columns)
 
-
-def _check_top(top: int | None) -> None:
-    if top is not None and not (isinstance(top, Integral) and top > 0):
-        raise InputError(f"top must be a whole number above 0, or None for all, not {top!r}.")
+    def _check(self, top: int | None, explain: bool) -> None:
+        if top is not None and not (isinstance(top, Integral) and top > 0):
+            raise InputError(f"top must be a whole number above 0, or None for all, not {top!r}.")
+        if explain and not self.network.explains:
+            raise InputError(f"The model {self.results['model']} cannot explain its answers. Train model=nbfnet.")

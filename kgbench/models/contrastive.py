@@ -12,9 +12,9 @@ from kgbench.config.settings import Stage
 from kgbench.data.datamodule import TriplesDataModule
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
-from kgbench.nn.batch import Batch
+from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.network import Network
-from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
+from kgbench.nn.optimiser import OPTIMISERS, clip_gradient_norm
 
 
 @registry.register("module", "contrastive")
@@ -36,8 +36,14 @@ class Contrastive(LightningModule):
         return TriplesDataModule(graph, self.stage.batch_size, self.seed)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        if self.network.multiplies and self.is_shared_softmax(batch.negatives) and not batch.asks_relations:
+            return self.network.softmax_loss(batch, self.stage.loss["temperature"])
         scores, penalty = self.network.penalised(batch)
         return self.loss(scores, batch.negatives) + penalty
+
+    def is_shared_softmax(self, negatives: Negatives) -> bool:
+        shared = len(negatives.ids) < len(negatives.slots)
+        return shared and self.stage.loss["name"] == "softmax" and negatives.weights is None
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         by_rows = self.stage.row_updates and self.device.type == "cpu"
@@ -46,7 +52,7 @@ class Contrastive(LightningModule):
             table.sparse = by_rows
         others = [weight for weight in self.network.parameters() if all(weight is not table.weight for table in tables)]
         groups: list[dict[str, Any]] = [{"params": [table.weight for table in tables]}, {"params": others}]
-        return RowAdam(groups, self.stage.lr, self.stage.weight_decay)
+        return OPTIMISERS[self.stage.optimiser](groups, self.stage.lr, self.stage.weight_decay)
 
     def on_train_epoch_start(self) -> None:
         # Both are functions of the epoch's number alone, so resuming or training on changes nothing.

@@ -6,13 +6,15 @@ from torch.nn import functional
 
 from kgbench.bounds import Count
 from kgbench.config.settings import Stage
+from kgbench.data.datamodule import TriplesDataModule
 from kgbench.data.sequences import DirectedDataModule
 from kgbench.errors import InputError
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.models.contrastive import Contrastive
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.dskg import Dskg, Read
-from kgbench.nn.kernels.softmax import shared_softmax_loss
+from kgbench.nn.kernels.softmax import log_sum_exp
+from kgbench.nn.losses import cross_entropy, less_log_q
 from kgbench.registry import register
 
 
@@ -25,10 +27,10 @@ class DskgModule(Contrastive):
     def __init__(self, network: Dskg, stage: Stage, seed: int, *, together: Count) -> None:
         super().__init__(network, stage, seed)
         self.together = together
+        if stage.batch_size == 1:
+            raise InputError("This model normalises each batch, so its batch_size must be 2 or more.")
 
-    def data_module(self, graph: Graph) -> DirectedDataModule:
-        if self.stage.batch_size == 1:
-            raise InputError("DSKG normalises each batch, so its batch_size must be 2 or more.")
+    def data_module(self, graph: Graph) -> TriplesDataModule:
         return DirectedDataModule(graph, self.stage.batch_size, self.seed, self.together)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
@@ -40,15 +42,14 @@ class DskgModule(Contrastive):
         return loss + functional.cross_entropy(logits, relations, reduction="none")[read.groups].mean()
 
     def _entity_loss(self, read: Read, negatives: Negatives) -> Tensor:
-        if len(negatives.ids) > 1 or self.stage.loss != {"name": "softmax", "temperature": 1}:
+        if not self.is_shared_softmax(negatives) or self.stage.loss["temperature"] != 1:
             return self.loss(self.network.candidates(read, negatives.ids), negatives)
         vectors, biases, answers, (others,) = self.network.output_rows(read, negatives.ids)
         own = (read.queries.index_select(0, read.groups) * vectors.index_select(0, answers)).sum(1) + biases[answers]
-        offsets, valid = biases[others], negatives.valid
-        if negatives.log_q is not None:
-            own, offsets = own - negatives.log_q.answers, offsets - negatives.log_q.negatives[0]
+        (own, offsets), valid = less_log_q(own, biases[others], negatives), negatives.valid
         if valid is not None and len(read.first) < len(valid):  # a group shares its negatives, less all its answers
             columns = answers.new_full((len(vectors),), -1).index_copy_(0, others, torch.arange(len(others)).to(others))
             valid, drawn = valid.index_select(0, read.first), columns[answers] >= 0
             valid[read.groups[drawn], columns[answers[drawn]]] = False
-        return shared_softmax_loss(read.queries, own, read.groups, vectors.index_select(0, others), offsets, valid)
+        totals = log_sum_exp(read.queries, vectors.index_select(0, others), offsets, valid)
+        return cross_entropy(own, totals.index_select(0, read.groups))

@@ -14,7 +14,7 @@ from kgbench.registry import register
 class RelationSampler(NegativeSampler):
     """Any relation that does not join the same head to the same tail in training."""
 
-    not_for = "dskg"
+    not_for = ("dskg", "rsn", "nbfnet")
 
     def __init__(self, graph: Graph, wanted: Wanted) -> None:
         super().__init__(graph, wanted)

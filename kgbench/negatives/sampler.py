@@ -33,7 +33,7 @@ class NegativeSampler(Callback):
     """Corrupts one slot of each positive. It is given training triples only; a subclass needs only `draw`."""
 
     only_for: ClassVar[str | None] = None  # the one LightningModule that can use its negatives
-    not_for: ClassVar[str | None] = None  # one that cannot
+    not_for: ClassVar[tuple[str, ...]] = ()  # the networks that cannot
     reads_network: ClassVar[bool] = False  # so it cannot draw in a loader's worker, which has an old copy
 
     def __init__(self, graph: Graph, wanted: Wanted) -> None:

@@ -1,10 +1,13 @@
 """DSKG's two steps: what reads an entity, and what then reads a relation."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbench.nn.kernels.lstm import dropout, lstm_state
+from kgbench.nn.kernels.dropout import dropout
+from kgbench.nn.kernels.lstm import lstm_state
 
 State = list[Tensor]  # what the entity step hands to the relation step, each (rows, width)
 
@@ -25,11 +28,11 @@ class Cell(nn.Module):
         into, bias = (self.into[:gates], self.bias[:gates]) if len(self.within) else (self.into, self.bias)
         return lstm_state(functional.linear(inputs, into, bias).float(), None)
 
-    def follow(self, inputs: Tensor, rows: Tensor | None, hidden: Tensor, cell: Tensor) -> Tensor:
-        """h, for the given `rows` of the inputs."""
+    def follow(self, inputs: Tensor, rows: Tensor | None, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        """(h, c), for the given `rows` of the inputs."""
         driven = functional.linear(inputs, self.into, self.bias)
         driven = driven if rows is None else driven.index_select(0, rows)
-        return lstm_state(driven.addmm_(hidden.to(driven.dtype), self.within.T.to(driven.dtype)).float(), cell)[0]
+        return lstm_state(driven.addmm_(hidden.to(driven.dtype), self.within.T.to(driven.dtype)).float(), cell)
 
 
 class Steps(nn.Module):
@@ -58,17 +61,19 @@ class Recurrent(Steps):
         self.first = self.second if shared else nn.ModuleList(Cell(width, memory=False) for _ in range(layers))
 
     def read_entities(self, entities: Tensor) -> tuple[Tensor, State]:
-        state: State = []
-        for cell in self.first:
-            state += cell.start(entities)  # type: ignore[operator]
-            entities = self.drop(state[-2])
-        return entities, state
+        return self.advance(self.first, entities, None, [])
 
     def read_relations(self, relations: Tensor, rows: Tensor, state: State) -> Tensor:
-        for layer, cell in enumerate(self.second):
+        return self.advance(self.second, relations, rows, state)[0]
+
+    def advance(self, cells: Any, inputs: Tensor, rows: Tensor | None, state: State) -> tuple[Tensor, State]:
+        """One step through the layers, from the zero state if `state` is empty."""
+        new: State = []
+        for layer, cell in enumerate(cells):
             own = state[2 * layer : 2 * layer + 2]
-            relations = self.drop(cell.follow(relations, None if layer else rows, *own))  # type: ignore[operator]
-        return relations
+            new += cell.follow(inputs, None if layer else rows, *own) if own else cell.start(inputs)
+            inputs = self.drop(new[-2])
+        return inputs, new
 
 
 class Dense(Steps):
@@ -91,8 +96,9 @@ class Dense(Steps):
         return rows
 
 
-def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def xavier_linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias)
     nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
+    if bias:
+        nn.init.zeros_(layer.bias)
     return layer

@@ -35,6 +35,7 @@ class ConfidenceNetwork(EmbeddingNetwork):
         l2: NonNegative = 0.0,
     ) -> None:
         super().__init__(graph, encoder=encoder, scorer=scorer, loop_bias=loop_bias, l2=l2)
+        self.multiplies = False  # the scores are mapped
         self.link, self.slope, self.intercept = link, nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(()))
 
     def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:

@@ -9,18 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbench.bounds import Count, DropoutRate, NonNegative
-from kgbench.evaluation.ranker import chunks
 from kgbench.graph.csr import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.nn.batch import Batch
 from kgbench.nn.cells import Dense, Recurrent, State, xavier_linear
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.kernels.dots import dot_products
-from kgbench.nn.kernels.lstm import dropout as drop
-from kgbench.nn.network import Network, score_each
+from kgbench.nn.kernels.dropout import dropout as drop
+from kgbench.nn.network import Network, score_as_tails, score_each
 from kgbench.registry import register
-
-_CHUNK_MB = 16
 
 
 class Read(NamedTuple):
@@ -36,6 +33,8 @@ class Read(NamedTuple):
 @register("network", "dskg")
 class Dskg(Network):
     """Relation r + R is the reverse of r, so a head query is a tail query."""
+
+    reciprocal = True
 
     def __init__(
         self,
@@ -159,13 +158,7 @@ class DskgPredictor:
         return scores
 
     def score(self, triples: np.ndarray) -> np.ndarray:
-        """As a tail query scores them."""
-        _, first, groups = np.unique(triples[:, HEAD] * self.num_relations + triples[:, RELATION], True, True)
-        scores, order = np.empty(len(triples), np.float32), np.argsort(groups)
-        for asked in chunks(np.arange(len(first)), self.num_entities, _CHUNK_MB):
-            rows = order[slice(*np.searchsorted(groups, [asked[0], asked[-1] + 1], sorter=order))]
-            scores[rows] = self.score_all(triples[first[asked]], TAIL)[groups[rows] - asked[0], triples[rows, TAIL]]
-        return scores
+        return score_as_tails(self.score_all, triples, self.num_entities)
 
     @cached_property
     @torch.no_grad()

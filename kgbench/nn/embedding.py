@@ -1,35 +1,57 @@
 """The network that gives every entity a vector, and scores triples of vectors."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import NonNegative
+from kgbench.errors import InputError
 from kgbench.evaluation.ranker import chunks, non_finite_scores
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
+from kgbench.nn.kernels.softmax import log_sum_exp
+from kgbench.nn.losses import cross_entropy, less_log_q
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.table import Table
-from kgbench.registry import build, register
+from kgbench.registry import build, find, register
 
 _SCORING_MB = 32
 _LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
+
+
+class Read(NamedTuple):
+    """A batch, with its entities given as places among `vectors.entities`."""
+
+    vectors: Vectors
+    anchors: Tensor  # (rows,)
+    relations: Tensor  # (rows,)
+    answers: Tensor  # (rows,)
+    negatives: Tensor  # (rows or 1, n); empty where relations are replaced
+    slots: Tensor  # (rows,)
+
+    def queries(self) -> Queries:
+        entities, relations = self.vectors
+        return Queries(entities.index_select(0, self.anchors), relations.index_select(0, self.relations), self.slots)
 
 
 @register("network", "embedding")
 class EmbeddingNetwork(Network):
     """An encoder that gives vectors, paired with a scorer of three vectors.
 
+    `reciprocal` gives each relation r a reverse r + R, and asks (t, r + R, ?) in place of (?, r, t).
+
     `loop_bias` adds a learned number per relation to the score of (e, r, e). A translation can fit a symmetric
     relation only with r = 0, and without the bias then gives e itself as the best answer to (e, r, ?).
 
     `l2` and `n3` weigh the mean over positives of Σ |x|² / 2 and of Σ |x|³, over their three vectors.
+    `relation_loss` weighs the cross-entropy of each positive's relation, given its two entities.
     """
 
     def __init__(
@@ -38,58 +60,92 @@ class EmbeddingNetwork(Network):
         *,
         encoder: Mapping[str, Any],
         scorer: Mapping[str, Any],
+        reciprocal: bool = False,
         loop_bias: bool = False,
         l2: NonNegative = 0.0,
         n3: NonNegative = 0.0,
+        relation_loss: NonNegative = 0.0,
     ) -> None:
         super().__init__()
+        self.reciprocal, self.num_relations = reciprocal, graph.num_relations
+        count = graph.num_relations * (1 + reciprocal)
+        if not find("encoder", encoder["name"]).has_reverses:  # type: ignore[attr-defined]
+            graph = replace(graph, num_relations=count)
         self.encoder: Encoder = build("encoder", encoder, graph)
         self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
-        self.loops = nn.Parameter(torch.zeros(graph.num_relations), requires_grad=loop_bias)
-        self.l2, self.n3 = l2, n3
+        if self.scorer.tails_only and not reciprocal:
+            raise InputError(f"The scorer {scorer['name']} answers tail queries only, so it needs reciprocal=true.")
+        self.loops = nn.Parameter(torch.zeros(count), requires_grad=loop_bias)
+        self.l2, self.n3, self.relation_loss, self.multiplies = l2, n3, relation_loss, self.scorer.multiplies
         if isinstance(self.encoder, Table):
             self.scorer.initialise(self.encoder.relations.data)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.penalised(batch)[0]
 
-    def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
+    def read(self, batch: Batch) -> Read:
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
-        (entities, local), rows, relations = batch.entities(), len(batch.triples), batch.triples[:, RELATION]
+        (entities, local), rows, slots = batch.entities(), len(batch.triples), batch.negatives.slots
         anchors, answers, negatives = self.encoder.tensor(local).tensor_split([rows, 2 * rows])
-        vectors = self.encoder.for_batch(entities, batch)
-        if batch.asks_relations:
-            parts = [relations[:, None], batch.negatives.ids]
-            score = partial(self.relation_scores, vectors, anchors, answers)
-        else:
-            parts = [answers[:, None], negatives.view(batch.negatives.ids.shape)]
-            score = partial(self._entity_scores, vectors, anchors, relations, batch.negatives.slots)
-        if len(parts[1]) > 1 or not self.scorer.multiplies:
-            parts = [torch.cat([part.expand(rows, -1) for part in parts], 1)]
-        with torch.autocast(anchors.device.type, enabled=False):  # bf16 scores would tie
-            scored = [score(part) for part in parts]
-        return scored[0] if len(scored) == 1 else torch.cat(scored, 1), self.penalty(
-            vectors, anchors, relations, answers
-        )
+        relations, vectors = batch.triples[:, RELATION], self.encoder.for_batch(entities, batch)
+        if self.reciprocal:
+            relations, slots = relations + self.num_relations * (slots == HEAD), torch.full_like(slots, TAIL)
+        return Read(vectors, anchors, relations, answers, negatives.view(len(batch.negatives.ids), -1), slots)
 
-    def _entity_scores(
-        self, vectors: Vectors, anchors: Tensor, relations: Tensor, slots: Tensor, candidates: Tensor
-    ) -> Tensor:
-        queries = Queries(
-            vectors.entities.index_select(0, anchors), vectors.relations.index_select(0, relations), slots
-        )
-        scores = self.scorer.candidates(queries, vectors.entities, candidates)
-        return self._with_loop_bias(scores, candidates, anchors[:, None], relations[:, None])
+    def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
+        read = self.read(batch)
+        with torch.autocast(read.slots.device.type, enabled=False):  # bf16 scores would tie
+            if batch.asks_relations:
+                candidates = _beside(read.relations[:, None], batch.negatives.ids)
+                scores = self.relation_scores(read.vectors, read.anchors, read.answers, candidates)
+            else:
+                scores = self.scorer.contrast(read.queries(), read.vectors.entities, read.answers, read.negatives)
+                if self.loops.requires_grad:
+                    candidates = _beside(read.answers[:, None], read.negatives)
+                    scores = self._with_loop_bias(scores, candidates, read.anchors[:, None], read.relations[:, None])
+            return scores, self.other_losses(read, batch)
+
+    def softmax_loss(self, batch: Batch, temperature: float) -> Tensor:
+        """With a loop bias, (e, r, e) is a negative of each row, and not only when e happens to be drawn."""
+        read, valid = self.read(batch), batch.negatives.valid
+        with torch.autocast(read.slots.device.type, enabled=False):
+            vectors = read.vectors.entities
+            points, offsets = (part / temperature for part in self.scorer.linear(read.queries(), vectors))
+            others = self.other_losses(read, batch)
+
+        def logits(ids: Tensor) -> Tensor:
+            scores = (points * vectors.index_select(0, ids)).sum(1) + offsets.index_select(0, ids)
+            return self._with_loop_bias(scores, ids, read.anchors, read.relations, 1 / temperature)
+
+        drawn = read.negatives[0]
+        own, shifted = less_log_q(logits(read.answers), offsets.index_select(0, drawn), batch.negatives)
+        if self.loops.requires_grad:
+            valid, is_false = _without_anchors(read, valid)
+        totals = log_sum_exp(points, vectors.index_select(0, drawn), shifted, valid)
+        if self.loops.requires_grad:
+            totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors)), totals)
+        return cross_entropy(own, totals) + others
+
+    def other_losses(self, read: Read, batch: Batch) -> Tensor | float:
+        penalty = self.penalty(read.vectors, read.anchors, read.relations, read.answers)
+        if not self.relation_loss:
+            return penalty
+        heads = torch.where(read.slots == HEAD, read.answers, read.anchors)
+        everything = torch.arange(len(self.loops), device=heads.device)[None]
+        logits = self.relation_scores(read.vectors, heads, read.anchors + read.answers - heads, everything)
+        return penalty + self.relation_loss * nn.functional.cross_entropy(logits, read.relations)
 
     def relation_scores(self, vectors: Vectors, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
         """(rows, n) scores of the relations that candidates (rows or 1, n) name."""
         scores = self.scorer.between(*vectors, heads, tails, candidates)
         return self._with_loop_bias(scores, heads[:, None], tails[:, None], candidates)
 
-    def _with_loop_bias(self, scores: Tensor, first: Tensor, second: Tensor, relations: Tensor) -> Tensor:
+    def _with_loop_bias(
+        self, scores: Tensor, first: Tensor, second: Tensor, relations: Tensor, scale: float = 1
+    ) -> Tensor:
         if not self.loops.requires_grad:
             return scores
-        biases = _LOOP_SCALE * self.loops.index_select(0, relations.flatten()).view(relations.shape)
+        biases = _LOOP_SCALE * scale * self.loops.index_select(0, relations.flatten()).view(relations.shape)
         return torch.addcmul(scores, (first == second).to(scores.dtype), biases)
 
     def penalty(self, vectors: Vectors, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | float:
@@ -108,25 +164,42 @@ class EmbeddingNetwork(Network):
 
     @torch.no_grad()
     def vectors(self) -> Vectors:
-        self.eval()
-        return self.encoder.encode_all()
+        entities, relations = self.eval().encoder.encode_all()
+        return Vectors(entities, relations[: self.num_relations])
 
+    @torch.no_grad()
     def predictor(self, expected_queries: int) -> Predictor:
-        vectors = self.vectors()
+        vectors = self.eval().encoder.encode_all()
         # Checked here because a kernel that sorts or clips could turn NaN into a number.
         if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
             raise non_finite_scores()
-        return _VectorPredictor(vectors, self.scorer, _LOOP_SCALE * self.loops.detach().cpu().numpy(), expected_queries)
+        return _VectorPredictor(self, vectors, expected_queries)
+
+
+def _beside(own: Tensor, others: Tensor) -> Tensor:
+    return torch.cat([own, others.expand(len(own), -1)], 1)
+
+
+def _without_anchors(read: Read, valid: Tensor | None) -> tuple[Tensor, Tensor]:
+    """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
+    (drawn,), count = read.negatives, len(read.vectors.entities)
+    valid = drawn.new_ones(len(read.anchors), len(drawn), dtype=torch.bool) if valid is None else valid.clone()
+    columns = drawn.new_full((count,), -1).index_copy_(0, drawn, torch.arange(len(drawn)).to(drawn))[read.anchors]
+    rows, is_false = torch.nonzero(columns >= 0)[:, 0], read.anchors != read.answers
+    is_false[rows] &= valid[rows, columns[rows]]
+    valid[rows, columns[rows]] = False
+    return valid, is_false
 
 
 class _VectorPredictor:
-    def __init__(self, vectors: Vectors, scorer: Scorer, loop_biases: np.ndarray, expected_queries: int) -> None:
-        self.vectors, self.scorer, self.loop_biases = vectors, scorer, loop_biases
-        self.expected_queries = expected_queries
+    def __init__(self, network: EmbeddingNetwork, vectors: Vectors, expected_queries: int) -> None:
+        self.vectors, self.scorer, self.expected_queries = vectors, network.scorer, expected_queries
+        self.reciprocal, self.num_relations = network.reciprocal, network.num_relations
+        self.loop_biases = _LOOP_SCALE * network.loops.detach().cpu().numpy()
 
     @torch.no_grad()
     def score(self, triples: np.ndarray) -> np.ndarray:
-        cells = 4 * self.scorer.width + self.scorer.cells_per_score(self.vectors.entities)
+        cells = self.scorer.cells_per_triple(self.vectors.entities)
         scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
         for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
             tails = self._rows(self.vectors.entities, triples[rows, TAIL])
@@ -138,12 +211,14 @@ class _VectorPredictor:
 
     @torch.no_grad()
     def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+        if slot == HEAD and self.reciprocal:
+            queries, slot = directed(queries, slot, self.num_relations), TAIL
         if slot != RELATION:
             scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
             scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
             return scores
-        count, device = len(self.vectors.relations), self.vectors.relations.device
-        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases
+        count, device = self.num_relations, self.vectors.relations.device
+        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases[:count]
         for rows in chunks(
             np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
         ):

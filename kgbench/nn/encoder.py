@@ -1,6 +1,6 @@
 """What an encoder is: the source of entity and relation vectors."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,8 @@ class Vectors(NamedTuple):
 
 class Encoder(nn.Module):
     """Gives vectors of `width` to the entities that a batch needs."""
+
+    has_reverses: ClassVar[bool] = False  # it gives 2R relation vectors of its own accord
 
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__()

@@ -34,6 +34,27 @@ def logistic_loss(scores: Tensor, negatives: Negatives) -> Tensor:
     return _mean_over(terms, _with_positive(negatives.valid), negatives.weights)
 
 
+@register("loss", "adversarial")
+def adversarial_loss(scores: Tensor, negatives: Negatives, *, margin: NonNegative, temperature: Positive) -> Tensor:
+    """Self-adversarial (Sun et al. 2019): logistic around -margin, a negative weighing softmax(score / temperature)."""
+    logits, valid = scores + margin, negatives.valid
+    chances = logits.detach()[:, 1:] / temperature
+    chances = chances.softmax(1) if valid is None else chances.masked_fill(~valid, -1e30).softmax(1) * valid
+    terms = functional.softplus(-logits[:, 0]) + (chances * functional.softplus(logits[:, 1:])).sum(1)
+    return _mean_over(terms[:, None] / 2, None, negatives.weights)
+
+
+def less_log_q(own: Tensor, others: Tensor, negatives: Negatives) -> tuple[Tensor, Tensor]:
+    """The answers' logits (rows,) and what all rows add to the shared negatives' (n,), corrected for the sampling."""
+    log_q = negatives.log_q
+    return (own, others) if log_q is None else (own - log_q.answers, others - log_q.negatives[0])
+
+
+def cross_entropy(own: Tensor, others: Tensor) -> Tensor:
+    """The softmax loss, from each answer's logit and the log-sum-exp of its negatives'."""
+    return functional.softplus(others.float() - own.float()).mean()
+
+
 @register("loss", "softmax")
 def softmax_loss(scores: Tensor, negatives: Negatives, *, temperature: Positive) -> Tensor:
     """The cross-entropy of picking each positive from among its negatives."""

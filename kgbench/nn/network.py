@@ -6,9 +6,13 @@ from typing import ClassVar, Protocol
 import numpy as np
 from torch import Tensor, nn
 
-from kgbench.graph.triples import replace_slot
+from kgbench.evaluation.ranker import ScoreAll, chunks
+from kgbench.graph.heaviest import Path
+from kgbench.graph.triples import HEAD, RELATION, TAIL, replace_slot
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
+
+_CHUNK_MB = 16
 
 
 class Predictor(Protocol):
@@ -24,7 +28,10 @@ class Predictor(Protocol):
 class Network(nn.Module):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
     uncertain: ClassVar[bool] = False  # it has `confidences`
+    explains: ClassVar[bool] = False  # it has `explain`
     sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
+    reciprocal: bool = False  # a head query is a tail query of the reverse relation, so it has scores of its own
+    multiplies: bool = False  # it has `softmax_loss`
     affordable_scores: ClassVar[float] = 2e9  # how many a search for new facts may compute
 
     def forward(self, batch: Batch) -> Tensor:
@@ -35,8 +42,16 @@ class Network(nn.Module):
         """What `forward` gives, and a term for the loss that keeps the weights small."""
         return self(batch), 0.0
 
+    def softmax_loss(self, batch: Batch, temperature: float) -> Tensor:
+        """The whole loss under a softmax over shared negatives, without ever holding their scores."""
+        raise NotImplementedError
+
     def confidences(self, triples: np.ndarray) -> np.ndarray:
         """(rows, 3) -> (rows,) from 0 to 1."""
+        raise NotImplementedError
+
+    def explain(self, triple: np.ndarray, slot: int, count: int) -> list[Path]:
+        """The paths that most support the entity in this slot, each starting from the other entity."""
         raise NotImplementedError
 
     def start_from(self, parent: "Network") -> None:
@@ -56,3 +71,13 @@ def score_each(score: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, s
     """`Predictor.score_all` by its definition, over the ids below `count`."""
     triples = replace_slot(queries.repeat(count, 0), slot, np.tile(np.arange(count), len(queries)))
     return score(triples).reshape(len(queries), count)
+
+
+def score_as_tails(score_all: ScoreAll, triples: np.ndarray, num_entities: int) -> np.ndarray:
+    """`Predictor.score` from the tail queries, each asked once."""
+    _, first, groups = np.unique(triples[:, RELATION] * num_entities + triples[:, HEAD], True, True)
+    scores, order = np.empty(len(triples), np.float32), np.argsort(groups)
+    for asked in chunks(np.arange(len(first)), num_entities, _CHUNK_MB):
+        rows = order[slice(*np.searchsorted(groups, [asked[0], asked[-1] + 1], sorter=order))]
+        scores[rows] = score_all(triples[first[asked]], TAIL)[groups[rows] - asked[0], triples[rows, TAIL]]
+    return scores

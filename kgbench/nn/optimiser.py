@@ -1,7 +1,7 @@
-"""Adam that leaves alone the table rows that a batch did not touch."""
+"""Optimisers that leave alone the table rows that a batch did not touch."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,14 +13,13 @@ from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+_ADAGRAD_EPSILON = 1e-10
 
 
-class RowAdam(torch.optim.Optimizer):
-    """`torch.optim.Adam` with coupled weight decay, except that a sparse gradient updates its own rows only.
+class RowOptimiser(torch.optim.Optimizer):
+    """A sparse gradient updates its own rows only. The others keep their values and their moments, and do not decay."""
 
-    Untouched rows keep their values and their moments, and do not decay; bias correction follows the global step.
-    That is another algorithm than dense Adam, whose momentum keeps moving every row.
-    """
+    moments: ClassVar[tuple[str, ...]]
 
     def __init__(self, parameters: Iterable[Any], lr: float, weight_decay: float = 0.0) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
@@ -37,21 +36,59 @@ class RowAdam(torch.optim.Optimizer):
     def _update(self, parameter: Tensor, gradient: Tensor, lr: float, decay: float) -> None:
         state = self.state[parameter]
         if not state:
-            state.update(step=0, mean=torch.zeros_like(parameter), square=torch.zeros_like(parameter))
+            state.update({name: torch.zeros_like(parameter) for name in self.moments}, step=0)
         state["step"] += 1
         rows, values = _touched_rows(gradient)
-        table, mean, square = (t.view(-1, values.shape[1]) for t in (parameter, state["mean"], state["square"]))
-        step_size, square_scale = lr / (1 - _BETA1 ** state["step"]), 1 / (1 - _BETA2 ** state["step"])
+        tensors = [tensor.view(-1, values.shape[1]) for tensor in (parameter, *map(state.get, self.moments))]
+        rates = self.rates(lr, state["step"])
         if fused(parameter):
-            arrays = map(array, (table, mean, square, rows, values))
-            _update_rows(*arrays, np.float32(step_size), np.float32(square_scale), np.float32(decay))
+            self.fused(*map(array, (*tensors, rows, values)), *map(np.float32, (*rates, decay)))
             return
-        touched = rows if gradient.is_sparse else slice(None)  # a slice gives views, so nothing is copied
-        values = values.add(table[touched], alpha=decay) if decay else values
-        mean[touched] = new_mean = mean[touched].lerp_(values, 1 - _BETA1)
-        square[touched] = new_square = square[touched].mul_(_BETA2).addcmul_(values, values, value=1 - _BETA2)
-        spread = new_square.sqrt().mul_(square_scale**0.5).add_(_EPSILON)
-        table[touched] = table[touched].addcdiv_(new_mean, spread, value=-step_size)
+        parts = [tensor[rows] for tensor in tensors] if gradient.is_sparse else tensors
+        self.plain(*parts, values.add(parts[0], alpha=decay) if decay else values, *rates)
+        for tensor, part in zip(tensors, parts, strict=True) if gradient.is_sparse else ():
+            tensor[rows] = part
+
+    def rates(self, lr: float, step: int) -> tuple[float, ...]:
+        return (lr,)
+
+    plain: Callable[..., None]  # (table, *moments, gradients, *rates), in place
+    fused: Callable[..., None]  # (table, *moments, rows, gradients, *rates, decay)
+
+
+class RowAdam(RowOptimiser):
+    """`torch.optim.Adam` with coupled weight decay; bias correction follows the global step.
+
+    With sparse gradients, that is another algorithm than dense Adam, whose momentum keeps moving every row.
+    """
+
+    moments = ("mean", "square")
+
+    def rates(self, lr: float, step: int) -> tuple[float, ...]:
+        return lr / (1 - _BETA1**step), 1 / (1 - _BETA2**step)
+
+    def plain(self, table: Tensor, mean: Tensor, square: Tensor, values: Tensor, size: float, scale: float) -> None:
+        mean.lerp_(values, 1 - _BETA1)
+        square.mul_(_BETA2).addcmul_(values, values, value=1 - _BETA2)
+        table.addcdiv_(mean, square.sqrt().mul_(scale**0.5).add_(_EPSILON), value=-size)
+
+    def fused(self, *arguments: Any) -> None:
+        _adam(*arguments)
+
+
+class RowAdagrad(RowOptimiser):
+    """`torch.optim.Adagrad`. Its steps shrink by themselves, so a run can stop at any epoch."""
+
+    moments = ("square",)
+
+    def plain(self, table: Tensor, square: Tensor, values: Tensor, lr: float) -> None:
+        table.addcdiv_(values, square.addcmul_(values, values).sqrt().add_(_ADAGRAD_EPSILON), value=-lr)
+
+    def fused(self, *arguments: Any) -> None:
+        _adagrad(*arguments)
+
+
+OPTIMISERS = {"adam": RowAdam, "adagrad": RowAdagrad}
 
 
 def clip_gradient_norm(parameters: Iterable[Tensor], limit: float) -> None:
@@ -74,7 +111,7 @@ def _touched_rows(gradient: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @kernel(parallel=True, fastmath={"contract"})
-def _update_rows(
+def _adam(
     table: np.ndarray,
     mean: np.ndarray,
     square: np.ndarray,
@@ -91,3 +128,15 @@ def _update_rows(
             m = mean[row, column] = np.float32(_BETA1) * mean[row, column] + np.float32(1 - _BETA1) * g
             v = square[row, column] = np.float32(_BETA2) * square[row, column] + np.float32(1 - _BETA2) * g * g
             table[row, column] -= step_size * m / (np.sqrt(v * square_scale) + np.float32(_EPSILON))
+
+
+@kernel(parallel=True, fastmath={"contract"})
+def _adagrad(
+    table: np.ndarray, square: np.ndarray, rows: np.ndarray, gradients: np.ndarray, lr: float, decay: float
+) -> None:
+    for position in prange(len(rows)):
+        row = rows[position]
+        for column in range(table.shape[1]):
+            g = gradients[position, column] + decay * table[row, column]
+            v = square[row, column] = square[row, column] + g * g
+            table[row, column] -= lr * g / (np.sqrt(v) + np.float32(_ADAGRAD_EPSILON))

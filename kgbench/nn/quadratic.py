@@ -1,4 +1,4 @@
-"""The scorers whose candidates are scored by matrix products: DistMult, ComplEx, RotatE and squared TransE."""
+"""The scorers that combine h with r, and compare the result with t: DistMult, ComplEx, RotatE and squared TransE."""
 
 from typing import ClassVar
 
@@ -8,16 +8,16 @@ from torch import Tensor
 from kgbench.errors import InputError
 from kgbench.graph.triples import HEAD
 from kgbench.nn.kernels.dispatch import fused
+from kgbench.nn.kernels.distance import complex_l1_distances, sum_of_moduli
 from kgbench.nn.kernels.dots import dot_products
 from kgbench.nn.kernels.triples import Combine, combine, compare, triple_scores
-from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.scorer import Projecting, Queries, Scorer
 from kgbench.registry import register
 
 
-class Quadratic(Scorer):
+class Quadratic(Projecting):
     """Combines h with r, then takes the dot product with t or, as a `distance`, minus the squared distance to it."""
 
-    multiplies = True
     how: ClassVar[Combine]
 
     def __init__(self, width: int) -> None:
@@ -35,15 +35,21 @@ class Quadratic(Scorer):
     def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
         return triple_scores(self.how, self.distance, entities, self.operands(relations), ids)
 
-    def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
+    def points(self, queries: Queries) -> Tensor:
         relations, open_head = self.operands(queries.relations), (queries.slots == HEAD)[:, None]
         if self.how != Combine.PRODUCT:  # to go back from the tail: negate a translation, conjugate a product
             first = 0 if self.how == Combine.SUM else self.width // 2
-            turned = open_head & (torch.arange(self.width, device=vectors.device) >= first)
+            turned = open_head & (torch.arange(self.width, device=relations.device) >= first)
             relations = torch.where(turned, -relations, relations)
-        points = combine(self.how, queries.anchors, relations)
+        return combine(self.how, queries.anchors, relations)
+
+    def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
         dots = dot_products(points, vectors, candidates)
         return 2 * dots - self.lengths(queries, points, vectors, candidates) if self.distance else dots
+
+    def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        points, zeros = super().linear(queries, vectors)
+        return (2 * points, -vectors.square().sum(1)) if self.distance else (points, zeros)
 
     def between(self, entities: Tensor, relations: Tensor, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
         if self.distance:
@@ -62,9 +68,6 @@ class Quadratic(Scorer):
     def squares(self, vectors: Tensor) -> Tensor:
         squares = vectors.square()
         return torch.add(*squares.chunk(2, -1)) if self.how == Combine.COMPLEX else squares
-
-    def cells_per_score(self, vectors: Tensor) -> int:
-        return 0 if fused(vectors) else 1
 
 
 @register("scorer", "distmult")
@@ -90,7 +93,7 @@ class SquaredTransE(Quadratic):
 
 @register("scorer", "rotate")
 class RotatE(Quadratic):
-    """score = -Σ |h exp(iθ) - t|² (Sun et al. 2019). The first half of a relation's vector is θ; the rest is unused."""
+    """score = -Σ |h exp(iθ) - t|². The first half of a relation's vector is θ; the rest is unused."""
 
     how, distance = Combine.COMPLEX, True
 
@@ -102,10 +105,28 @@ class RotatE(Quadratic):
         relations.uniform_(-torch.pi, torch.pi)[:, self.width // 2 :] = 0
 
 
+@register("scorer", "rotate_moduli")
+class ModuliRotatE(RotatE):
+    """score = -Σ |h exp(iθ) - t|, as Sun et al. 2019 have it. No product gives that, so it is several times slower."""
+
+    multiplies = False
+    triples = Scorer.triples
+
+    def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        return -sum_of_moduli(combine(self.how, heads, self.operands(relations)) - tails)
+
+    def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
+        return -complex_l1_distances(points, vectors, candidates)
+
+    def cells_per_score(self, vectors: Tensor) -> int:
+        return 0 if fused(vectors) else self.width
+
+
 @register("scorer", "rotate_free")
 class FreeRotatE(Quadratic):
     """score = -Σ |h r - t|², with r of any modulus: PASSLEAF's RotatE-minus."""
 
+    multiplies = False
     how, distance = Combine.COMPLEX, True
 
     def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:

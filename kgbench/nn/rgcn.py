@@ -17,7 +17,7 @@ from kgbench.nn.batch import Batch
 from kgbench.nn.convolutions import Layer, RelationalLayer, UntypedLayer, Weighted
 from kgbench.nn.embedding import EmbeddingNetwork
 from kgbench.nn.encoder import Vectors
-from kgbench.nn.kernels.lstm import dropout as drop
+from kgbench.nn.kernels.dropout import dropout as drop
 from kgbench.nn.table import Table
 from kgbench.registry import register
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.graph.triples import HEAD, RELATION, TAIL
+from kgbench.nn.kernels.dispatch import fused
+from kgbench.nn.kernels.dots import dot_products
 
 _PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 
@@ -23,7 +25,8 @@ class Scorer(nn.Module):
     """Scores triples of vectors; higher is more plausible. A subclass needs only `forward`."""
 
     distance: ClassVar[bool] = False  # the score is minus a distance
-    multiplies: ClassVar[bool] = False  # `candidates` takes shared ones by a matrix product
+    multiplies: ClassVar[bool] = False  # it has `linear`
+    tails_only: ClassVar[bool] = False  # it can answer a head query only as one of a reverse relation
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -40,6 +43,14 @@ class Scorer(nn.Module):
         heads, tails = torch.where(open_tail, anchors, chosen), torch.where(open_tail, chosen, anchors)
         return self(heads, queries.relations[:, None], tails)
 
+    def contrast(self, queries: Queries, vectors: Tensor, answers: Tensor, negatives: Tensor) -> Tensor:
+        """(queries, 1 + n): `candidates` of the (queries,) answers, then of the negatives."""
+        return self.candidates(queries, vectors, torch.cat([answers[:, None], negatives.expand(len(answers), -1)], 1))
+
+    def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """Points and (vectors,) offsets: up to a constant per query, the scores are points @ vectors.T + offsets."""
+        raise NotImplementedError
+
     def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
         """(rows,) scores of (rows, 3) ids into the two matrices."""
         fixed = entities.index_select(0, ids[:, HEAD]), relations.index_select(0, ids[:, RELATION])
@@ -50,9 +61,13 @@ class Scorer(nn.Module):
         ids = torch.stack(torch.broadcast_tensors(heads[:, None], candidates, tails[:, None]), 2)
         return self.triples(entities, relations, ids.view(-1, 3)).view(len(heads), -1)
 
-    def cells_between(self, vectors: Tensor) -> int:
-        """How many floats `between` holds at once for each score."""
+    def cells_per_triple(self, vectors: Tensor) -> int:
+        """How many floats `triples` holds at once for each score."""
         return 4 * self.width + self.cells_per_score(vectors)
+
+    def cells_between(self, vectors: Tensor) -> int:
+        """The same of `between`."""
+        return self.cells_per_triple(vectors)
 
     def initialise(self, relations: Tensor) -> None:
         """Redraw a new table's (relations, width) vectors in place, if this scorer needs them otherwise."""
@@ -81,3 +96,31 @@ class Scorer(nn.Module):
             return scores
 
         return score_all
+
+
+class Projecting(Scorer):
+    """Turns a query into a point, once, and compares candidates with that. Shared ones take a matrix product."""
+
+    multiplies: ClassVar[bool] = True
+
+    def points(self, queries: Queries) -> Tensor:
+        """(queries, width)"""
+        raise NotImplementedError
+
+    def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
+        return dot_products(points, vectors, candidates)
+
+    def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
+        return self.compare(queries, self.points(queries), vectors, candidates)
+
+    def contrast(self, queries: Queries, vectors: Tensor, answers: Tensor, negatives: Tensor) -> Tensor:
+        if len(negatives) > 1:
+            return super().contrast(queries, vectors, answers, negatives)
+        points = self.points(queries)
+        return torch.cat([self.compare(queries, points, vectors, ids) for ids in (answers[:, None], negatives)], 1)
+
+    def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        return self.points(queries), vectors.new_zeros(len(vectors))
+
+    def cells_per_score(self, vectors: Tensor) -> int:
+        return 0 if fused(vectors) else 1

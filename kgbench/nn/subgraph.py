@@ -19,6 +19,7 @@ from kgbench.nn.kernels.dispatch import match_threads
 from kgbench.nn.kernels.gates import edge_logits
 from kgbench.nn.kernels.products import linear
 from kgbench.nn.network import Network, Predictor, score_each
+from kgbench.nn.profile import profile_vectors
 
 Hops = Annotated[int, Ge(1), Le(MAX_HOPS)]
 MaxNodes = Annotated[int, Ge(2)]
@@ -124,14 +125,7 @@ class SubgraphNetwork(Network):
 
     @torch.no_grad()
     def vectors(self) -> Vectors:
-        """An entity is the mean relation vector of its incoming edges, beside that of its outgoing ones."""
-        sides = []
-        for slot in (TAIL, HEAD):
-            edges = self.graph.triples[np.argsort(self.graph.triples[:, slot], kind="stable")]
-            centres, types = self.tensor(edges[:, slot].copy()), self.tensor(edges[:, RELATION].copy())
-            shares = (1 / torch.bincount(centres))[centres, None]
-            sides.append(weighted_sums(shares, self.relations, types, centres, self.graph.num_entities)[:, 0])
-        return Vectors(torch.cat(sides, 1), self.relations)
+        return profile_vectors(self.graph, self.relations)
 
     def predictor(self, expected_queries: int) -> Predictor:
         return _SubgraphPredictor(self.eval())

@@ -18,7 +18,7 @@ class Table(Encoder):
     With `spread`, numbers start normal with that deviation instead, truncated at twice it.
     """
 
-    def __init__(self, graph: Graph, *, width: Count, unit: bool, spread: Positive | None = None) -> None:
+    def __init__(self, graph: Graph, *, width: Count, unit: bool = False, spread: Positive | None = None) -> None:
         super().__init__(graph, width)
         self.unit = unit
         self.entities = nn.Embedding.from_pretrained(_start(graph.num_entities, width, spread), freeze=False)

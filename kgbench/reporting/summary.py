@@ -46,7 +46,7 @@ def describe_trial(trial: Mapping[Any, int]) -> str:
 
 def print_facts(facts: DataFrame, title: str | None = None) -> None:
     """Show readable names in place of labels where there are any."""
-    shown = [name for name in facts.columns if not name.endswith("_name")]
+    shown = [name for name in facts.columns if not name.endswith("_name") and not name.startswith(("path_", "weight_"))]
     columns = [
         Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown
     ]
@@ -56,6 +56,18 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
     if title:
         console().print(f"\n{title}", style="bold")
     console().print(table)
+    if "path_1" in facts:
+        _print_paths(facts)
+
+
+def _print_paths(facts: DataFrame) -> None:
+    for row in facts.to_dict("records"):
+        fact = " ".join(row.get(f"{slot}_name", row[slot]) for slot in ("head", "relation", "tail"))
+        console().print(f"\n{printable(fact)}", style="bold")
+        paths = [(row[str(key).replace("path", "weight")], row[key]) for key in row if str(key).startswith("path_")]
+        lines = [f"{weight:7.3f}  {path}" for weight, path in paths if path]
+        for line in lines or ["  No path supports it: the score comes from the relations around it."]:
+            console().print(printable(line))
 
 
 def _cell(value: Any) -> str:

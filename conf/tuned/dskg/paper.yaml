@@ -3,6 +3,7 @@ layers: 2
 dropout: 0.5
 input_dropout: 0.0
 tied: false
+spare_known: false
 together: 1
 alpha: 0.33
 gradient_clip: 5.0

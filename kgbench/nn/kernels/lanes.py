@@ -108,15 +108,29 @@ def total(typing_context, value):
     return types.float32(_lanes), generate
 
 
-@intrinsic
-def magnitude(typing_context, value):
-    def generate(context, builder, signature, arguments):
-        function_type = ir.FunctionType(_VECTOR, [_VECTOR])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, function_type, "llvm.fabs.v16f32"), arguments
-        )
+def _from_llvm(name):
+    @intrinsic
+    def apply(typing_context, value):
+        def generate(context, builder, signature, arguments):
+            function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name)
+            return builder.call(function, arguments)
 
-    return _lanes(_lanes), generate
+        return _lanes(_lanes), generate
+
+    return apply
+
+
+magnitude, sqrt = _from_llvm("llvm.fabs.v16f32"), _from_llvm("llvm.sqrt.v16f32")
+
+
+@intrinsic
+def equal(typing_context, left, right):
+    """1 in the lanes where the two are equal, else 0."""
+
+    def generate(context, builder, signature, arguments):
+        return builder.select(builder.fcmp_ordered("==", *arguments), _constant(1.0), _ZERO)
+
+    return _lanes(_lanes, _lanes), generate
 
 
 @intrinsic

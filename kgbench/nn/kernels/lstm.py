@@ -1,4 +1,4 @@
-"""What an LSTM cell does after its products, and dropout, in one pass each."""
+"""What an LSTM cell does after its products, in one pass each way."""
 
 from typing import Any
 
@@ -25,13 +25,6 @@ def lstm_state(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
     return show.sigmoid() * new.tanh(), new
 
 
-def dropout(rows: Tensor, rate: float) -> Tensor:
-    """Inverted dropout of a matrix. The kernel hashes each place, so it draws one random number and keeps no mask."""
-    if rate and fused(rows):
-        return _Dropout.apply(rows, rate, int(torch.randint(2**31, ())))
-    return torch.nn.functional.dropout(rows, rate)
-
-
 class _State(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,18 +39,6 @@ class _State(torch.autograd.Function):
         to_gates, to_cell = gates.new_empty(gates.shape), cell.new_empty(cell.shape)
         _backward(*map(array, (*ctx.saved_tensors, to_hidden, to_new, to_gates, to_cell)))
         return to_gates, to_cell
-
-
-class _Dropout(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, rate: float, seed: int) -> Tensor:
-        ctx.draw, kept = (rate, seed), rows.new_empty(rows.shape)
-        _drop(array(rows).ravel(), np.uint32(rate * 2**32), np.float32(1 / (1 - rate)), seed, kept.numpy().ravel())
-        return kept
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Dropout.apply(gradient, *ctx.draw), None, None
 
 
 @kernel(parallel=True)
@@ -97,12 +78,3 @@ def _backward(
                 forget = sigmoid(load(gates, row, 3 * width + column))
                 store(to_gates, row, 3 * width + column, to_state * load(cell, row, column) * forget * (one - forget))
                 store(to_cell, row, column, to_state * forget)
-
-
-@kernel(parallel=True)
-def _drop(values: np.ndarray, threshold: int, scale: float, seed: int, kept: np.ndarray) -> None:
-    for place in prange(len(values)):
-        bits = np.uint32(np.uint32(place) * np.uint32(0x9E3779B9) + np.uint32(seed))  # then MurmurHash3's finaliser
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-        kept[place] = values[place] * (scale if bits >= threshold else np.float32(0))

@@ -1,0 +1,11 @@
+defaults:
+  - /stage/embedding@_here_
+  - _self_
+  - optional /tuned/complex@_here_: ${schedule}
+  - optional /tuned/complex/by_data@_here_: ${schedule}/${data}
+
+name: complex
+n3: 0.05
+stages:
+  train:
+    network: {encoder: {spread: 0.001}}

@@ -1,1 +1,0 @@
-spare_known: false

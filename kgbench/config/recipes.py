@@ -1,0 +1,53 @@
+"""The model and its sizes for a user's own facts, where the user names none. docs/own-data.md has the evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbench.data.dataset import Dataset
+
+_SPARSE = 12  # facts per entity, below which a vector per entity has too little to learn from
+_PATH_WORK = 1.5e9  # facts * (entities + facts / 4): NBFNet's epoch, at which it takes about ten minutes on one core
+_QUICK_PATH_WORK = 1.5e8
+_SMALL = 20_000  # facts
+_ROWS_IN_ALL = 2e7  # bounds the epochs of a large graph
+
+
+class Recipe(NamedTuple):
+    overrides: list[str]
+    reason: str
+
+
+def choose_recipe(dataset: Dataset) -> Recipe:
+    model, reason, settings = _choose(dataset)
+    can_stop = len(dataset.valid) > 0
+    held_out = can_stop or len(dataset.test) > 0
+    lines = [f"{key.replace('stage.', 'model.stages.train.')}={value}" for key, value in settings.items()]
+    overrides = [f"model={model}", *lines, "model.stages.train.patience=3", *["refit=true"] * held_out]
+    return Recipe(overrides, f"The model is {model}, because {reason}. To choose another, add model=NAME.")
+
+
+def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
+    facts, entities = len(dataset.train), dataset.num_entities
+    density, work = facts / entities, facts * (entities + facts / 4)
+    if dataset.confidence is not None and np.ptp(dataset.confidence["train"]) > 0 and dataset.inductive is None:
+        return "calibrated", "these facts have confidences, which it learns", {}
+    if dataset.inductive is not None:
+        if work <= _PATH_WORK:
+            return "nbfnet", "the test is on other entities, and it reads paths, not identities", {}
+        return "snri", "the test is on other entities, and the graph is too large for nbfnet", {}
+    if density < _SPARSE and work <= _QUICK_PATH_WORK:
+        reason = f"the graph is small and sparse ({density:.1f} facts per entity), so paths say more than vectors"
+        return "nbfnet", reason, {}
+    size = f"{facts:,} facts, {density:.1f} per entity"
+    if facts <= _SMALL and density >= _SPARSE:
+        return "complex", f"the graph is dense ({size}), which suits a vector per entity", {}
+    settings: dict[str, float | str] = {
+        "model.width": 256 if entities <= 2e5 else 128 if entities <= 1e6 else 64,
+        "model.relation_loss": 0.1 if dataset.num_relations <= 1000 else 0.0,
+        "model.n3": 0.05,
+        "stage.batch_size": 1024,
+        "stage.epochs": int(np.clip(_ROWS_IN_ALL // facts, 2, 100)),
+        "stage.validate_every": int(np.clip(5e5 // facts, 1, 5)),
+    }
+    return "complex", f"the graph is too large to follow every path ({size})", settings

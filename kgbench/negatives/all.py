@@ -1,0 +1,12 @@
+"""Every entity as a negative."""
+
+from kgbench.graph.triples import Graph
+from kgbench.negatives.loguniform import LogUniformSampler
+from kgbench.negatives.sampler import Wanted
+from kgbench.registry import register
+
+
+@register("sampler", "all")
+class AllEntities(LogUniformSampler):
+    def __init__(self, graph: Graph, wanted: Wanted, *, spare_known: bool) -> None:
+        super().__init__(graph, wanted._replace(shared=graph.num_entities), spare_known=spare_known)
