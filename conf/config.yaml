@@ -25,6 +25,7 @@ data:
   min_confidence: null  # keep only facts at least this sure, and drop their confidences
 
 model:  # each model may set others
+  paper: baselines           # whose dashboard shows it
   protocol: {name: ranking}  # what is measured, and what chooses the checkpoint
   default_negatives: mixed   # the sampler, unless negatives=NAME chooses one
   spare_known: true          # the default of negatives.spare_known, where the sampler has that key
@@ -43,9 +44,12 @@ evaluation:
   full: false           # subgraph models: rank among all entities too, which is slow
 
 trainer:
-  devices: 1
-  workers: 0            # processes that prepare batches; the results are the same
-  precision: auto       # bf16 products where the hardware has them natively; scores are always fp32
+  devices: 1            # per node: GPUs, or CPU processes. They divide each batch among them
+  num_nodes: 1
+  strategy: auto        # ddp makes `devices: auto` two processes on a CPU; several devices always use DDP
+  gpu_memory_gb: null   # use no more of a GPU than this
+  workers: auto         # processes that prepare batches: a few beside a GPU, else none. The results are the same
+  precision: auto       # 32, bf16 or 16 (GPU). auto is bf16 where the hardware has it natively; scores are always fp32
   max_epochs: null      # replaces the epochs of every stage
   max_time: null        # seconds or DD:HH:MM:SS of training, shared equally among the stages
   limit_train_batches: null
@@ -57,3 +61,4 @@ wandb:
   mode: offline     # offline, online or disabled
   project: kgbench
   entity: null
+  group: null       # default: the name of sweep_dir

@@ -8,6 +8,7 @@ from kgbench.errors import InputError
 from kgbench.registry import register
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from os import PathLike
 
     from pandas import DataFrame
@@ -16,8 +17,10 @@ if TYPE_CHECKING:
     from kgbench.evaluation.external import ScoreFunction
     from kgbench.inference.run import Run
     from kgbench.plugins import Plugins
+    from kgbench.reporting.sweep.report import Report
+    from kgbench.sweeps.sweep import Swept
 
-__all__ = ["InputError", "dataset", "evaluate", "load", "register", "train"]
+__all__ = ["InputError", "dataset", "evaluate", "load", "register", "report", "sweep", "train"]
 
 
 def train(*overrides: str, data: DataFrame | str | PathLike[str] | None = None, plugins: Plugins = ()) -> Run:
@@ -28,6 +31,27 @@ def train(*overrides: str, data: DataFrame | str | PathLike[str] | None = None, 
     from kgbench import run
 
     return run.train(overrides, data, plugins)
+
+
+def sweep(*overrides: str, plugins: Plugins = ()) -> Swept:
+    """Run what `kgbench -m` would, as in `sweep("data=umls", "seed=0,1,2", "sweep_dir=runs/umls")`."""
+    from kgbench.sweeps.sweep import run_sweep
+
+    return run_sweep(overrides, plugins)
+
+
+def report(
+    sweep_dir: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    metric: str | None = None,
+    claims: Sequence[str | PathLike[str]] | str | PathLike[str] = (),
+    wandb: str | None = None,
+    plugins: Plugins = (),
+) -> Report:
+    """Write what `kgbench report` would. The result's `tables` are the CSV files as DataFrames."""
+    from kgbench.reporting.sweep.report import write_report
+
+    return write_report(sweep_dir, out, metric, claims, wandb, plugins)
 
 
 def load(path: str | PathLike[str], plugins: Plugins = ()) -> Run:

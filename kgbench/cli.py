@@ -4,11 +4,11 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kgbench import commands
-from kgbench.errors import InputError, unknown
+from kgbench.errors import InputError, explained, unknown
 
 _EXAMPLES = """\
 commands:
@@ -17,12 +17,15 @@ commands:
   kgbench predict RUN ...         answer a query, score a file, or list new facts
   kgbench evaluate RUN            test a saved run
   kgbench export RUN --out DIR    write the vectors with their labels
+  kgbench report SWEEP_DIR        compare a sweep's runs: one page, tables, verdicts
 
 examples:
   kgbench +experiment=kbat_nell model.k=2 negatives=bernoulli seed=1
   kgbench data.path=facts.csv refit=true run_dir=runs/mine
   kgbench predict runs/mine --head Ada --relation lives_in
   kgbench -m data=kinship model.k=1,2,3 seed=0,1,2 sweep_dir=runs/k
+  kgbench -m +sweep=kbat_k launcher=local
+  kgbench -m model=complex data=umls sweeper=optuna
 
 Each command has its own --help; --cfg prints every key."""
 
@@ -36,18 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if name == "train" and words and words[0].isalpha():
             raise unknown("command", words[0], _COMMANDS, "Settings are written key=value.")
         make_parser, command = _COMMANDS[name]
-        command(make_parser().parse_intermixed_args(words))
-        sys.stdout.flush()
+        with explained():
+            status = command(make_parser().parse_intermixed_args(words))
+            sys.stdout.flush()
+        return status or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except InputError as error:
         return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error}. Check the path, its permissions and the free space.")
-    except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError) and "can't allocate memory" not in str(error):
-            raise
-        return _fail("This does not fit in memory. Lower model.width, a stage's batch_size or negatives.n.")
     except KeyboardInterrupt:
         print("\nInterrupted. Repeating a training command resumes it.", file=sys.stderr)
         return 130
@@ -123,6 +122,27 @@ def _export_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _report_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "kgbench report", description="Turn a folder of runs into one HTML page, and Markdown, LaTeX and CSV tables."
+    )
+    parser.add_argument("sweep", metavar="SWEEP_DIR", type=Path)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: SWEEP_DIR/report")
+    parser.add_argument("--metric", help="what to compare, such as hits@10 or seen/mrr (default: each task's first)")
+    parser.add_argument(
+        "--claims", action="append", default=[], type=Path, metavar="FILE", help="a claims.yaml to judge"
+    )
+    parser.add_argument(
+        "--wandb",
+        nargs="?",
+        const="",
+        metavar="ENTITY/PROJECT",
+        help="build W&B dashboards, and save them there if given",
+    )
+    _add_plugin(parser)
+    return parser
+
+
 def _run_parser(name: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"kgbench {name}", description=description)
     parser.add_argument("run", metavar="RUN", help="a run folder")
@@ -141,10 +161,11 @@ def _top(text: str) -> int | None:
     return None if text == "all" else int(text)
 
 
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[Callable[[], argparse.ArgumentParser], Callable[[argparse.Namespace], int | None]]] = {
     "train": (_train_parser, commands.train),
     "audit": (_audit_parser, commands.audit),
     "predict": (_predict_parser, commands.predict),
     "evaluate": (_evaluate_parser, commands.evaluate),
     "export": (_export_parser, commands.export),
+    "report": (_report_parser, commands.report),
 }

@@ -1,35 +1,37 @@
 """What each command does with its parsed arguments."""
 
 import json
-import shlex
 from argparse import Namespace
 
 import kgbench
 from kgbench.errors import InputError
 
 
-def train(arguments: Namespace) -> None:
+def train(arguments: Namespace) -> int | None:
+    if arguments.cfg:
+        _print_settings(arguments)
+        return None
+    if arguments.multirun:
+        from kgbench.sweeps.sweep import run_sweep
+
+        return run_sweep(arguments.overrides, arguments.plugins).status
+    from kgbench.reporting.summary import print_run
+
+    run = kgbench.train(*arguments.overrides, plugins=arguments.plugins)
+    is_tuning = any(override.lstrip("+").lower() == "test=false" for override in arguments.overrides)
+    print_run(run, "test" if not is_tuning and len(run.tested.dataset.test) else "valid", arguments.plugins)
+    return None
+
+
+def _print_settings(arguments: Namespace) -> None:
     import yaml
 
-    from kgbench.config.compose import expand_sweep
-    from kgbench.reporting.terminal import note
-    from kgbench.run import configure
+    from kgbench.run import Runner
+    from kgbench.sweeps.jobs import Request
 
-    jobs = expand_sweep(arguments.overrides) if arguments.multirun else [arguments.overrides]
-    # Checked up front, so that a mistake stops a sweep before it starts.
-    checked = [configure(overrides, arguments.plugins) for overrides in jobs]
-    if arguments.cfg:
-        print(yaml.safe_dump_all([settings.model_dump() for settings in checked], sort_keys=False), end="")
-        return
-    if len(jobs) > 1 and checked[0].run_dir:
-        raise InputError("A sweep's runs cannot share one run_dir. Use sweep_dir instead.")
-    for number, (overrides, settings) in enumerate(zip(jobs, checked, strict=True), 1):
-        if len(jobs) > 1:
-            note(f"Run {number} of {len(jobs)}: {shlex.join(overrides)}")
-        run = kgbench.train(*overrides, plugins=arguments.plugins)
-        from kgbench.reporting.summary import print_run
-
-        print_run(run, "test" if settings.test and len(run.tested.dataset.test) else "valid", arguments.plugins)
+    runner = Runner(arguments.plugins)
+    jobs = Request(arguments.overrides, runner.composer).grid() if arguments.multirun else [arguments.overrides]
+    print(yaml.safe_dump_all([runner.plan(job).settings.model_dump() for job in jobs], sort_keys=False), end="")
 
 
 def audit(arguments: Namespace) -> None:
@@ -72,7 +74,7 @@ def predict(arguments: Namespace) -> None:
         run = run.on_graph(arguments.graph)
         for notice in run.dataset.notices:
             note(notice)
-    if run.results["negatives"] == "relation" and not arguments.file and None in (arguments.head, arguments.tail):
+    if run.names_relations and not arguments.file and None in (arguments.head, arguments.tail):
         note("This model was trained to name relations, and ranks entities poorly. For those, use negatives=uniform.")
     if arguments.file:
         facts = run.predict_file(arguments.file, arguments.top, arguments.known, arguments.explain)
@@ -110,3 +112,10 @@ def export(arguments: Namespace) -> None:
 
     kgbench.load(arguments.run, arguments.plugins).export(arguments.out, arguments.overwrite)
     note(f"Wrote the vectors of entities and relations to {arguments.out}.")
+
+
+def report(arguments: Namespace) -> None:
+    from kgbench.reporting.sweep.terminal import print_report
+
+    options = arguments.out, arguments.metric, arguments.claims, arguments.wandb, arguments.plugins
+    print_report(kgbench.report(arguments.sweep, *options))

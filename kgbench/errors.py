@@ -1,11 +1,31 @@
 """The error that the user can fix."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_OUT_OF_MEMORY = ("can't allocate memory", "CUDA out of memory")
 
 
 class InputError(ValueError):
     """Bad input. The command line prints the message, which names cause and remedy, and exits with status 2."""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn what the machine refuses into an InputError."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{error}. Check the path, its permissions and the free space.") from error
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and not any(words in str(error) for words in _OUT_OF_MEMORY):
+            raise
+        raise InputError(
+            "This does not fit in memory. Lower model.width, a stage's batch_size or negatives.n."
+        ) from error
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> InputError:

@@ -13,6 +13,7 @@ from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, user_path
 
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
+FAILED = "failed"  # in a sweep's folder: a file for each job that failed
 _LOCK, _IDENTITY = ".lock", "identity.json"
 _OUTPUTS = ("results.json", "config.yaml", BEST, REFIT, "metrics.csv", "tables", "plots")
 
@@ -30,6 +31,10 @@ class RunFolder:
     def data(self) -> Path:
         return self.path / "data"
 
+    def outcomes(self, split: str) -> Path:
+        """By key of the results, the value of each fact of the split."""
+        return self.path / "tables" / f"facts-{split}.npz"
+
     def read_results(self) -> dict[str, Any]:
         results = read_json(self.results)
         with damage_explained(self.results):
@@ -45,6 +50,20 @@ class RunFolder:
 
     def stage(self, name: str, key: str) -> Path:
         return self.path / "stages" / f"{name}-{key}"
+
+    @classmethod
+    def within(cls, path: Path) -> Iterator["RunFolder"]:
+        """The run folders at or below a path, finished or not."""
+        if (path / _IDENTITY).is_file():
+            yield cls(path)
+            return
+        for entry in sorted(path.iterdir()):
+            if (
+                entry.is_dir()
+                and not entry.name.startswith(".")
+                and (not entry.is_symlink() or (entry / _IDENTITY).exists())
+            ):
+                yield from cls.within(entry)
 
     @classmethod
     def finished(cls, path: str | os.PathLike[str]) -> "RunFolder":

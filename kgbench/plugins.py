@@ -12,10 +12,14 @@ from kgbench.files import user_path
 Plugins = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
 
+def plugin_files(plugins: Plugins) -> list[Path]:
+    names = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
+    return [user_path(name).resolve() for name in names]
+
+
 def load_plugins(plugins: Plugins) -> list[Path]:
     """Run Python files that register parts. The folder of each is also searched for configuration."""
-    names = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
-    files = [user_path(name).resolve() for name in names]
+    files = plugin_files(plugins)
     for file in files:
         spec = importlib.util.spec_from_file_location(f"kgbench_plugin_{file.stem}", file)
         if not file.is_file() or spec is None or spec.loader is None:

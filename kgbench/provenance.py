@@ -1,5 +1,6 @@
 """Which code ran, on what, and at what cost in memory."""
 
+import contextlib
 import hashlib
 import os
 import platform
@@ -41,6 +42,12 @@ def hardware(device: torch.device) -> str:
     name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     processor = f"{name}, {torch.get_num_threads()} of {os.cpu_count()} cores"
     return f"{torch.cuda.get_device_name(device)}; {processor}" if device.type == "cuda" else processor
+
+
+def forget_peak_memory() -> None:
+    """So that a sweep's job is not charged with the peak of one before it. Only Linux can."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
 
 
 def peak_memory_mb() -> float:

@@ -6,11 +6,12 @@ import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kgbench import provenance, registry
-from kgbench.config.compose import compose
+from kgbench.config.compose import Composer, key_of
 from kgbench.config.identity import digest, run_identity
+from kgbench.config.recipes import choose_recipe
 from kgbench.config.settings import Settings, check
 from kgbench.data.audit import serious_findings
 from kgbench.data.dataset import Dataset
@@ -19,52 +20,88 @@ from kgbench.errors import InputError
 from kgbench.evaluation.protocol import Limits, Protocol
 from kgbench.files import user_path
 from kgbench.folder import RunFolder
-from kgbench.inference.run import Run
 from kgbench.plugins import Plugins, load_plugins
 from kgbench.reporting.terminal import note
 
+if TYPE_CHECKING:
+    from kgbench.inference.run import Run
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    overrides: list[str]  # the user's, after those of a recipe
+    reason: str | None  # for that recipe
+
+
+class Runner:
+    """Starts runs, and keeps what the next one may share: the last data with its indexes."""
+
+    def __init__(self, plugins: Plugins = (), frame: Any = None) -> None:
+        self.plugin_files, self.frame = load_plugins(plugins), frame
+        self.composer = Composer([file.parent for file in self.plugin_files])
+        self._loaded: tuple[dict[str, Any], Dataset, list[str]] | None = None
+
+    def plan(self, overrides: Sequence[str]) -> Plan:
+        given, reason = {key_of(override): override for override in overrides}, None
+        if ("data.path" in given or given.get("data") == "data=file") and not given.keys() & {"model", "experiment"}:
+            about_data = [override for key, override in given.items() if key.partition(".")[0] == "data"]
+            recipe = choose_recipe(self.dataset(self.composer.compose(about_data).values["data"])[0], given)
+            overrides, reason = [*recipe.overrides, *overrides], recipe.reason
+        try:
+            return Plan(check(self.composer.compose(overrides)), list(overrides), reason)
+        except InputError as error:
+            raise InputError(f"{error}\n{reason}" if reason else str(error)) from None
+
+    def dataset(self, options: dict[str, Any]) -> tuple[Dataset, list[str]]:
+        """With what the user should know of it."""
+        if self._loaded is None or self._loaded[0] != options:
+            self._loaded = None
+            dataset = load_dataset(**options, frame=self.frame)
+            self._loaded = options, dataset, [*dataset.notices, *serious_findings(dataset)]
+        return self._loaded[1:]
+
+    def run(self, overrides: Sequence[str], variant: str = "", brief: bool = False) -> RunFolder | None:
+        """Train, resume or just find the run. A node that only helps another has no folder.
+
+        `variant` sets apart the default folders of runs with one identity. `brief` says nothing of the data.
+        """
+        started = time.perf_counter()
+        settings, overrides, reason = self.plan(overrides)
+        from kgbench.training.job import Job
+        from kgbench.training.ranks import Ranks
+
+        with Ranks(settings.trainer, self.plugin_files) as ranks:
+            if not ranks.leads:
+                return None
+            dataset, findings = self.dataset(settings.data)
+            identity = run_identity(settings, dataset.sha256)
+            folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
+            limits = Limits(**settings.evaluation.model_dump())
+            protocol: Protocol = registry.build("protocol", settings.model.protocol, dataset, limits)
+            for line in (
+                () if brief else (f"{dataset!r} (train / valid / test)", *findings, reason, *protocol.remarks())
+            ):
+                if line:
+                    note(line)
+            plugins = [f"--plugin={os.path.relpath(file)}" for file in self.plugin_files]
+            command, source = shlex.join(["kgbench", *overrides, *plugins]), provenance.source_digest(self.plugin_files)
+            job = Job(settings, protocol, folder, ranks, command, source, started)
+            with folder.claimed(identity):
+                job.run()
+        return folder
+
 
 def configure(overrides: Sequence[str], plugins: Plugins = ()) -> Settings:
-    return _settings(overrides, load_plugins(plugins))
+    return Runner(plugins).plan(overrides).settings
 
 
-def _settings(overrides: Sequence[str], plugin_files: Sequence[Path]) -> Settings:
-    return check(compose(overrides, [file.parent for file in plugin_files]))
+def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> "Run":
+    from kgbench.inference.run import Run
 
-
-def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> Run:
-    """Train, resume or just report the run that the overrides describe."""
-    started = time.perf_counter()
     frame, overrides = _data_as_override(data, overrides)
-    plugin_files = load_plugins(plugins)
-    settings = _settings(overrides, plugin_files)
-    dataset = load_dataset(**settings.data, frame=frame)
-    if _confidences_vary(dataset) and settings.data["name"] == "file" and not _touches_model(overrides):
-        note("These facts have confidences, so the model is `calibrated`, which learns them.")
-        settings = _settings(overrides := ["model=calibrated", *overrides], plugin_files)
-    identity = run_identity(settings, dataset.sha256)
-    folder = RunFolder(_run_dir(settings, dataset, identity))
-    limits = Limits(**settings.evaluation.model_dump())
-    protocol: Protocol = registry.build("protocol", settings.model.protocol, dataset, limits)
-    note(f"{dataset!r} (train / valid / test)")
-    for line in (*dataset.notices, *serious_findings(dataset), *protocol.remarks()):
-        note(line)
-    command = shlex.join(["kgbench", *overrides, *(f"--plugin={os.path.relpath(file)}" for file in plugin_files)])
-
-    from kgbench.training.job import Job  # Lightning takes seconds to import, and a mistake above need not wait for it
-
-    job = Job(settings, protocol, folder, command, provenance.source_digest(plugin_files), started)
-    with folder.claimed(identity):
-        job.run()
+    if (folder := Runner(plugins, frame).run(overrides)) is None:
+        raise SystemExit(0)
     return Run(folder)
-
-
-def _confidences_vary(dataset: Dataset) -> bool:
-    return dataset.confidence is not None and dataset.confidence["train"].min() < dataset.confidence["train"].max()
-
-
-def _touches_model(overrides: Sequence[str]) -> bool:
-    return any(re.match(r"\+*(model|experiment)\b", override) for override in overrides)
 
 
 def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequence[str]]:
@@ -77,16 +114,12 @@ def _data_as_override(data: Any, overrides: Sequence[str]) -> tuple[Any, Sequenc
         return None, overrides
     if not isinstance(data, str | os.PathLike):
         return data, ["data=file", *overrides]
-    return None, [
-        f"data={data}" if is_name(data) else f"data.path={os.fspath(data)}",
-        *overrides,
-    ]
+    return None, [f"data={data}" if is_name(data) else f"data.path={os.fspath(data)}", *overrides]
 
 
-def _run_dir(settings: Settings, dataset: Dataset, identity: dict[str, Any]) -> Path:
+def _run_dir(settings: Settings, dataset: Dataset, tag: str) -> Path:
     if settings.run_dir:
         return user_path(settings.run_dir)
     # A file's name is no part of the identity, so a renamed file must find its run by the digest alone.
-    parent, tag = user_path(settings.sweep_dir or "runs"), digest(identity)
-    data = re.sub(r"\W+", "-", dataset.name)[:40].strip("-")
+    parent, data = user_path(settings.sweep_dir or "runs"), re.sub(r"\W+", "-", dataset.name)[:40].strip("-")
     return next(iter(sorted(parent.glob(f"*-{tag}"))), parent / f"{settings.model.name}-{data}-{tag}")

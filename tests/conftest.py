@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -22,6 +23,8 @@ def _threads():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and not os.environ.get("KGBENCH_DATA"):
         pytest.skip("KGBENCH_DATA is not set")
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
 
 
 @pytest.fixture(scope="session")

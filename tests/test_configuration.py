@@ -4,10 +4,10 @@ from importlib import resources
 
 import pytest
 import torch
-from support import SMALL_FAMILY, SMOKE, cli
+from support import cli
 
 import kgbench
-from kgbench.config.compose import expand_sweep, flatten
+from kgbench.config.compose import flatten
 from kgbench.run import configure
 
 EXPERIMENTS = [file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "experiment").iterdir()]
@@ -53,7 +53,21 @@ K_OF = {
         ("data=nell", "Did you mean 'nell-995'"),
         ("+data.x.y=1", "Unknown key 'data.x.y'"),
         ("model={name:x}", "must give one name"),
-        ("trainer.devices=2", "one device"),
+        ("trainer.devices=0", "trainer.devices=0"),
+        ("trainer=cpu trainer.precision=16", "needs a GPU"),
+        ("trainer.num_nodes=2", "NODE_RANK"),
+        ("model=conve model.reciprocal=false", "needs reciprocal=true"),
+        ("model=nbfnet negatives=relation", "cannot train model=nbfnet"),
+        ("model=complex model.width=1000000000", "Lower model.width"),
+        ("model=transe negatives.share=false negatives.n=1000000000", "batch_size or negatives.n"),
+        ("launcher=local", "Add -m"),
+        ("-m +sweep=kbat_kk", "Did you mean 'kbat_k'"),
+        ("-m launcher=locl", "Did you mean 'local'"),
+        ("-m seed=range(200) model.k=range(200)", "10,000 jobs"),
+        ("-m sweeper=optuna data=umls,kinship", "cannot be compared"),
+        ("-m sweeper=optuna test=true", "never tests"),
+        ("report nowhere", "not a folder"),
+        ("report .", "no finished run"),
         ("-m seed=glob(*)", "does not list its values"),
         ("-m seed=range(0)", "does not list its values"),
         ("seed==(", "key=value"),
@@ -74,9 +88,10 @@ def test_a_mistake_exits_2_with_one_message_and_writes_nothing(arguments, messag
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_an_absent_gpu_is_refused(tmp_path):
+@pytest.mark.parametrize("trainer", ["gpu", "rtx2080ti"])
+def test_an_absent_gpu_is_refused(trainer, tmp_path):
     with pytest.raises(kgbench.InputError, match="trainer=cpu"):
-        kgbench.train("trainer=gpu", f"run_dir={tmp_path / 'run'}")
+        kgbench.train(f"trainer={trainer}", f"run_dir={tmp_path / 'run'}")
     assert not list(tmp_path.iterdir())
 
 
@@ -122,16 +137,8 @@ def test_negatives_n_reaches_every_stage():
 @pytest.mark.parametrize("path", ["Meine Daten/Zürich (2).csv", "a,b=${c}.tsv", "事实[1].xlsx", "007"])
 def test_paths_need_no_quoting(path):
     for typed in (path, f'"{path}"'):
-        settings = configure([f"data.path={typed}", f"run_dir={typed}"])
+        settings = configure(["model=transe", f"data.path={typed}", f"run_dir={typed}"])
         assert (settings.data["name"], settings.data["path"], settings.run_dir) == ("file", path, path)
-
-
-def test_a_sweep_runs_every_combination(tmp_path):
-    assert expand_sweep(["model.k=1,2", "seed=range(2)", "data.path=a,b"]) == [
-        [f"model.k={k}", f"seed={seed}", "data.path=a,b"] for k in (1, 2) for seed in (0, 1)
-    ]
-    assert cli("-m", *SMOKE, SMALL_FAMILY, "model=transe", "seed=3,4", f"sweep_dir={tmp_path}").status == 0
-    assert sorted(kgbench.load(folder).results["seed"] for folder in tmp_path.iterdir()) == [3, 4]
 
 
 @pytest.mark.parametrize(

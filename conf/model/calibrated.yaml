@@ -5,6 +5,7 @@ defaults:
   - optional /tuned/calibrated/by_data@_here_: ${schedule}/${data}
 
 name: calibrated
+paper: passleaf
 default_negatives: uniform
 scorer: complex
 width: 128         # of the vectors that rank

@@ -5,6 +5,7 @@ defaults:
   - optional /tuned/dskg/by_data@_here_: ${schedule}/${data}
 
 name: dskg
+paper: dskg
 default_negatives: loguniform
 width: 192
 layers: 1

@@ -8,6 +8,7 @@ defaults:
   - optional /tuned/attention@_here_: ${schedule}
   - optional /tuned/attention/by_data@_here_: ${schedule}/${data}
 
+paper: kbat
 input_width: 96     # of TransE's vectors
 width: 96           # of the encoder's and ConvKB's
 filters: 16

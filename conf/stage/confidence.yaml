@@ -5,6 +5,7 @@ defaults:
   - optional /tuned/confidence@_here_: ${schedule}
   - optional /tuned/confidence/by_data@_here_: ${schedule}/${data}
 
+paper: passleaf
 scorer: complex   # distmult, complex, rotate, rotate_free (the paper's RotatE−) or transe
 width: 128        # real numbers; a complex component takes two
 link: logistic    # from the score to a confidence; or rectified

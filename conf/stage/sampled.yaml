@@ -5,6 +5,7 @@ defaults:
   - optional /tuned/sampled@_here_: ${schedule}
   - optional /tuned/sampled/by_data@_here_: ${schedule}/${data}
 
+paper: rgcn
 default_negatives: relation  # with any other sampler, the task is entity ranking
 k: 1                    # hops of sampling
 b: 7                    # neighbours that each node picks; -1 takes all

@@ -5,6 +5,7 @@ defaults:
   - optional /tuned/subgraph@_here_: ${schedule}
   - optional /tuned/subgraph/by_data@_here_: ${schedule}/${data}
 
+paper: snri
 k: 3                # hops
 max_nodes: 16       # per subgraph; those on the shortest paths are kept
 mask_target: true   # a training triple is taken out of the graph that it is scored on

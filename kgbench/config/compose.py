@@ -1,6 +1,7 @@
 """Overrides, through Hydra, to a plain nested dict."""
 
-import itertools
+import copy
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from kgbench.data.catalogue import catalogue_names
 from kgbench.errors import InputError, unknown
 
 GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
+SWEEP_KEYS = ("sweep", "sweeper", "launcher", "hydra")
+FAULTS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError)
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
 _VERBATIM = ("data.path", "data.test_graph", "data.names", "data.columns", "run_dir", "sweep_dir")
 
@@ -31,66 +34,99 @@ class Config(NamedTuple):
     aliases: dict[str, str]  # a key whose value is ${another} -> that other key, which is the one that users set
 
 
-def compose(overrides: Sequence[str], plugin_folders: Sequence[Path] = ()) -> Config:
-    verbatim = dict(filter(None, map(_verbatim, overrides)))
-    parsed = [_parse(override) for override in overrides if not _verbatim(override)]
-    for override in parsed:
-        if override.is_sweep_override():
-            raise InputError(f"'{override.input_line}' gives several values. Add -m to run them all.")
-        if override.key_or_group in GROUPS and not isinstance(override.value(), str):
-            raise InputError(
-                f"'{override.input_line}' must give one name. Change a part as {override.key_or_group}.KEY=VALUE."
-            )
-    choices = {override.key_or_group: override for override in parsed if override.key_or_group in GROUPS}
-    lines = [f"{'+' * (group == 'experiment')}{group}={choice.get_value_string()}" for group, choice in choices.items()]
-    if "data.path" in verbatim and "data" not in choices:
-        lines.append("data=file")
-    lines.append(f"hydra.searchpath=[{','.join(_quoted(f'file://{folder}') for folder in plugin_folders)}]")
-    changes = [override for override in parsed if override.key_or_group not in GROUPS]
+class Composer:
+    """The built-in configuration, and that in the folders of plugins."""
 
-    with _hydra():
+    def __init__(self, plugin_folders: Sequence[Path] = ()) -> None:
+        self.plugin_folders = plugin_folders
+        self.search_path = f"hydra.searchpath=[{','.join(quoted(f'file://{folder}') for folder in plugin_folders)}]"
+
+    def compose(self, overrides: Sequence[str]) -> Config:
+        verbatim = dict(filter(None, map(_verbatim, overrides)))
+        parsed = [parse(override) for override in overrides if not _verbatim(override)]
+        for override in parsed:
+            _check_form(override)
+        choices = {override.key_or_group: override for override in parsed if override.key_or_group in GROUPS}
+        names = {"data": "file"} if "data.path" in verbatim else {}
+        names |= {group: choice.get_value_string() for group, choice in choices.items()}
         try:
-            if "negatives" not in choices:  # Hydra lets no group choose the default of one that is listed after it
-                lines.append(f"negatives={hydra.compose('config', lines).model.default_negatives}")
-            config = hydra.compose("config", [*lines, *(override.input_line or "" for override in changes)])
+            config = copy.deepcopy(self._of_groups(names))
+            for change in (override for override in parsed if override.key_or_group not in GROUPS):
+                _apply(change, config)
             values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-            _check_choices(choices, plugin_folders)
-            _check_keys(changes, lines)
+        except InputError:
+            raise
+        except FAULTS as error:
+            self.check_choices(names)
             raise InputError(f"The configuration cannot be put together: {str(error).strip()}") from error
         raw = dict(flatten(OmegaConf.to_container(config)))
         aliases = {
             key: match[1] for key, value in raw.items() if (match := re.fullmatch(r"\$\{([\w.]+)\}", str(value)))
         }
-        # A model's own keys are free-form, so nothing later would notice an added one that no stage reads.
-        added = [change for change in changes if change.is_add() or change.is_force_add()]
-        _check_keys([change for change in added if re.fullmatch(r"model\.\w+|data\..+", change.key_or_group)], lines)
-    for key, value in verbatim.items():
-        *section, name = key.split(".")
-        (values[section[0]] if section else values)[name] = value
-    return Config(values, aliases)
+        for key, value in verbatim.items():
+            *section, name = key.split(".")
+            (values[section[0]] if section else values)[name] = value
+        return Config(values, aliases)
+
+    def check_choices(self, names: Mapping[str, str]) -> None:
+        for group, name in names.items():
+            folders = _built_in_folder(), *self.plugin_folders
+            options = {file.stem for folder in folders for file in folder.glob(f"{group}/*.yaml")}
+            options |= {"file", *catalogue_names()} if group == "data" else set()
+            if name not in options:
+                raise unknown(
+                    group, name, options - {"file"}, "For your own file, write data.path=FILE." * (group == "data")
+                )
+
+    def _of_groups(self, names: Mapping[str, str]) -> DictConfig:
+        lines = tuple(f"{'+' * (group == 'experiment')}{group}={name}" for group, name in sorted(names.items()))
+        files = (file for folder in self.plugin_folders for file in folder.glob("*/*.yaml"))
+        versions = tuple(file.stat().st_mtime_ns for file in (*_built_in_folder().rglob("*.yaml"), *files))
+        return _read_groups((*lines, self.search_path), versions)
 
 
-def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
-    """One list of overrides for each combination of the comma-separated values and ranges."""
+@functools.lru_cache(256)
+def _read_groups(lines: tuple[str, ...], versions: tuple[int, ...]) -> DictConfig:
+    """Hydra takes 0.1 s for each composition, so a sweep's jobs share theirs, until a file is edited."""
+    with own_hydra():
+        config = hydra.compose("config", list(lines))
+        if "name" in config.negatives:
+            return config
+        # Hydra lets no group choose the default of one that is listed after it.
+        return hydra.compose("config", [*lines, f"negatives={config.model.default_negatives}"])
 
-    def alternatives(line: str) -> list[str]:
-        if _verbatim(line) or not (override := _parse(line)).is_sweep_override():
-            return [line]
-        if not isinstance(override.value(), ChoiceSweep | RangeSweep) or not any(override.sweep_string_iterator()):
-            raise InputError(f"'{line}' does not list its values. Write them out, as in seed=0,1,2 or seed=range(3).")
-        return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
 
-    return [list(job) for job in itertools.product(*map(alternatives, overrides))]
+def key_of(override: str) -> str:
+    return override.lstrip("+").partition("=")[0]
+
+
+def alternatives(line: str) -> list[str]:
+    """One override for each of a line's comma-separated values, or of its range."""
+    if not is_sweep(line):
+        return [line]
+    override = parse(line)
+    if not isinstance(override.value(), ChoiceSweep | RangeSweep) or not any(override.sweep_string_iterator()):
+        raise InputError(
+            f"'{line}' does not list its values. Write them as in seed=0,1,2 or seed=range(3), or add sweeper=optuna."
+        )
+    return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+
+
+def is_sweep(line: str) -> bool:
+    return not _verbatim(line) and parse(line).is_sweep_override()
+
+
+def verbatim_value(overrides: Sequence[str], key: str) -> Any:
+    return dict(filter(None, map(_verbatim, overrides))).get(key)
 
 
 def data_options(overrides: Sequence[str]) -> dict[str, Any]:
     """The checked `data.KEY=VALUE` overrides as keyword arguments, for commands that only read data."""
-    keys = [override.lstrip("+").partition("=")[0] for override in overrides]
+    keys = [key_of(override) for override in overrides]
     for override, key in zip(overrides, keys, strict=True):
         if not key.startswith("data.") or key in ("data.path", "data.name"):
             raise InputError(f"'{override}' does not apply here. Only options of the data do, such as data.seed=1.")
-    data = compose(overrides).values["data"]
+    data = Composer().compose(overrides).values["data"]
     return {name: data[name] for name in (key.split(".")[1] for key in keys)}
 
 
@@ -117,7 +153,8 @@ def _verbatim(override: str) -> tuple[str, Any] | None:
     return key, None if text == "null" else text
 
 
-def _parse(line: str) -> Override:
+@functools.cache
+def parse(line: str) -> Override:
     try:
         override = OverridesParser.create().parse_overrides([line])[0]
     except HydraException as error:
@@ -127,12 +164,12 @@ def _parse(line: str) -> Override:
     return override
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
 @contextmanager
-def _hydra() -> Iterator[None]:
+def own_hydra() -> Iterator[None]:
     """A Hydra of our own, also inside a program that has initialised one."""
     for name in ("file", *catalogue_names()):
         ConfigStore.instance().store(name, {"name": name}, group="data", provider="kgbench")
@@ -149,28 +186,22 @@ def _built_in_folder() -> Path:
     return Path(str(resources.files("kgbench_conf")))
 
 
-def _check_choices(choices: Mapping[str, Override], plugin_folders: Sequence[Path]) -> None:
-    for group, choice in choices.items():
-        options = {
-            file.stem for folder in (_built_in_folder(), *plugin_folders) for file in folder.glob(f"{group}/*.yaml")
-        }
-        options |= set(catalogue_names()) if group == "data" else set()
-        if (name := choice.get_value_string()) not in options:
-            raise unknown(group, name, options, "For your own file, write data.path=FILE." * (group == "data"))
+def _check_form(override: Override) -> None:
+    key, line = override.key_or_group, override.input_line
+    if override.is_sweep_override():
+        raise InputError(f"'{line}' gives several values. Add -m to run them all.")
+    if re.split("[./]", key)[0] in SWEEP_KEYS:
+        raise InputError(f"'{line}' is for sweeps. Add -m.")
+    if key in GROUPS and not isinstance(override.value(), str):
+        raise InputError(f"'{line}' must give one name. Change a part as {key}.KEY=VALUE.")
 
 
-def _check_keys(changes: Sequence[Override], group_lines: Sequence[str]) -> None:
-    if not changes:
-        return
-    try:
-        config: DictConfig = hydra.compose("config", list(group_lines))
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError):
-        return  # the files themselves are at fault, and the caller has that error
-    keys = {key for key, _ in flatten(OmegaConf.to_container(config))}
-    for change in changes:
-        key = change.key_or_group
-        if not any(f"{known}.".startswith(f"{key}.") for known in keys):
-            same_ending = sorted(known for known in keys if known.endswith(f".{key.split('.')[-1]}"))
-            if same_ending:
-                raise InputError(f"Unknown key '{key}'. Did you mean {' or '.join(map(repr, same_ending))}?")
-            raise unknown("key", key, {*keys, *GROUPS})
+def _apply(change: Override, config: DictConfig) -> None:
+    key, keys = change.key_or_group, {key for key, _ in flatten(OmegaConf.to_container(config))}
+    # A model's own keys are free-form, so nothing later would notice an added one that no stage reads.
+    may_be_new = (change.is_add() or change.is_force_add()) and not re.fullmatch(r"model\.\w+|data\..+", key)
+    if not may_be_new and not any(f"{known}.".startswith(f"{key}.") for known in keys):
+        if same_ending := sorted(known for known in keys if known.endswith(f".{key.split('.')[-1]}")):
+            raise InputError(f"Unknown key '{key}'. Did you mean {' or '.join(map(repr, same_ending))}?")
+        raise unknown("key", key, {*keys, *GROUPS})
+    OmegaConf.update(config, key, change.value(), merge=True, force_add=may_be_new)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from kgbench.config.compose import flatten
@@ -19,6 +20,23 @@ def run_identity(settings: Settings, data_sha256: str) -> dict[str, Any]:
 
 def stage_key(settings: Settings, data_sha256: str, name: str, parent_weights: str | None) -> str:
     return digest([_common(settings, data_sha256), name, _stage(settings, name), parent_weights])
+
+
+def arm_key(config: Mapping[str, Any]) -> str:
+    """Equal for the runs of one arm of a comparison: all that can change a result counts, apart from the seed."""
+    trainer = _TRAINER_KEYS | {"max_time", "accelerator", "devices", "num_nodes"}
+    sections = {
+        "data": set(config["data"]) - {"path", "test_graph", "columns", "names"},
+        "model": {"name", "protocol", "stages"},
+        "negatives": set(config["negatives"]) - {"n", "share"},  # which are written into the stages
+        "trainer": trainer,
+        "evaluation": {"selection_rows", "max_scores"},
+    }
+    return digest({name: {key: config[name][key] for key in keys} for name, keys in sections.items()})
+
+
+def arm_name(config: Mapping[str, Any]) -> str:
+    return f"{config['model']['name']}-{config['data']['name']}-{arm_key(config)[:6]}"
 
 
 def digest(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The model and its sizes for a user's own facts, where the user names none. docs/own-data.md has the evidence."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,14 @@ class Recipe(NamedTuple):
     reason: str
 
 
-def choose_recipe(dataset: Dataset) -> Recipe:
+def choose_recipe(dataset: Dataset, given: Mapping[str, str]) -> Recipe:
+    """`given` has the user's overrides by key. Those stand, and another schedule keeps its own sizes."""
     model, reason, settings = _choose(dataset)
-    can_stop = len(dataset.valid) > 0
-    held_out = can_stop or len(dataset.test) > 0
-    lines = [f"{key.replace('stage.', 'model.stages.train.')}={value}" for key, value in settings.items()]
-    overrides = [f"model={model}", *lines, "model.stages.train.patience=3", *["refit=true"] * held_out]
+    settings = settings | {"stage.patience": 3} if given.get("schedule", "=quick").endswith("=quick") else {}
+    if (len(dataset.valid) or len(dataset.test)) and not given.get("test", "").lower().endswith("=false"):
+        settings["refit"] = "true"
+    keys = {key.replace("stage.", "model.stages.train."): value for key, value in {"model": model, **settings}.items()}
+    overrides = [f"{key}={value}" for key, value in keys.items() if key not in given]
     return Recipe(overrides, f"The model is {model}, because {reason}. To choose another, add model=NAME.")
 
 

@@ -43,7 +43,7 @@ class Stage(Section):
 
 
 class Model(Section):
-    model_config = ConfigDict(extra="ignore")  # the other keys reach the stages by interpolation
+    model_config = ConfigDict(extra="allow")  # the other keys reach the stages by interpolation
     name: Annotated[str, Field(pattern=r"^[\w-]+$")]
     protocol: dict[str, Any]
     stages: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Stage | None]
@@ -73,21 +73,18 @@ def _seconds(value: Any) -> Any:
     return sum(int(field) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False))
 
 
-def _one_device(value: Any) -> int:
-    if value not in (1, "auto", [0]):
-        raise ValueError("training runs on one device. Leave it at 1, and choose a GPU with CUDA_VISIBLE_DEVICES")
-    return 1
-
-
 def _precision(value: Any) -> Any:
-    return {"32": "32-true", "bf16": "bf16-mixed"}.get(str(value), value)
+    return {"32": "32-true", "bf16": "bf16-mixed", "16": "16-mixed"}.get(str(value), value)
 
 
 class Trainer(Section):
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
-    devices: Annotated[Literal[1], BeforeValidator(_one_device)]
-    precision: Annotated[Literal["auto", "32-true", "bf16-mixed"], BeforeValidator(_precision)]
-    workers: CountOrZero
+    strategy: Literal["auto", "ddp"]
+    devices: Count | Literal["auto"]
+    num_nodes: Count
+    gpu_memory_gb: Positive | None
+    precision: Annotated[Literal["auto", "32-true", "bf16-mixed", "16-mixed"], BeforeValidator(_precision)]
+    workers: CountOrZero | Literal["auto"]
     max_epochs: Count | None
     max_time: Annotated[Positive | None, BeforeValidator(_seconds)]
     limit_train_batches: Count | Annotated[float, Field(gt=0, le=1)] | None
@@ -100,6 +97,7 @@ class Wandb(Section):
     mode: Literal["offline", "online", "disabled"]
     project: str
     entity: str | None
+    group: str | None
 
 
 class Schedule(Section):
@@ -134,7 +132,7 @@ class Settings(Section):
 
 def check(config: Config) -> Settings:
     """Checked settings, with the keys that act on every stage written into the stages."""
-    settings = _validate(Settings, config.values, "", config.aliases)
+    settings = validated(Settings, config.values, "", config.aliases)
     if not settings.stages:
         raise InputError("model.stages is empty. Keep at least one stage.")
     _check_part("sampler", settings.sampler, "negatives", config.aliases)
@@ -162,7 +160,8 @@ def _check_pairing(settings: Settings, module: str, network: str) -> None:
         raise InputError(f"{pairing}. Use model={sampler.only_for}, or another sampler.")
     if network in sampler.not_for:
         raise InputError(f"{pairing}. Choose another sampler.")
-    if settings.trainer.workers and (sampler.reads_network or not registry.find("module", module).forks):  # type: ignore[attr-defined]
+    trainer: Any = registry.find("module", module)
+    if settings.trainer.workers not in (0, "auto") and (sampler.reads_network or not trainer.forks):
         raise InputError(f"{pairing} through loader workers. Set trainer.workers=0.")
 
 
@@ -180,7 +179,7 @@ def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) ->
     }
     ignored = set(_SHARED_LOSS_KEYS) - set(fields) if kind == "loss" else set()
     given = {name: value for name, value in values.items() if name not in ignored}
-    checked = _validate(
+    checked = validated(
         create_model(kind, __base__=Section, name=(str, ...), **fields), given, key, aliases
     ).model_dump()
     for inner in set(registry.KINDS) & set(checked):
@@ -188,7 +187,7 @@ def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) ->
     return checked
 
 
-def _validate(schema: type[Checked], values: Mapping[str, Any], prefix: str, aliases: Mapping[str, str]) -> Checked:
+def validated(schema: type[Checked], values: Mapping[str, Any], prefix: str, aliases: Mapping[str, str]) -> Checked:
     try:
         return schema.model_validate(values)
     except ValidationError as error:

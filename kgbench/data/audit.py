@@ -69,7 +69,7 @@ def _findings(report: dict[str, Any]) -> list[str]:
 
 def _hazards(dataset: Dataset, rules: Rules) -> dict[str, Any]:
     """The counts that findings are made from."""
-    in_train = dataset.index(dataset.train)
+    in_train = dataset.graph.known
     implied = dataset.index(implied_triples(dataset.graph, rules)[0])
     report: dict[str, Any] = {}
     for split in ("valid", "test"):
@@ -129,7 +129,7 @@ def _repeats(dataset: Dataset) -> dict[str, Any]:
 
 
 def _reversals(dataset: Dataset, rules: Rules) -> dict[str, Any]:
-    in_train = dataset.index(dataset.train)
+    in_train = dataset.graph.known
     report: dict[str, Any] = {"symmetric_relations": [], "inverse_relations": []}
     for split in ("valid", "test"):
         reverse = dataset.split(split)[:, ::-1]
@@ -154,7 +154,7 @@ def _baselines(dataset: Dataset, rules: Rules) -> dict[str, Any]:
     if len(rows) > (affordable := max(1, MAX_SCORES // (2 * dataset.num_entities))):
         rows, suffix = np.random.default_rng(0).choice(rows, affordable, replace=False), "subset/"
     rows = rows[np.argsort(rows[:, RELATION], kind="stable")]  # queries of one relation share their frequencies
-    graph, known = dataset.graph, dataset.index(dataset.all_triples())
+    graph, known = dataset.graph, dataset.known
     report: dict[str, Any] = {}
     for prefix, scorer in (("baseline", frequency_scorer(graph)), ("inverse_rule", inverse_rule_scorer(graph, rules))):
         ranks = rank_triples(scorer, rows, known, memory_mb=RANKING_MEMORY_MB).filtered

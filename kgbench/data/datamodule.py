@@ -8,6 +8,7 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from kgbench.errors import InputError
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
 from kgbench.nn.batch import Batch, Negatives
@@ -21,6 +22,7 @@ class TriplesDataModule(LightningDataModule):
 
     draw: Draw
     workers = 0
+    forks = True  # whether its batches can be made in workers
 
     def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
         super().__init__()
@@ -38,6 +40,7 @@ class TriplesDataModule(LightningDataModule):
         parallel: dict[str, Any] = {
             "num_workers": self.workers,
             "persistent_workers": True,
+            "pin_memory": torch.cuda.is_available(),
             "multiprocessing_context": "fork",
         }
         return DataLoader(
@@ -58,19 +61,31 @@ class Steps(Sampler[Step]):
 
     def __init__(self, rows: int, batch_size: int, seed: int, smallest: int = 1) -> None:
         self.rows, self.batch_size, self.seed = rows, batch_size, seed
-        self.starts = range(0, rows - smallest + 1, batch_size)
-        self.epoch = 0
+        self.smallest, self.epoch = smallest, 0
+        self.divide(0, 1, 1)
+
+    def divide(self, rank: int, ranks: int, passes: int) -> None:
+        """Give this rank its share of each batch, in so many passes. A last batch too small to divide is dropped."""
+        self.pieces, self.own = ranks * passes, range(rank, ranks * passes, ranks)
+        self.starts = range(0, self.rows - self.smallest * self.pieces + 1, self.batch_size)
+        if min(self.rows, self.batch_size) < self.smallest * self.pieces:
+            raise InputError(
+                f"A batch of {min(self.rows, self.batch_size)} is too small for this model in {self.pieces} part(s). "
+                "Raise the stage's batch_size, or use more facts or fewer devices."
+            )
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.starts) * len(self.own)
 
     def __iter__(self) -> Iterator[Step]:
         order = np.random.default_rng(derive_seed(self.seed, "order", self.epoch)).permutation(self.rows)
         for step, start in enumerate(self.starts):
-            yield order[start : start + self.batch_size], derive_seed(self.seed, "negatives", self.epoch, step)
+            for piece in self.own:
+                seed = derive_seed(self.seed, "negatives", self.epoch, step * self.pieces + piece)
+                yield order[start : start + self.batch_size][piece :: self.pieces], seed
 
 
 class _Batches(Dataset[Batch]):

@@ -46,7 +46,7 @@ class Dataset:
     def num_relations(self) -> int:
         return len(self.relations)
 
-    @property
+    @cached_property
     def graph(self) -> Graph:
         """All that training is given."""
         return Graph(
@@ -75,6 +75,11 @@ class Dataset:
     def index(self, triples: np.ndarray) -> KnownTriples:
         """Look-ups over any triples of this vocabulary."""
         return KnownTriples(triples, self.num_entities, self.num_relations)
+
+    @cached_property
+    def known(self) -> KnownTriples:
+        """The facts of all splits."""
+        return self.index(self.all_triples())
 
     def all_for_training(self) -> Dataset:
         """The same vocabulary with nothing held out."""

@@ -6,7 +6,6 @@ import torch
 from kgbench.data.datamodule import Steps, TriplesDataModule
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.edges import both_ways
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed, undirected
 from kgbench.nn.batch import Batch
@@ -21,7 +20,7 @@ class DirectedDataModule(TriplesDataModule):
 
     def __init__(self, graph: Graph, batch_size: int | None, seed: int, together: int) -> None:
         super().__init__(graph, batch_size, seed)
-        known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        known = graph.known
         keys = np.column_stack([known.query_key(graph.triples, slot) for slot in (HEAD, TAIL)]).ravel()
         shuffled = np.random.default_rng(derive_seed(seed, "groups")).permutation(len(keys))
         self.order = shuffled[np.argsort(keys[shuffled], kind="stable")]  # 2 * row + whether it asks for the tail

@@ -18,6 +18,7 @@ from kgbench.evaluation.ranker import (
     DEFAULT_MEMORY_MB,
     Ranks,
     ScoreAll,
+    by_fact,
     chunks,
     prefixed,
     rank_first,
@@ -50,6 +51,8 @@ class Inductive(Protocol):
     ) -> None:
         super().__init__(dataset, limits._replace(selection_rows=min(rows, limits.selection_rows)))
         self.select = select
+        if select != "mrr":
+            self.reported = ("sampled/mrr", "sampled/hits@10", "auc_pr", "mrr", "hits@10")
 
     @property
     def criteria(self) -> dict[str, Criterion]:
@@ -69,22 +72,21 @@ class Inductive(Protocol):
         network, baseline = checkpoint.network(world.graph), Connectivity(world.graph)
         predictor = network.predictor(0)
         candidates = Candidates(world, split, np.arange(len(world.split(split))))
-        headline = prefixed(
-            split, candidates.metrics(predictor.score, predictor.score_all if network.reciprocal else None)
-        )
+        own, outcomes = candidates.metrics(predictor.score, predictor.score_all if network.reciprocal else None)
+        headline, outcomes = prefixed(split, own), prefixed(f"{split}/sampled", outcomes)
         results: dict[str, Any] = {f"{split}/graph": world.name, **headline}
         results |= {
-            baseline_key(key): value for key, value in prefixed(split, candidates.metrics(baseline.score)).items()
+            baseline_key(key): value for key, value in prefixed(split, candidates.metrics(baseline.score)[0]).items()
         }
         if not self._is_full(split):
-            return Measured(results, headline)
+            return Measured(results, headline, {}, outcomes)
         ranking = Ranking(world, self.limits)
         ranks = ranking.rank(predictor.score_all, split)
         full = ranking.report(ranks, predictor.score, split)
         results |= full.results | prefixed(ranking.prefix(split), tie_bounds(ranks))
         connected = summarise(ranking.rank(baseline.score_all, split).filtered)
         results |= prefixed(baseline_key(f"{ranking.prefix(split)}/connectivity"), connected)
-        return Measured(results, headline | full.headline, full.tables)
+        return Measured(results, headline | full.headline, full.tables, {**outcomes, **full.outcomes})
 
     def is_measured(self, results: Mapping[str, Any], split: str) -> bool:
         lacks_full = self._is_full(split) and not Ranking(self.world(split), self.limits).is_measured(results, split)
@@ -124,7 +126,7 @@ class Candidates:
         self.facts, self.num_entities = world.split(split)[rows], world.num_entities
         queries, slots = np.tile(self.facts, (2, 1)), np.repeat([HEAD, TAIL], len(rows))
         anchors, seed = queries[np.arange(len(queries)), 2 - slots], derive_seed("candidates", split)
-        rejected = world.index(world.train).answers(queries, slots).including(anchors)
+        rejected = world.graph.known.answers(queries, slots).including(anchors)
         drawn = draw_uniform(rejected, world.num_entities, CANDIDATES - 1, seed)
         # Where the graph leaves no false candidate, the answer stands in: the query then counts as all ties.
         answers = queries[np.arange(len(queries)), slots, None]
@@ -150,9 +152,12 @@ class Candidates:
         true = np.arange(len(scores)) % 2 == 0
         return {"auc_pr": average_precision(scores, true), "auc_roc": roc_auc(scores, true)}
 
-    def metrics(self, score: Score, score_all: ScoreAll | None = None) -> dict[str, float]:
+    def metrics(
+        self, score: Score, score_all: ScoreAll | None = None
+    ) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+        """With each fact's own."""
         if not len(self.facts):
-            return {"sampled/queries": 0}
+            return {"sampled/queries": 0}, {}
         ranks = self.ranks(score, score_all)
         metrics = summarise(ranks.filtered, _HITS_AT) | {"tied": float(np.mean(ranks.tied > 0))} | tie_bounds(ranks)
-        return prefixed("sampled", metrics) | self.areas(score)
+        return prefixed("sampled", metrics) | self.areas(score), by_fact(ranks.filtered.reshape(2, -1), _HITS_AT)

@@ -17,3 +17,13 @@ def prefix_in(metrics: Mapping[str, Any], split: str) -> str | None:
 
 def value_of(metrics: Mapping[str, Any], split: str, name: str) -> Any:
     return metrics.get(f"{prefix_in(metrics, split)}/{name}")
+
+
+def headline(results: Mapping[str, Any], split: str, metric: str | None = None) -> str | None:
+    """The key of a split's metric, by default of the first that its task reports; None if it was not measured."""
+    name = metric or results["reported"].split()[0]
+    return next((key for key in (f"{split}/{name}", f"{split}/subset/{name}") if key in results), None)
+
+
+def lower_is_better(key: str) -> bool:
+    return key.endswith(("mse", "mae", "mr", "_s", "_mb"))

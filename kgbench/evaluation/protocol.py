@@ -40,12 +40,14 @@ class Measured(NamedTuple):
     results: dict[str, float]
     headline: dict[str, float]  # the few that are kept of every stage
     tables: Mapping[str, Rows] = {}  # by the name of their plot in reporting/plots.py
+    outcomes: Mapping[str, np.ndarray] = {}  # key of the results -> (facts,) values, whose mean it is
 
 
 class Protocol:
     """Its keyword-only parameters are the settings under `model.protocol`."""
 
     IGNORES_CONFIDENCE = "This model takes every fact as true: it does not use the confidences. model=calibrated does."
+    reported: tuple[str, ...] = ("mrr", "hits@1", "hits@3", "hits@10")  # in reports, which compare by the first
 
     def __init__(self, dataset: Dataset, limits: Limits = Limits()) -> None:  # noqa: B008
         self.dataset, self.limits = dataset, limits
@@ -74,12 +76,14 @@ class Protocol:
         """What the user should know about how this data will be used."""
         remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
         if self.dataset.inductive is not None:
-            remarks.append("This model cannot score new entities: it is not tested on the second graph. model=nbfnet is.")
+            remarks.append(
+                "This model cannot score new entities: it is not tested on the second graph. model=nbfnet is."
+            )
         return remarks
 
-    @cached_property
+    @property
     def known(self) -> KnownTriples:
-        return self.dataset.index(self.dataset.all_triples())
+        return self.dataset.known
 
     @cached_property
     def selection_rows(self) -> np.ndarray:

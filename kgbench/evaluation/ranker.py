@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from kgbench.jit import kernel
 
 # (queries (rows, 3), slot) -> (rows, candidates) scores of every id in that slot; higher is more plausible.
 ScoreAll = Callable[[np.ndarray, int], np.ndarray]
+
+Value = TypeVar("Value")
 
 DEFAULT_MEMORY_MB = 64
 HITS_AT = (1, 3, 10)
@@ -116,7 +118,13 @@ def tie_bounds(ranks: Ranks) -> dict[str, float]:
     return {f"{name}/{key}": metrics[key] for name, metrics in bounds.items() for key in shown}
 
 
-def prefixed(prefix: str, metrics: dict[str, float]) -> dict[str, float]:
+def by_fact(ranks: np.ndarray, hits_at: tuple[int, ...] = HITS_AT) -> dict[str, np.ndarray]:
+    """What `summarise` averages, from (sides, facts) ranks. A fact's two queries go together, so they count as one."""
+    terms = {"mrr": 1 / ranks, "mr": ranks} | {f"hits@{k}": ranks <= k for k in hits_at}
+    return {key: values.mean(0) for key, values in terms.items()}
+
+
+def prefixed(prefix: str, metrics: dict[str, Value]) -> dict[str, Value]:
     return {f"{prefix}/{key}": value for key, value in metrics.items()}
 
 

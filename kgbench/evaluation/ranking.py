@@ -12,7 +12,16 @@ from kgbench.evaluation.breakdown import breakdown
 from kgbench.evaluation.classification import Score, classification_metrics
 from kgbench.evaluation.keys import baseline_key, value_of
 from kgbench.evaluation.protocol import MAIN, Criterion, Measured, Protocol, seeded_subset
-from kgbench.evaluation.ranker import Ranks, ScoreAll, chunks, prefixed, rank_triples, summarise, summarise_sides
+from kgbench.evaluation.ranker import (
+    Ranks,
+    ScoreAll,
+    by_fact,
+    chunks,
+    prefixed,
+    rank_triples,
+    summarise,
+    summarise_sides,
+)
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.registry import register
 
@@ -87,4 +96,6 @@ class Ranking(Protocol):
                 results[f"{self.prefix(split)}/{group['by']}/{group['group']}/mrr"] = group["mrr"]
         if split == "test":
             results |= prefixed("test/classification", classification_metrics(score, self.dataset, self.known))
-        return Measured(results, headline, {"breakdown": groups})
+        seen = self.dataset.seen_rows(split)[self.rows(split)]
+        outcomes = by_fact(ranks.filtered) | prefixed("seen", by_fact(ranks.filtered[:, seen]))
+        return Measured(results, headline, {"breakdown": groups}, prefixed(self.prefix(split), outcomes))

@@ -11,7 +11,7 @@ from kgbench.evaluation.baselines import relation_counter
 from kgbench.evaluation.classification import Score, best_threshold
 from kgbench.evaluation.keys import baseline_key
 from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured
-from kgbench.evaluation.ranker import ScoreAll, prefixed, rank_triples, summarise
+from kgbench.evaluation.ranker import Ranks, ScoreAll, Value, by_fact, prefixed, rank_triples, summarise
 from kgbench.evaluation.ranking import Ranking
 from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
 from kgbench.graph.random import derive_seed
@@ -32,6 +32,8 @@ class RelationRanking(Ranking):
     def __init__(self, dataset: Dataset, limits: Limits, *, negatives: str) -> None:
         super().__init__(dataset, limits)
         self.by_relations = negatives == "relation"
+        if self.by_relations:
+            self.reported = ("relation/accuracy", "relation/hits@3", "relation/mrr")
 
     @property
     def criteria(self) -> dict[str, Criterion]:
@@ -42,31 +44,32 @@ class RelationRanking(Ranking):
     def validate(self, network: Network) -> dict[str, float]:
         if not self.by_relations:
             return super().validate(network)
-        metrics = self.metrics(network.predictor(0).score_all, self.dataset.valid[self.selection_rows])
+        metrics = summarise_relations(
+            self.relation_ranks(network.predictor(0).score_all, self.dataset.valid[self.selection_rows])
+        )
         return {f"{self.selection_prefix}/relation/{key}": metrics[key] for key in ("accuracy", "mrr")}
 
     def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
         network: Any = checkpoint.network(self.dataset.graph)
         predictor, facts = network.predictor(2 * len(self.rows(split))), self.dataset.split(split)
         measured = self.report(self.rank(predictor.score_all, split), predictor.score, split)
-        own = self.metrics(predictor.score_all, facts)
+        own = summarise_relations(ranks := self.relation_ranks(predictor.score_all, facts))
         if len(facts) and not network.encoder.by_edges:
             rows = self.triples(split)
-            sampled = self.metrics(
-                network.sampled_relation_scores, rows, _SAMPLED_ROWS * 4 * self.dataset.num_relations / 2**20
-            )
+            memory_mb = _SAMPLED_ROWS * 4 * self.dataset.num_relations / 2**20
+            sampled = summarise_relations(self.relation_ranks(network.sampled_relation_scores, rows, memory_mb))
             measured.results[f"{self.prefix(split)}/relation/sampled/accuracy"] = sampled["accuracy"]
         if split == "test" and len(facts) and len(self.dataset.valid):
             own |= self.binary(predictor.score)
-        counted = prefixed(f"{split}/relation", self.metrics(relation_counter(self.dataset.graph), facts))
+        counted = prefixed(
+            f"{split}/relation", summarise_relations(self.relation_ranks(relation_counter(self.dataset.graph), facts))
+        )
         results = prefixed(f"{split}/relation", own) | {baseline_key(key): value for key, value in counted.items()}
-        return measured._replace(results=measured.results | results)
+        outcomes = {**measured.outcomes, **prefixed(f"{split}/relation", _renamed(by_fact(ranks.filtered, (1, 3))))}
+        return measured._replace(results=measured.results | results, outcomes=outcomes)
 
-    def metrics(self, score_all: ScoreAll, facts: np.ndarray, memory_mb: float | None = None) -> dict[str, float]:
-        """Accuracy is Hits@1 among the R relations, so a tie at the top is a miss."""
-        ranks = rank_triples(score_all, facts, self.known, (RELATION,), memory_mb or self.limits.memory_mb)
-        metrics = summarise(ranks.filtered, (1, 3)) | prefixed("raw", summarise(ranks.raw, (1, 3)))
-        return {key.replace("hits@1", "accuracy"): value for key, value in metrics.items()}
+    def relation_ranks(self, score_all: ScoreAll, facts: np.ndarray, memory_mb: float | None = None) -> Ranks:
+        return rank_triples(score_all, facts, self.known, (RELATION,), memory_mb or self.limits.memory_mb)
 
     def binary(self, score: Score) -> dict[str, float]:
         """Over the test facts and each with one relation that no split has: true above 0, or above a validated cut."""
@@ -81,3 +84,12 @@ class RelationRanking(Ranking):
         return {
             f"binary/{name}": float(np.mean((scores > at) == true)) for name, at in (("at_zero", 0), ("accuracy", cut))
         }
+
+
+def summarise_relations(ranks: Ranks) -> dict[str, float]:
+    return _renamed(summarise(ranks.filtered, (1, 3)) | prefixed("raw", summarise(ranks.raw, (1, 3))))
+
+
+def _renamed(metrics: dict[str, Value]) -> dict[str, Value]:
+    """Accuracy is Hits@1 among the R relations, so a tie at the top is a miss."""
+    return {key.replace("hits@1", "accuracy"): value for key, value in metrics.items()}

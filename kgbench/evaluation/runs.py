@@ -42,7 +42,7 @@ def measure_stored(folder: RunFolder, protocol: Protocol, split: str, device: to
 
 
 def store(folder: RunFolder, split: str, measured: Measured) -> None:
-    write_tables(folder, split, measured.tables)
+    write_tables(folder, split, measured)
     write_json(folder.results, measured.results)
 
 

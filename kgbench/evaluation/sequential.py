@@ -10,7 +10,7 @@ from kgbench.bounds import Count
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.beam import best_pairs, complete, precision_curve
 from kgbench.evaluation.protocol import Limits, Measured
-from kgbench.evaluation.ranker import Ranks, chunks, prefixed, rank_answers, rank_triples, summarise
+from kgbench.evaluation.ranker import Ranks, by_fact, chunks, prefixed, rank_answers, rank_triples, summarise
 from kgbench.evaluation.ranking import Ranking
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed, replace_slot
@@ -34,17 +34,18 @@ class SequentialRanking(Ranking):
         if not predictor.network.sequential or not len(self.rows(split)):
             return super().measure(checkpoint, split)
         plain, enhanced = self._rank_both(predictor, split)
-        results, headline, tables = self.report(enhanced, predictor.score, split)
+        results, headline, tables, outcomes = self.report(enhanced, predictor.score, split)
         relations = self.relation_ranks(predictor, split)
         others = {"unenhanced": plain.filtered, "cascade": relations * enhanced.filtered, "next_relation": relations}
         for name, ranks in others.items():
             results |= prefixed(f"{self.prefix(split)}/{name}", summarise(ranks))
+            outcomes = {**outcomes, **prefixed(f"{self.prefix(split)}/{name}", by_fact(ranks))}
         if split == "test":
             beam = complete(predictor, *best_pairs(predictor, self.widths[0]), self.widths[1])
             curve = precision_curve(beam.triples, self.dataset)
             results |= prefixed("test/beam", {key: value for key, value in curve[-1].items() if value is not None})
             tables = {**tables, "precision": curve}
-        return Measured(results, headline, tables)
+        return Measured(results, headline, tables, outcomes)
 
     def relation_ranks(self, predictor: DskgPredictor, split: str) -> np.ndarray:
         """(2, rows): each query's relation among all 2R under p(r | s), filtering the others that s has."""

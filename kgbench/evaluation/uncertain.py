@@ -66,6 +66,8 @@ class UncertainRanking(Ranking):
     `one` keeps the best by `overall`: weighted MRR over the root of MSE plus mixed MSE.
     """
 
+    reported = ("mse", "mixed_mse", "wmrr", "ndcg")
+
     def __init__(self, dataset: Dataset, limits: Limits, *, checkpoints: Literal["one", "two"]) -> None:
         super().__init__(dataset, limits)
         if dataset.confidence is None:
@@ -97,9 +99,9 @@ class UncertainRanking(Ranking):
             return super().measure(checkpoint, split)
         predictor, prefix = self.predictor(checkpoint, split), self.prefix(split)
         ranks = self.rank(predictor.score_all, split)
-        results, headline, tables = self.report(ranks, predictor.score, split)
+        results, headline, tables, outcomes = self.report(ranks, predictor.score, split)
         guesses = self.guesses(checkpoint.network(self.dataset.graph, CONFIDENCE).confidences, split, rows)
-        novel = ~self.dataset.index(self.dataset.train).contains(self.triples(split))
+        novel = ~self.dataset.graph.known.contains(self.triples(split))
         counted = self.rank(frequency_scorer(self.dataset.graph), split, (TAIL,))
         for keys, among in ((prefix, np.ones_like(novel)), (f"{prefix}/novel", novel)):
             own = {"rows": int(among.sum())} | guesses.errors(among) | self._weighted(ranks, guesses.targets, among)
@@ -113,7 +115,10 @@ class UncertainRanking(Ranking):
         gains = ndcgs(predictor.score_all, tested, everything, self.dataset.num_entities, self.limits.memory_mb)
         if self.checkpoints == "two":
             results |= {f"checkpoint/{purpose}/epoch": epoch for purpose, epoch in checkpoint.epochs.items()}
-        return Measured(results | prefixed(prefix, gains), headline, {**tables, "calibration": guesses.calibration()})
+        errors, weights = guesses.true - guesses.targets, guesses.targets / max(guesses.targets.mean(), 1e-12)
+        each = prefixed(prefix, {"mse": errors**2, "mae": abs(errors), "wmrr": weights / ranks.filtered[-1]})
+        tables = {**tables, "calibration": guesses.calibration()}
+        return Measured(results | prefixed(prefix, gains), headline, tables, {**outcomes, **each})
 
     def remarks(self) -> list[str]:
         return [remark for remark in super().remarks() if remark != self.IGNORES_CONFIDENCE]

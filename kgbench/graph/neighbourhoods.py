@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kgbench.graph.csr import expand_spans, row_pointers, sorted_distinct
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import random_below
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed, replace_slot
 from kgbench.jit import kernel
@@ -38,7 +37,7 @@ class NeighbourhoodSampler:
 
     def __init__(self, graph: Graph, hops: int, fan_out: int, mask: Mask) -> None:
         self.hops, self.fan_out, self.mask, size = hops, fan_out, mask, graph.num_entities
-        self.sizes, self.known = (size, graph.num_relations), KnownTriples(graph.triples, size, graph.num_relations)
+        self.sizes, self.known = (size, graph.num_relations), graph.known
         self.keys = sorted_distinct(_keys(graph.triples, *self.sizes))
         senders, receivers, types = self.edges(slice(None))
         self.edge_starts = row_pointers(receivers, size)

@@ -7,7 +7,6 @@ import numpy as np
 from numba import prange
 
 from kgbench.graph.edges import InEdges
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.graph.walks import NOBODY, Neighbours, distances_from, walk
 from kgbench.jit import kernel
@@ -71,7 +70,7 @@ class Extractor:
         self.hops, self.max_nodes, self.mask_target = hops, max(2, min(max_nodes, graph.num_entities)), mask_target
         self.neighbours = Neighbours.of(graph.triples[:, HEAD], graph.triples[:, TAIL], graph.num_entities)
         self.in_edges = InEdges(graph.triples, graph.num_entities, graph.num_relations)
-        self.known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        self.known = graph.known
         self._looped = np.zeros(graph.num_entities, bool)
         self._looped[graph.triples[graph.triples[:, HEAD] == graph.triples[:, TAIL], HEAD]] = True
         self._scratch = np.zeros((0, graph.num_entities), np.uint8)

@@ -1,8 +1,13 @@
 """The slots of a triple, and the training graph that models and samplers are given."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from kgbench.graph.known import KnownTriples
 
 HEAD, RELATION, TAIL = 0, 1, 2
 
@@ -15,6 +20,12 @@ class Graph:
     num_entities: int
     num_relations: int
     confidence: np.ndarray | None = None  # (rows,) float32
+
+    @cached_property
+    def known(self) -> "KnownTriples":
+        from kgbench.graph.known import KnownTriples
+
+        return KnownTriples(self.triples, self.num_entities, self.num_relations)
 
 
 def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:

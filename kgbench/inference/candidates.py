@@ -8,7 +8,6 @@ import torch
 from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.beam import Sequential, best_pairs, complete
 from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.statistics import degrees, fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, undirected
 from kgbench.inference.answers import open_scores, top_answers
@@ -37,7 +36,7 @@ class Proposer:
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.roles, self.degrees = graph, Roles(graph), degrees(graph)
-        self.known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        self.known = graph.known
         tails_per_head, heads_per_tail = fan_outs(graph)
         self.open_slots = np.where(tails_per_head <= heads_per_tail, TAIL, HEAD)
 

@@ -17,7 +17,7 @@ def explanations(network: Network, labels: Labels, triples: np.ndarray, slots: n
         network.explain(triple, HEAD if slot == HEAD else TAIL, PATHS)
         for triple, slot in zip(triples, slots, strict=True)
     ]
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for place in range(PATHS):
         own = [paths[place] if place < len(paths) else None for paths in found]
         columns[f"path_{place + 1}"] = pd.Series([_text(path, labels) if path else "" for path in own], dtype="str")

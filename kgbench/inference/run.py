@@ -20,7 +20,6 @@ from kgbench.errors import InputError
 from kgbench.evaluation.protocol import CONFIDENCE
 from kgbench.files import user_path
 from kgbench.folder import BEST, REFIT, RunFolder
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.explanations import explanations
@@ -47,6 +46,11 @@ class Run:
             self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.all_for_training().graph
             self.network = self._checkpoint.network(self._graph)
 
+    @property
+    def names_relations(self) -> bool:
+        """It was trained and chosen for (h, ?, t)."""
+        return self.results["reported"].startswith("relation/")
+
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
@@ -57,7 +61,7 @@ class Run:
         if not self.network.inductive:
             raise InputError(
                 f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
-                "cannot predict on another graph. Train it on that graph, or use an inductive one, such as model=nbfnet."
+                "cannot predict on another graph. Train it on that graph, or use an inductive one: model=nbfnet."
             )
         source = facts if isinstance(facts, pd.DataFrame) else user_path(facts)
         dataset = load_own(source, None, {"valid": 0, "test": 0}, 0).with_relations_of(self._trained_on)
@@ -116,7 +120,9 @@ class Run:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
 
-    def predict_file(self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False, explain: bool = False) -> pd.DataFrame:
+    def predict_file(
+        self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False, explain: bool = False
+    ) -> pd.DataFrame:
         """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1."""
         from kgbench.inference.queries import PLACEHOLDER, query_ids, read_queries
 
@@ -131,7 +137,7 @@ class Run:
         parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
         for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
             rows = np.flatnonzero(queries[:, slot] == OPEN)
-            part = answer(predictor, np.maximum(queries[rows], 0), slot, top, self._known, known)
+            part = answer(predictor, np.maximum(queries[rows], 0), slot, top, self.dataset.known, known)
             parts.append(part._replace(queries=rows[part.queries]))
         triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(rows, kind="stable")
@@ -176,9 +182,9 @@ class Run:
             return self.tested.examples(split, count)
         facts = self.dataset.split(split)
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
-        training = self.dataset.index(self.dataset.train)
+        training = self.dataset.graph.known
         network = self._evaluated if self.dataset is self._trained_on else self._best.network(self.dataset.graph)
-        slot = RELATION if self.results["negatives"] == "relation" else TAIL
+        slot = RELATION if self.names_relations else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, training, keep_known=False)
         table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
         return table.drop(columns=["confidence"] * (network.uncertain and self.results["refit"]))  # a refit saw them
@@ -186,10 +192,6 @@ class Run:
     @cached_property
     def labels(self) -> Labels:
         return Labels(self.dataset)
-
-    @cached_property
-    def _known(self) -> KnownTriples:
-        return self.dataset.index(self.dataset.all_triples())
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -213,11 +215,13 @@ class Run:
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
-        found = self._suggester.suggest((head, relation, tail), trial, top, self._known.contains)
+        found = self._suggester.suggest((head, relation, tail), trial, top, self.dataset.known.contains)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
-            facts = np.unique(self._known.triples[matches(self._known.triples, (head, relation, tail))], axis=0)
+            facts = np.unique(
+                self.dataset.known.triples[matches(self.dataset.known.triples, (head, relation, tail))], axis=0
+            )
             scores = self._predictor.score(facts)
             best = np.argsort(-scores, kind="stable")[:top]
             supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))
@@ -231,7 +235,7 @@ class Run:
 
     def _table(self, triples: np.ndarray, scores: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
         sure = {"confidence": self._confident.confidences(triples)} if self.network.uncertain else {}
-        return self.labels.table(triples, score=scores, **sure, known=self._known.contains(triples), **columns)
+        return self.labels.table(triples, score=scores, **sure, known=self.dataset.known.contains(triples), **columns)
 
     def _check(self, top: int | None, explain: bool) -> None:
         if top is not None and not (isinstance(top, Integral) and top > 0):

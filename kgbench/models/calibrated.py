@@ -9,7 +9,6 @@ from kgbench.bounds import CountOrZero
 from kgbench.config.settings import Stage
 from kgbench.data.uncertain import UncertainDataModule
 from kgbench.graph.corrupt import false_triples
-from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
 from kgbench.models.contrastive import Contrastive
@@ -39,7 +38,7 @@ class CalibratedModule(Contrastive):
         assert graph.confidence is not None
         order = np.random.default_rng(derive_seed(self.seed, "aside")).permutation(len(graph.triples))
         aside, kept = np.split(order, [min(self.set_aside, int(_LARGEST_SHARE * len(order)))])
-        known = KnownTriples(graph.triples, graph.num_entities, graph.num_relations)
+        known = graph.known
         false = false_triples(graph.triples[aside], known, _FALSE_PER_SIDE, self.seed)[0]
         self.examples = (  # facts and false triples weigh the same in all
             np.concatenate([graph.triples[aside], false]),

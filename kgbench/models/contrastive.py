@@ -46,7 +46,7 @@ class Contrastive(LightningModule):
         return shared and self.stage.loss["name"] == "softmax" and negatives.weights is None
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        by_rows = self.stage.row_updates and self.device.type == "cpu"
+        by_rows = self.stage.row_updates and self.device.type == "cpu" and self.trainer.world_size == 1
         tables = [module for module in self.network.modules() if isinstance(module, nn.Embedding)]
         for table in tables:
             table.sparse = by_rows
@@ -56,7 +56,7 @@ class Contrastive(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         # Both are functions of the epoch's number alone, so resuming or training on changes nothing.
-        torch.manual_seed(derive_seed(self.seed, "dropout", self.current_epoch))
+        torch.manual_seed(derive_seed(self.seed, "dropout", self.current_epoch) + self.global_rank)
         halvings = self.current_epoch // self.stage.lr_halves_every if self.stage.lr_halves_every else 0
         rates = self.stage.lr, self.stage.network_lr or self.stage.lr
         for group, rate in zip(self.trainer.optimizers[0].param_groups, rates, strict=True):

@@ -8,7 +8,6 @@ from kgbench.bounds import Count
 from kgbench.config.settings import Stage
 from kgbench.data.datamodule import TriplesDataModule
 from kgbench.data.sequences import DirectedDataModule
-from kgbench.errors import InputError
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.models.contrastive import Contrastive
 from kgbench.nn.batch import Batch, Negatives
@@ -27,8 +26,6 @@ class DskgModule(Contrastive):
     def __init__(self, network: Dskg, stage: Stage, seed: int, *, together: Count) -> None:
         super().__init__(network, stage, seed)
         self.together = together
-        if stage.batch_size == 1:
-            raise InputError("This model normalises each batch, so its batch_size must be 2 or more.")
 
     def data_module(self, graph: Graph) -> TriplesDataModule:
         return DirectedDataModule(graph, self.stage.batch_size, self.seed, self.together)

@@ -10,3 +10,7 @@ from kgbench.registry import register
 class AllEntities(LogUniformSampler):
     def __init__(self, graph: Graph, wanted: Wanted, *, spare_known: bool) -> None:
         super().__init__(graph, wanted._replace(shared=graph.num_entities), spare_known=spare_known)
+
+    @classmethod
+    def count(cls, graph: Graph, each: int, shared: int | None) -> tuple[int, bool]:
+        return graph.num_entities, True

@@ -24,6 +24,10 @@ class LogUniformSampler(NegativeSampler):
         self.by_frequency = np.argsort(-degrees(graph), kind="stable")
         self.chances = np.log1p(1 / (1 + np.argsort(self.by_frequency))) / np.log1p(graph.num_entities)  # by id
 
+    @classmethod
+    def count(cls, graph: Graph, each: int, shared: int | None) -> tuple[int, bool]:
+        return min(shared or each, graph.num_entities), True
+
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
         random, rows = np.random.default_rng(seed), np.arange(len(positives))
         slots, count = self.choose_slots(positives, random), self.wanted.shared or self.wanted.each

@@ -40,10 +40,15 @@ class NegativeSampler(Callback):
         self.graph = graph
         self.wanted = wanted
         self._given_slots: np.ndarray | None = None
-        spared = graph.triples
+        self.known = graph.known
         if wanted.likely_true is not None:
-            spared = np.concatenate([spared, likely_true(graph, wanted.likely_true)])
-        self.known = KnownTriples(spared, graph.num_entities, graph.num_relations)
+            spared = np.concatenate([graph.triples, likely_true(graph, wanted.likely_true)])
+            self.known = KnownTriples(spared, graph.num_entities, graph.num_relations)
+
+    @classmethod
+    def count(cls, graph: Graph, each: int, shared: int | None) -> tuple[int, bool]:
+        """At the least, how many negatives a positive gets; and whether the batch may share them."""
+        return (each, False) if shared is None else (min(each, shared, graph.num_entities), True)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         trainer.datamodule.draw = self.draw_in  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.neighbourhoods import Edges
 from kgbench.nn.kernels.aggregate import weighted_sums
 from kgbench.nn.kernels.blocks import block_messages
-from kgbench.nn.kernels.lstm import dropout
+from kgbench.nn.kernels.dropout import dropout
 
 
 class Weighted(NamedTuple):

@@ -156,6 +156,12 @@ class EmbeddingNetwork(Network):
         weights = self.l2 / 2 + (self.n3 * (squares + 1e-12).sqrt() if self.n3 else 0)
         return (squares * weights).sum() / len(heads)
 
+    def cells_per_step(self, graph: Graph, rows: int, negatives: int, shared: bool) -> int:
+        entities = min(graph.num_entities, rows + negatives * (1 if shared else rows))
+        like = torch.empty(0)
+        per_row = self.scorer.cells_per_triple(like) + negatives * self.scorer.cells_per_score(like)
+        return entities * self.encoder.width + rows * per_row
+
     def start_from(self, parent: Network) -> None:
         assert isinstance(parent, EmbeddingNetwork)
         self.encoder.start_from(parent.encoder)

@@ -126,6 +126,10 @@ class NbfNet(Network):
         steps = torch.stack([edges.sources, edges.types, edges.centres], 1).cpu().numpy()
         return heaviest_paths(steps, gradients, query[0, HEAD], query[0, TAIL], count)
 
+    def cells_per_step(self, graph: Graph, rows: int, negatives: int, shared: bool) -> int:
+        per_layer = 3 if self.aggregate == "sum" else 24
+        return rows * graph.num_entities * self.width * per_layer * len(self.layers)
+
     def start_from(self, parent: Network) -> None:
         self.load_state_dict(parent.state_dict())
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from kgbench.evaluation.ranker import ScoreAll, chunks
 from kgbench.graph.heaviest import Path
-from kgbench.graph.triples import HEAD, RELATION, TAIL, replace_slot
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
 
@@ -45,6 +45,10 @@ class Network(nn.Module):
     def softmax_loss(self, batch: Batch, temperature: float) -> Tensor:
         """The whole loss under a softmax over shared negatives, without ever holding their scores."""
         raise NotImplementedError
+
+    def cells_per_step(self, graph: Graph, rows: int, negatives: int, shared: bool) -> int:
+        """At the least, how many floats a training step holds, beside the weights and the scores."""
+        return 0
 
     def confidences(self, triples: np.ndarray) -> np.ndarray:
         """(rows, 3) -> (rows,) from 0 to 1."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kgbench.evaluation.protocol import Rows
+from kgbench.evaluation.protocol import Measured, Rows
 from kgbench.files import atomic_write
 from kgbench.folder import RunFolder
 from kgbench.reporting import plots
@@ -18,15 +19,20 @@ def write_history(folder: RunFolder, histories: Mapping[str, Rows], criterion: s
     _save(plots.learning(histories, criterion), folder, "learning")
 
 
-def write_tables(folder: RunFolder, split: str, tables: Mapping[str, Rows]) -> None:
+def write_tables(folder: RunFolder, split: str, measured: Measured, plotted: bool = True) -> None:
     """What a protocol measured in detail, as CSV and as a plot."""
-    for name, rows in tables.items():
+    with atomic_write(folder.outcomes(split)) as file:
+        np.savez_compressed(
+            file, allow_pickle=False, **{key: each.astype("f4") for key, each in measured.outcomes.items()}
+        )
+    for name, rows in measured.tables.items():
         if rows:
             table = pd.DataFrame(rows)
             write_table(table, folder.path / "tables" / f"{name}-{split}.csv")
-            _save(plots.BY_TABLE[name](table, split), folder, f"{name}-{split}")
+            if plotted:
+                _save(plots.BY_TABLE[name](table, split), folder, f"{name}-{split}")
 
 
 def _save(figure: Figure, folder: RunFolder, name: str) -> None:
     with atomic_write(folder.path / "plots" / f"{name}.png") as file:
-        figure.savefig(file, format="png", dpi=100)
+        figure.savefig(file, format="png", dpi=100, pil_kwargs={"compress_level": 1})

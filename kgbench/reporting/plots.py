@@ -11,8 +11,15 @@ from kgbench.evaluation.protocol import Rows
 _MODEL_COLOUR, _BASELINE_COLOUR, _SECOND_COLOUR = "#2a6fb0", "#a9b1b8", "#c8553d"
 
 
+def _figure(width: float, height: float, bottom: float) -> Figure:
+    """With fixed margins, in inches: finding a layout would double the time that every run spends on its plots."""
+    figure = Figure(figsize=(width, height))
+    figure.subplots_adjust(0.85 / width, bottom / height, 1 - 0.15 / width, 1 - 0.4 / height, wspace=0.25, hspace=0.08)
+    return figure
+
+
 def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
-    figure = Figure(figsize=(2 + 3 * len(histories), 5), layout="constrained")
+    figure = _figure(2 + 3 * len(histories), 5, bottom=0.5)
     losses, scores = figure.subplots(2, len(histories), sharex="col", squeeze=False)
     for (stage, history), loss_axes, score_axes in zip(histories.items(), losses, scores, strict=True):
         loss_axes.plot([row["epoch"] for row in history], [row["loss"] for row in history], ".-", color=_MODEL_COLOUR)
@@ -23,7 +30,7 @@ def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
         score_axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         score_axes.set_xlabel("epoch")
         score_axes.grid(alpha=0.3)
-        loss_axes.set_title(stage)
+        loss_axes.set_title(stage, y=1)
     scores[0].autoscale()
     losses[0].set_ylabel("training loss")
     scores[0].set_ylabel(criterion)
@@ -31,8 +38,8 @@ def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
 
 
 def breakdown(table: pd.DataFrame, split: str) -> Figure:
-    figure = Figure(figsize=(11, 3.5), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2])
+    figure = _figure(11, 3.5, bottom=0.7)
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2], gridspec_kw={"wspace": 0.03})
     titles = {"category": "kind of relation", "degree": "degree of the answer in training"}
     for axes, (by, title) in zip(panels, titles.items(), strict=True):
         groups = table[table["by"] == by]
@@ -42,7 +49,7 @@ def breakdown(table: pd.DataFrame, split: str) -> Figure:
         axes.set_xticks(places, [f"{row.group}\n({row.queries:,})" for row in groups.itertuples()])
         axes.set_xlabel(f"{title} (queries)")
     panels[0].set_ylabel(f"{split} MRR")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2, frameon=False)
     return figure
 
 

@@ -44,7 +44,7 @@ def _relations(results: Results, split: str, title: str) -> None:
     }
     title = f"{title}: {results[f'{prefix}/queries']:,} queries for the relation, filtered"
     _print_table(results, title, _RELATIONS, rows | {"counting baseline": baseline_key(prefix)}, prefix)
-    if results["negatives"] == "relation":
+    if results["reported"].startswith("relation/"):
         console().print("It was trained to name relations. For the entity ranks below, train with negatives=uniform.")
 
 

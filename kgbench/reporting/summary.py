@@ -25,7 +25,7 @@ def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
     command = shlex.join(["kgbench", "predict", str(run.path), *(f"--plugin={plugin}" for plugin in plugins)])
     console().print()
     console().print(printable(f"Saved in {run.path} ({run.results['time/total_s']:,.0f} s)."))
-    if run.results["negatives"] == "relation":
+    if run.names_relations:
         console().print(printable(f"To name a relation: {command} --head H --tail T"))
     elif len(run.dataset.valid):
         console().print(printable(f"For new facts: {command}"))

@@ -17,7 +17,9 @@ from kgbench.folder import BEST, FORMAT, REFIT, RunFolder, share_file
 from kgbench.reporting.outputs import write_history, write_tables
 from kgbench.reporting.terminal import note
 from kgbench.reporting.wandb_log import WandbLog
-from kgbench.training.device import choose_device, choose_precision
+from kgbench.training.device import choose_precision
+from kgbench.training.memory import check_memory
+from kgbench.training.ranks import Ranks
 from kgbench.training.stages import Stages, Trained, is_long_enough
 
 
@@ -26,16 +28,21 @@ class Job:
     settings: Settings
     protocol: Protocol
     folder: RunFolder
+    ranks: Ranks
     command: str
     source: str  # digest of the code
     started: float
 
     def __post_init__(self) -> None:
-        self.device = choose_device(self.settings.trainer)
+        self.device = self.ranks.device
         # Weights depend on the arithmetic as well as on the code.
         self.source += f"/{self.device.type}/{choose_precision(self.settings.trainer, self.device)}"
+        self.source += f"/{self.ranks.place.ranks} ranks" * (self.ranks.place.ranks > 1)
         self.dataset = self.protocol.dataset
         self.splits = ("valid", "test") if self.settings.test else ("valid",)
+        if not self.folder.results.exists():
+            queries = max(len(self.dataset.split(split)) for split in self.splits)
+            check_memory(self.settings, self.dataset.graph, queries, self.device)
 
     def run(self) -> None:
         is_new = not Dataset.is_saved(self.folder.data)
@@ -48,11 +55,11 @@ class Job:
                 if renamed or not self.protocol.is_measured(stored, split):
                     store(self.folder, split, measure_stored(self.folder, self.protocol, split, self.device))
             return
-        with WandbLog(self.settings.wandb, self.folder.path, self.settings.model_dump()) as wandb:
+        with WandbLog(self.settings, self.folder) as wandb:
             training_starts = time.perf_counter()
             stages, refits = self._train(wandb)
             self.started += time.perf_counter() - training_starts  # the stages count with their own clocks
-            wandb.log_results(self._publish(stages, refits))
+            wandb.log_results(self._publish(stages, refits), self.splits[-1])
 
     @property
     def _time_limit(self) -> float | None:
@@ -77,7 +84,7 @@ class Job:
     def _train(self, wandb: WandbLog) -> tuple[list[Trained], list[Trained]]:
         settings, dataset = self.settings, self.dataset
         selection = self.protocol if len(dataset.valid) else None
-        context = settings, dataset, self.folder, self.device, self.source
+        context = settings, dataset, self.folder, self.ranks, self.source
         runner = Stages(*context, wandb.log_epoch, selection, self._time_limit)
         stages = runner.run({name: stage.epochs for name, stage in settings.stages.items()})
         if not settings.refit:
@@ -110,6 +117,7 @@ class Job:
             "schedule": self.settings.schedule.name,
             "negatives": self.settings.negatives.name,
             "selected_by": self.protocol.criteria[MAIN].key,
+            "reported": " ".join(self.protocol.reported),
             "data/name": self.dataset.name,
             "data/sha256": self.dataset.sha256,
             "hardware": provenance.hardware(self.device),
@@ -123,7 +131,7 @@ class Job:
         write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)
         for split in reversed(self.splits):
             results |= measured[split].results
-            write_tables(self.folder, split, measured[split].tables)
+            write_tables(self.folder, split, measured[split], plotted=split == self.splits[-1])
         results |= self._training_results(stages, refits)
         trained = [*stages, *refits]
         results["time/total_s"] = time.perf_counter() - self.started + sum(stage.seconds for stage in trained)

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
-from kgbench.config.settings import Stage
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import MAIN, Protocol
 from kgbench.nn.network import Network
 from kgbench.provenance import peak_memory_mb
+from kgbench.training.parts import Order
 from kgbench.training.shares import NegativeShares
 
 Row = dict[str, Any]  # one epoch of metrics.csv
@@ -21,20 +22,23 @@ _SAVING_SHARE = 0.03  # an epoch's end is saved whenever that keeps saving below
 
 
 class Monitor(Callback):
-    """Everything here is inside the last checkpoint, so that one atomic write keeps it all in step."""
+    """Everything here is inside the last checkpoint, so that one atomic write keeps it all in step.
+
+    Among several ranks, the first one validates, and decides for all when to save and when to stop.
+    """
 
     def __init__(
         self,
         network: Network,
         selection: Protocol | None,
-        shares: NegativeShares,
-        stage: Stage,
-        time_limit: float | None,
+        shares: NegativeShares | None,
+        order: Order,
         last_checkpoint: Path,
         report: Callable[[Row], None],
     ) -> None:
-        self.network, self.selection, self.shares, self.stage = network, selection, shares, stage
-        self.time_limit, self.last_checkpoint, self.report = time_limit, last_checkpoint, report
+        self.network, self.selection, self.shares, self.stage = network, selection, shares, order.stage
+        self.passes = order.passes
+        self.time_limit, self.last_checkpoint, self.report = order.time_limit, last_checkpoint, report
         self.history: list[Row] = []
         self.best: dict[str, dict[str, Any]] = {}  # purpose -> epoch, score and weights
         self.peak_memory_mb = 0.0
@@ -58,23 +62,29 @@ class Monitor(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
         self._losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
-        if self.time_limit is not None and self.seconds >= self.time_limit:
+        if self.time_limit is not None and trainer.strategy.broadcast(self.seconds >= self.time_limit):
             trainer.should_stop = True
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        epoch, loss = trainer.current_epoch + 1, sum(map(float, self._losses)) / len(self._losses)
+        epoch, own = trainer.current_epoch + 1, torch.stack(self._losses).double().mean()
+        loss = float(trainer.strategy.reduce(own, reduce_op="mean"))
         self._losses.clear()
         if not math.isfinite(loss):
             raise InputError(f"Training diverged: the loss is {loss} in epoch {epoch}. Lower this stage's lr.")
         self.history.append({"epoch": epoch, "loss": loss} | ({"cut_short": True} if trainer.should_stop else {}))
-        self.history[-1] |= self.shares.close_epoch()
+        self.history[-1] |= self.shares.close_epoch() if self.shares else {}
+        self.history[-1] |= {"passes": self.passes} if self.passes > 1 else {}
         if epoch % self.stage.validate_every == 0:
             self._validate()
-            if self._is_out_of_patience(epoch):
+            if trainer.strategy.broadcast(self._is_out_of_patience(epoch)):
                 self.history[-1]["converged"] = trainer.should_stop = True
         self._close_row()
         saving_starts = time.perf_counter()
-        if epoch == trainer.max_epochs or trainer.should_stop or saving_starts >= self._next_save:
+        if (
+            epoch == trainer.max_epochs
+            or trainer.should_stop
+            or trainer.strategy.broadcast(saving_starts >= self._next_save)
+        ):
             trainer.save_checkpoint(self.last_checkpoint, weights_only=False)
             self._next_save = saving_starts + (time.perf_counter() - saving_starts) / _SAVING_SHARE
 

@@ -1,5 +1,7 @@
 """Running a model's stages in turn: each is found finished, taken from a neighbouring run, resumed or trained."""
 
+import gc
+import itertools
 import os
 import shutil
 from collections.abc import Callable
@@ -9,7 +11,6 @@ from typing import NamedTuple
 
 import torch
 
-from kgbench import registry
 from kgbench.checkpoints import Checkpoint, read_checkpoint, weights_digest, write_checkpoint
 from kgbench.config.identity import stage_key
 from kgbench.config.settings import Settings
@@ -17,13 +18,13 @@ from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import MAIN, Protocol
 from kgbench.folder import BEST, LAST, RunFolder, share_file
-from kgbench.graph.random import derive_seed
-from kgbench.negatives.sampler import Wanted
 from kgbench.nn.network import Network
 from kgbench.reporting.progress import StageProgress
 from kgbench.reporting.terminal import note
 from kgbench.training.lightning import fit
 from kgbench.training.monitor import Monitor, Row
+from kgbench.training.parts import Order
+from kgbench.training.ranks import Ranks
 from kgbench.training.shares import NegativeShares
 
 
@@ -68,7 +69,7 @@ class Stages:
     settings: Settings
     dataset: Dataset
     folder: RunFolder
-    device: torch.device
+    ranks: Ranks
     source: str
     log: Callable[[str, Row], None]
     selection: Protocol | None  # without it, a stage keeps its last epoch
@@ -85,7 +86,7 @@ class Stages:
             if not place.exists() and self.settings.reuse and self.time_limit is None:
                 self._take_from_neighbour(name, place, epochs[name])
             if not self._is_finished(name, place, epochs[name]):
-                with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+                with torch.random.fork_rng(devices=[self.ranks.device] if self.ranks.device.type == "cuda" else []):
                     self._train(name, place, epochs[name], parent)
             finished.append(Trained.read(name, place / BEST))
         return finished
@@ -117,34 +118,38 @@ class Stages:
             shutil.rmtree(incoming, ignore_errors=True)
 
     def _train(self, name: str, place: Path, epochs: int, parent: Network | None) -> None:
-        stage, graph, seed = self.settings.stages[name], self.dataset.graph, derive_seed(self.settings.seed, name)
-        resume_from = place / LAST if (place / LAST).exists() else None
-        epochs_done = _epochs_in(resume_from) if resume_from else 0
-        shown = self.selection.criteria[MAIN].key if self.selection else None
-        enabled = self.settings.trainer.enable_progress_bar
-        progress = StageProgress(self.label + name, epochs_done, epochs, shown, enabled)
+        for passes in (2**power for power in itertools.count()):
+            resumed = read_checkpoint(place / LAST, lazily=False) if (place / LAST).exists() else None
+            order = Order(self.settings, name, self.dataset.graph, epochs, self.time_limit, resumed, passes)
+            try:
+                return self._fit(order, place, parent)
+            except torch.OutOfMemoryError as error:
+                rows = min(order.stage.batch_size or len(order.graph.triples), len(order.graph.triples))
+                if self.ranks.place.ranks > 1 or 4 * passes > rows:
+                    raise InputError(
+                        f"Stage {name} does not fit on the GPU. Lower its batch_size, or model.width."
+                    ) from error
+            note(f"A batch does not fit on the GPU, so each step now takes {2 * passes} passes.")
+            gc.collect()
+
+    def _fit(self, order: Order, place: Path, parent: Network | None) -> None:
+        shown, label = self.selection.criteria[MAIN].key if self.selection else None, self.label + order.name
+        progress = StageProgress(
+            label, order.epochs_done, order.epochs, shown, self.settings.trainer.enable_progress_bar
+        )
 
         def report(row: Row) -> None:
             progress.show(row)
-            self.log(self.label + name, row)
+            self.log(label, row)
 
-        torch.manual_seed(seed)
-        network = registry.build("network", stage.network, graph)
-        shares = NegativeShares(self.dataset.index(self.dataset.valid))
-        monitor = Monitor(network, self.selection, shares, stage, self.time_limit, place / LAST, report)
-        if parent is not None and resume_from is None:
-            network.start_from(parent)
-        wanted = Wanted(
-            stage.negatives, stage.shared_negatives, stage.loop_negatives, self.settings.negatives.likely_true
-        )
-        sampler = registry.build("sampler", self.settings.sampler, graph, wanted)
-        module = registry.build("module", stage.module, network, stage, seed)
-        data = module.data_module(graph)
-        data.steps.set_epoch(epochs_done)  # workers start on their batches before Lightning sets it
         with progress:
-            callbacks = [sampler, shares, monitor, progress]
-            fit(module, data, callbacks, self.settings.trainer, self.device, max(epochs, epochs_done), resume_from)
-            network.to(self.device)  # Lightning hands it back on the CPU
+            with self.ranks.training(order):
+                parts, shares = order.build(), NegativeShares(self.dataset.index(self.dataset.valid))
+                monitor = Monitor(parts.network, self.selection, shares, order, place / LAST, report)
+                if parent is not None and order.checkpoint is None:
+                    parts.network.start_from(parent)
+                fit(order, parts, [shares, monitor, progress], self.ranks.device, self.ranks.place)
+            parts.network.to(self.ranks.device)  # Lightning hands it back on the CPU
             best = monitor.finish()
         record = {
             "best_epoch": best[MAIN]["epoch"],
@@ -153,7 +158,7 @@ class Stages:
             "source": self.source,
         }
         kept = {f"{key}s": {purpose: each[key] for purpose, each in best.items()} for key in ("state", "epoch")}
-        write_checkpoint(place / BEST, {"network": stage.network, **kept, "record": record})
+        write_checkpoint(place / BEST, {"network": order.stage.network, **kept, "record": record})
 
 
 def _epochs_in(last_checkpoint: Path) -> int:

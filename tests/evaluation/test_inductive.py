@@ -17,7 +17,7 @@ CANDIDATES = Candidates(WORLD, "test", np.arange(len(WORLD.test)))
 
 
 def test_a_constant_scorer_is_at_chance_between_its_tie_bounds():
-    metrics = CANDIDATES.metrics(lambda triples: np.zeros(len(triples)))
+    metrics, _ = CANDIDATES.metrics(lambda triples: np.zeros(len(triples)))
     expected = {"sampled/mr": 25.5, "sampled/hits@10": 0, "auc_pr": 0.5, "sampled/queries": 2 * len(WORLD.test)}
     expected |= {"sampled/optimistic/mrr": 1, "sampled/pessimistic/mrr": 1 / 50}
     assert {key: metrics[key] for key in expected} == pytest.approx(expected)

@@ -7,13 +7,15 @@ from support import train
 import kgbench
 from kgbench.evaluation.baselines import relation_counter
 from kgbench.evaluation.protocol import Limits
-from kgbench.evaluation.relations import RelationRanking
+from kgbench.evaluation.relations import RelationRanking, summarise_relations
 
 
 def test_a_constant_scorer_ranks_in_the_middle_and_is_never_right():
     dataset = kgbench.dataset("family", size=1500)
-    metrics = RelationRanking(dataset, Limits(), negatives="relation").metrics(
-        lambda q, _: np.ones((len(q), 10)), dataset.test
+    metrics = summarise_relations(
+        RelationRanking(dataset, Limits(), negatives="relation").relation_ranks(
+            lambda q, _: np.ones((len(q), 10)), dataset.test
+        )
     )
     assert (metrics["raw/mr"], metrics["accuracy"]) == (5.5, 0)
 
@@ -22,8 +24,10 @@ def test_a_constant_scorer_ranks_in_the_middle_and_is_never_right():
 @pytest.mark.parametrize(("name", "accuracy"), [("fb-toy", 0.816), ("wn18", 0.399)])
 def test_counting_scores_its_known_accuracy(name, accuracy):
     dataset = kgbench.dataset(name)
-    metrics = RelationRanking(dataset, Limits(), negatives="relation").metrics(
-        relation_counter(dataset.graph), dataset.test
+    metrics = summarise_relations(
+        RelationRanking(dataset, Limits(), negatives="relation").relation_ranks(
+            relation_counter(dataset.graph), dataset.test
+        )
     )
     assert metrics["accuracy"] == pytest.approx(accuracy, abs=0.001)
 

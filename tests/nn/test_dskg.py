@@ -15,8 +15,8 @@ from kgbench.negatives.sampler import Wanted
 from kgbench.nn.batch import Batch, LogQ, Negatives
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.kernels.lstm import dropout
-from kgbench.nn.kernels.softmax import shared_softmax_loss
-from kgbench.nn.losses import softmax_loss
+from kgbench.nn.kernels.softmax import log_sum_exp
+from kgbench.nn.losses import cross_entropy, softmax_loss
 from kgbench.run import configure
 
 GRAPH = random_graph(20, 3, 60)
@@ -143,13 +143,13 @@ def test_reading_a_querys_answers_together_changes_neither_loss_nor_gradient(cou
     )
 
 
-@pytest.mark.parametrize("count", [5, 32])
+@pytest.mark.parametrize("count", [5, 32, 37])
 def test_the_fused_loss_survives_large_logits_and_rows_without_negatives(count):
     queries, own, vectors, offsets = (40 * torch.randn(shape) for shape in ((6, 4), (6,), (count, 4), (count,)))
     valid = torch.rand(6, count) < torch.linspace(0, 1, 6)[:, None]
     negatives = Negatives(torch.zeros(1, count), torch.zeros(6, dtype=torch.long), valid, LogQ(0 * own, -offsets[None]))
     expected = softmax_loss(torch.cat([own[:, None], queries @ vectors.T], 1), negatives, temperature=1)
-    assert_close(shared_softmax_loss(queries, own, torch.arange(6), vectors, offsets, valid), expected)
+    assert_close(cross_entropy(own, log_sum_exp(queries, vectors, offsets, valid)), expected)
 
 
 def test_dropout_keeps_the_mean_and_masks_the_gradient_alike():

@@ -12,7 +12,8 @@ from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.transe import TransE
 
 QUADRATIC = {
-    name: registry.find("scorer", name) for name in ("distmult", "complex", "rotate", "rotate_free", "transe_squared")
+    name: registry.find("scorer", name)
+    for name in ("distmult", "complex", "rotate", "rotate_moduli", "rotate_free", "transe_squared")
 }
 
 
@@ -45,6 +46,7 @@ def test_the_quadratic_scorers_follow_their_formulas_in_complex_numbers():
         "distmult": triple.prod(0),
         "complex": (h * r * t.conj()).real,
         "rotate": -(h * torch.exp(1j * r.real) - t).abs().square(),
+        "rotate_moduli": -(h * torch.exp(1j * r.real) - t).abs(),
         "rotate_free": -(h * r - t).abs().square(),
         "transe_squared": -(h + r - t).abs().square(),
     }

@@ -18,6 +18,7 @@ from kgbench.graph.triples import HEAD, TAIL
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLUGINS = [EXAMPLES / "scorer.py", EXAMPLES / "sampler.py"]
 MODELS = sorted(file.name.removesuffix(".yaml") for file in (resources.files("kgbench_conf") / "model").iterdir())
+WITH_INDEXES = ("ptranse", "rsn", "compgcn", "nbfnet", "inverse")  # baselines that read the graph itself
 
 
 def train_fully(folder, *overrides):
@@ -55,7 +56,7 @@ def test_predict_and_score_agree(run, missing):
     query = {"head": run.dataset.entities[3], "relation": run.dataset.relations[1], "tail": run.dataset.entities[8]}
     table = run.predict(**query | {missing: None}, top=7)
     assert table.score.is_monotonic_decreasing
-    if missing == "tail" or not run.network.sequential:  # which reads each kind of query its own way
+    if missing == "tail" or not run.network.reciprocal:  # which reads each kind of query its own way
         assert run.score(table) == pytest.approx(table.get("confidence", table.score).to_numpy(), abs=1e-4)
     assert len(table) == 7
 
@@ -89,7 +90,7 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
             for model in ("transe", "snri")
             for name in ("similarity", "nscaching")
         ),
-        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated", "rgcn")),
+        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated", "rgcn", *WITH_INDEXES)),
         ["model=dskg", "negatives=nscaching"],
         ["model=passleaf", "negatives=similarity", "model.ranking=0.1"],
         ["model=grail", "negatives.likely_true=0.5"],
@@ -120,6 +121,8 @@ def test_the_paper_schedule_runs(model, tmp_path):
         "test=false",
     )
     capped = ["model.max_nodes=8"] * (model in ("snri", "grail"))  # or every subgraph is most of this graph
+    capped += ["model.width=32"] * (model in ("complex", "rotate")) + ["model.scorer.filters=4"] * (model == "compgcn")
+    capped += ["model.layers=2"] * (model == "nbfnet")
     run = train(tmp_path, f"model={model}", "schedule=paper", *cut, *capped)
     assert pd.read_csv(tmp_path / "metrics.csv")[run.results["selected_by"]].max() > 0
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}

@@ -19,7 +19,8 @@ def normalised_update(states: Tensor, rows: Tensor, gain_and_bias: Tensor) -> Te
     """Both are (rows, width); `gain_and_bias` is (2, width)."""
     if fused(states) and states.shape[1] % LANES == 0:
         return _Update.apply(states, rows.float(), gain_and_bias)
-    return states + torch.nn.functional.layer_norm(rows.float(), rows.shape[1:], *gain_and_bias, _EPSILON).relu()
+    gain, bias = gain_and_bias
+    return states + torch.nn.functional.layer_norm(rows.float(), rows.shape[1:], gain, bias, _EPSILON).relu()
 
 
 class _Update(torch.autograd.Function):

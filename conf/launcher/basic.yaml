@@ -1,0 +1,2 @@
+# One job after another, each on all cores.
+name: basic

@@ -1,0 +1,2 @@
+# Every combination of the listed values.
+name: grid

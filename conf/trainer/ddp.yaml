@@ -1,0 +1,4 @@
+# Every GPU of the node, or else two CPU processes.
+accelerator: auto
+strategy: ddp
+devices: auto

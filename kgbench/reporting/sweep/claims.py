@@ -1,0 +1,155 @@
+"""A paper's claims as data, and the verdict of a folder's runs on each."""
+
+import itertools
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+import yaml
+from pydantic import Field
+
+from kgbench.config.compose import alternatives, key_of
+from kgbench.config.identity import arm_key
+from kgbench.config.settings import Section, validated
+from kgbench.errors import InputError
+from kgbench.plugins import Plugins
+from kgbench.reporting.sweep.arms import Arm
+from kgbench.reporting.sweep.statistics import LEVEL, Difference, Sample, difference, holm
+
+if TYPE_CHECKING:
+    from kgbench.run import Runner
+
+FILE = "claims.yaml"
+_OF_PAPERS = Path(__file__).parents[3] / "experiments"  # in a checkout
+
+
+class Claim(Section):
+    """`arm` has a higher, or a lower, `metric` than each of `than`. An arm is a line of overrides, after `shared`."""
+
+    claim: str
+    data: str
+    shared: str = ""
+    arm: str
+    than: list[str | float] = Field(min_length=1)  # a number stands for itself; model.k=1,2 is two arms
+    metric: str
+    direction: Literal["higher", "lower"]
+
+    def rivals(self) -> list[str | float]:
+        return [each for rival in self.than for each in (_combinations(rival) if isinstance(rival, str) else [rival])]
+
+    def overrides(self, arm: str) -> list[str]:
+        data = f"data.path={self.data}" if any(mark in self.data for mark in "./\\") else f"data={self.data}"
+        return list({key_of(line): line for line in [data, *shlex.split(self.shared), *shlex.split(arm)]}.values())
+
+
+class Verdict(NamedTuple):
+    claim: Claim
+    verdict: Literal["supported", "contradicted", "inconclusive", "not run"]
+    rival: str = ""  # the one that decides it
+    effect: Difference = Difference(np.nan, np.nan, np.nan)  # arm - rival, with p adjusted within the claim
+    remark: str = ""
+
+
+def claim_files(folder: Path, named: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """Those that are always judged; and the papers', which are judged where a run bears on them."""
+    own = list(named) or [file for file in [folder / FILE] if file.is_file()]
+    return own, [] if own else sorted(_OF_PAPERS.glob(f"*/{FILE}"))
+
+
+def read_claims(file: Path) -> list[Claim]:
+    try:
+        entries = yaml.safe_load(file.read_bytes())
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise InputError("It must be a list of claims, each starting with '- claim:'.")
+        return [validated(Claim, _tidied(entry), f"claim {number}", {}) for number, entry in enumerate(entries, 1)]
+    except (yaml.YAMLError, InputError) as error:
+        raise InputError(f"{file}: {error}".replace(" Add it as +", " Add ")) from None
+
+
+class Judge:
+    """A run belongs to a claim's arm only if all its settings are those that the arm's overrides give."""
+
+    def __init__(self, arms: Sequence[Arm], plugins: Plugins) -> None:
+        self.arms, self.plugins = arms, plugins
+
+    @cached_property
+    def runner(self) -> "Runner":
+        from kgbench.run import Runner
+
+        return Runner(self.plugins)
+
+    def _may_concern(self, claim: Claim) -> bool:
+        """A quick look, which spares composing the arms."""
+        schedule = dict(line.partition("=")[::2] for line in claim.overrides(claim.arm)).get("schedule", "quick")
+        return any(
+            (arm.first.results["data/name"], arm.first.results["schedule"]) == (claim.data, schedule)
+            for arm in self.arms
+        )
+
+    def judge(self, claim: Claim, quickly: bool = False) -> Verdict:
+        if quickly and not self._may_concern(claim):
+            return Verdict(claim, "not run")
+        rivals = claim.rivals()
+        found = {line: self._find(claim, line) for line in [claim.arm, *rivals] if isinstance(line, str)}
+        missing = [line or "the defaults" for line, arm in found.items() if arm is None]
+        if (own := found[claim.arm]) is None or len(missing) == len(rivals):
+            return Verdict(claim, "not run", remark=f"Missing: {'; '.join(missing)}" * (len(missing) < len(found)))
+        sample, effects = own.sample(claim.metric), {}
+        for rival in rivals:
+            if not isinstance(rival, str):
+                effects[f"{rival:g}"] = difference(sample, Sample(sample.seeds, np.full_like(sample.values, rival)))
+            elif (other := found[rival]) is not None:
+                if other.first.questions(claim.metric) != own.first.questions(claim.metric):
+                    return Verdict(claim, "not run", remark=f"{rival} was measured on other queries")
+                effects[rival or "the defaults"] = difference(sample, other.sample(claim.metric))
+        adjusted = holm([*(effect.p for effect in effects.values()), *[1.0] * len(missing)])
+        return _verdict(
+            claim,
+            {name: effect._replace(p=p) for (name, effect), p in zip(effects.items(), adjusted, strict=False)},
+            missing,
+        )
+
+    def _find(self, claim: Claim, line: str) -> Arm | None:
+        try:
+            settings = self.runner.plan(claim.overrides(line)).settings
+        except InputError as error:
+            raise InputError(f"In the claim '{claim.claim}': {error}") from None
+        key = arm_key(settings.model_dump())
+        matching = [arm for arm in self.arms if arm.key == key and arm.values(claim.metric)]
+        if settings.data["name"] == "file":  # its path is no part of an arm's key
+            matching = [
+                arm
+                for arm in matching
+                if arm.first.results["data/sha256"] == self.runner.dataset(settings.data)[0].sha256
+            ]
+        return matching[0] if len(matching) == 1 else None
+
+
+def _verdict(claim: Claim, effects: dict[str, Difference], missing: Sequence[str]) -> Verdict:
+    sign = 1 if claim.direction == "higher" else -1
+    weakest = sorted(effects, key=lambda name: sign * effects[name].mean)
+    remark = f"Missing: {'; '.join(missing)}" if missing else ""
+    if against := [name for name in weakest if effects[name].p < LEVEL and sign * effects[name].mean < 0]:
+        return Verdict(claim, "contradicted", against[0], effects[against[0]], remark)
+    unclear = [name for name in weakest if not effects[name].p < LEVEL]
+    rival = (unclear or weakest)[0]
+    if np.isnan(effects[rival].p):
+        remark = f"A test needs two seeds of each arm. {remark}".strip()
+    return Verdict(
+        claim, "not run" if missing else "inconclusive" if unclear else "supported", rival, effects[rival], remark
+    )
+
+
+def _combinations(line: str) -> list[str]:
+    return [shlex.join(job) for job in itertools.product(*map(alternatives, shlex.split(line)))]
+
+
+def _tidied(entry: dict[Any, Any]) -> dict[str, Any]:
+    """As people type it: any letter case in keys and in the direction, and one rival without a list."""
+    tidy = {str(key).strip().lower(): value for key, value in entry.items()}
+    if "than" in tidy and not isinstance(tidy["than"], list):
+        tidy["than"] = [tidy["than"]]
+    return tidy | {key: str(tidy[key]).strip().lower() for key in ("direction", "metric") if key in tidy}

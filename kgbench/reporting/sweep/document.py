@@ -1,0 +1,87 @@
+"""A report's content, written as one HTML page and as Markdown, with its tables as LaTeX and CSV too."""
+
+import base64
+import io
+import re
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+from tabulate import tabulate
+
+from kgbench.files import atomic_write, write_text
+from kgbench.reporting.sweep.tables import Table
+from kgbench.reporting.tables import write_table
+from kgbench.reporting.terminal import printable
+
+PAGE, MARKDOWN, LATEX = "index.html", "README.md", "tables.tex"
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    png: bytes
+
+    @classmethod
+    def of(cls, name: str, caption: str, figure: Figure) -> "Picture":
+        figure.savefig(png := io.BytesIO(), format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        return cls(re.sub(r"\W+", "-", name), caption, png.getvalue())
+
+
+@dataclass
+class Part:
+    name: str  # of its files
+    title: str
+    notes: list[str] = field(default_factory=list)
+    items: list[Table | Picture] = field(default_factory=list)
+
+    def file(self, item: Table | Picture) -> str:
+        return ("plots/{}.png" if isinstance(item, Picture) else "tables/{}.csv").format(f"{self.name}-{item.name}")
+
+
+def write_document(title: str, parts: list[Part], out: Path) -> dict[str, pd.DataFrame]:
+    """Returns the CSV files' tables by name."""
+    markdown, latex, tables = [f"# {_escaped(title)}"], [], dict[str, pd.DataFrame]()
+    for part in parts:
+        markdown += [
+            f"## {_escaped(part.title)}",
+            *["\n".join(f"- {_escaped(note)}" for note in part.notes)] * bool(part.notes),
+        ]
+        for item in part.items:
+            name = f"{part.name}-{item.name}"
+            if isinstance(item, Picture):
+                with atomic_write(out / part.file(item)) as file:
+                    file.write(item.png)
+                markdown += [f"![]({part.file(item)})", _escaped(item.caption)]
+                continue
+            write_table(tables.setdefault(name, item.numbers), out / part.file(item))
+            cells = [[printable(cell) for cell in row] for row in [item.text.columns, *item.text.to_numpy()]]
+            markdown += [markdown_table(cells), _escaped(item.caption)]
+            # The braces keep a cell's leading [ or * from being read as an option of the line break before it.
+            body = tabulate(cells, "firstrow", "latex_booktabs", disable_numparse=True)
+            latex += [
+                f"% {printable(part.title)}: {name}\n"
+                + re.sub(r"(?m)^ ([\[*])", r" {\1}", body).replace("|", r"\textbar{}")
+            ]
+    write_text(out / MARKDOWN, "\n\n".join(markdown) + "\n")
+    write_text(out / LATEX, "% These need \\usepackage{booktabs}.\n\n" + "\n\n".join(latex) + "\n")
+    template = resources.files(__package__).joinpath("page.html.jinja").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, finalize=lambda text: printable(str(text)))
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.tests["numeric"] = lambda column: column.str.fullmatch(r"[-+<\d,. ±]*").all()
+    write_text(out / PAGE, environment.from_string(template).render(title=title, parts=parts))
+    return tables
+
+
+def markdown_table(cells: list[list[str]]) -> str:
+    """From rows of text, the header first."""
+    header, *rows = (" | ".join(map(_escaped, row)) for row in cells)
+    return "\n".join(f"| {line} |" for line in (header, " | ".join(["---"] * len(cells[0])), *rows))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", printable(text))

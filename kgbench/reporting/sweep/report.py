@@ -1,0 +1,121 @@
+"""What goes into the report of a sweep."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+import pandas as pd
+
+from kgbench.errors import InputError
+from kgbench.evaluation.keys import lower_is_better
+from kgbench.files import read_json, user_path, write_json
+from kgbench.plugins import Plugins
+from kgbench.reporting.sweep import plots, tables
+from kgbench.reporting.sweep.arms import Arm, Task, group_tasks, read_folder
+from kgbench.reporting.sweep.claims import Judge, claim_files, read_claims
+from kgbench.reporting.sweep.document import LATEX, MARKDOWN, PAGE, Part, Picture, write_document
+
+PathLike = str | os.PathLike[str]
+_WRITTEN = ".report.json"  # the files of the last report, which the next one may replace
+_WIDE = 6  # arms that a table has room for as columns
+
+
+class Report(NamedTuple):
+    """What `kgbench.report` returns."""
+
+    page: Path
+    tables: dict[str, pd.DataFrame]  # by the name of their CSV file
+    parts: list[Part]
+
+
+def write_report(
+    sweep_dir: PathLike,
+    out: PathLike | None,
+    metric: str | None,
+    claims: Sequence[PathLike] | PathLike,
+    wandb: str | None,
+    plugins: Plugins,
+) -> Report:
+    folder = user_path(sweep_dir)
+    out = folder / "report" if out is None else user_path(out)
+    earlier = _earlier_files(out)
+    arms, problems = read_folder(folder)
+    tasks, unmeasured = group_tasks(arms, metric and re.sub("^(test|valid)/", "", metric.strip().lower()))
+    if not tasks:
+        raise InputError(f"No run in {folder} has {metric or 'held-out facts'}. Its results.json lists what it has.")
+    parts = [Part("problems", "Not in this report", [*problems, *unmeasured])] * bool(problems or unmeasured)
+    named = [user_path(file) for file in ([claims] if isinstance(claims, str | os.PathLike) else claims)]
+    parts += _claims(folder, named, Judge(arms, plugins))
+    with matplotlib.rc_context({"text.parse_math": False}):
+        parts += [_task(task, f"task{number}" if len(tasks) > 1 else "task") for number, task in enumerate(tasks, 1)]
+    for file in earlier:
+        file.unlink()
+    write_json(out / _WRITTEN, [PAGE, MARKDOWN, LATEX, *(part.file(item) for part in parts for item in part.items)])
+    written = write_document(f"Report on {folder.resolve().name}", parts, out)
+    if wandb is not None:
+        from kgbench.reporting.sweep.dashboards import write_dashboards
+
+        write_dashboards(tasks, out, wandb)
+    return Report(out / PAGE, written, parts)
+
+
+def _earlier_files(out: Path) -> list[Path]:
+    """Those that an earlier report wrote. Nobody else's are ever replaced."""
+    present = [file for name in (PAGE, MARKDOWN, LATEX, "tables/*", "plots/*") for file in out.glob(name)]
+    ours = read_json(out / _WRITTEN) if (out / _WRITTEN).is_file() else []
+    for file in present:
+        is_named_alike = file.parent == out or file.name.startswith(("task", "verdicts"))
+        if is_named_alike and file.relative_to(out).as_posix() not in ours and file.suffix != ".partial":
+            raise InputError(f"{file} exists, and is not from an earlier report. Choose another --out.")
+    return [file for file in present if file.relative_to(out).as_posix() in ours]
+
+
+def _claims(folder: Path, named: Sequence[Path], judge: Judge) -> Iterator[Part]:
+    own, papers = claim_files(folder, named)
+    for number, file in enumerate([*own, *papers], 1):
+        verdicts = [judge.judge(claim, quickly=file in papers) for claim in read_claims(file)]
+        if verdicts and (file in own or any(verdict.rival for verdict in verdicts)):
+            name = "verdicts" + (f"-{file.parent.name}" if file in papers else str(number) * (len(own) > 1))
+            yield Part(
+                name, f"Claims: {file.parent.name if file in papers else file.name}", [], [tables.verdicts(verdicts)]
+            )
+
+
+def _task(task: Task, name: str) -> Part:
+    part, shown = Part(name, task.title, list(_notes(task)), [tables.scores(task)]), _best(task, plots.COLOURS)
+    among = f" The best {len(shown)} arms are shown." * (len(shown) < len(task.arms))
+    if len(task.arms) > 1:
+        part.items.append(tables.comparisons(task))
+    for key, figure in plots.curves(task):
+        part.items.append(Picture.of(key, f"Against {key}, with 95% intervals over seeds.", figure))
+    caption = "Validation while training: the mean and the range over seeds."
+    part.items.append(Picture.of("learning", caption + among, plots.learning(shown)))
+    part.items.append(Picture.of("costs", "What each run cost." + among, plots.costs(task, shown)))
+    if len(groups := tables.breakdown(task)):
+        part.items.append(Picture.of("groups", "Where the scores come from." + among, plots.groups(groups, shown)))
+        part.items.append(tables.by_relation(groups, _best(task, _WIDE)))
+    return part
+
+
+def _best(task: Task, count: int) -> list[Arm]:
+    """In their own order."""
+    means = np.array([np.mean(arm.values(task.key)) for arm in task.arms]) * (1 if lower_is_better(task.key) else -1)
+    return [task.arms[place] for place in sorted(np.argsort(means, kind="stable")[:count])]
+
+
+def _notes(task: Task) -> Iterator[str]:
+    runs = [run for arm in task.arms for run in arm.runs.values()]
+    varied = {*task.arms[0].settings, "seed", "run_dir", "sweep_dir"}
+    shared = set.intersection(*({f"{k}={v}" for k, v in run.overrides.items() if k not in varied} for run in runs))
+    hardware = "; ".join(sorted({run.results["hardware"] for run in runs}))
+    yield f"{len(runs)} run(s) on {hardware}" + f", all with {' '.join(sorted(shared))}" * bool(shared) + "."
+    if task.split == "valid":
+        yield "These are validation scores. They also chose the checkpoints, so they are a little too good."
+    if len({run.results["source"].partition("/")[0] for run in runs}) > 1:
+        yield "The runs come from different versions of the code."
+    if cut := sum(run.config["trainer"]["max_time"] is not None for run in runs):
+        yield f"{cut} run(s) had a time limit, so their scores depend on the machine."

@@ -1,0 +1,148 @@
+"""The report's tables, each as numbers for a CSV file and as text for a reader."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kgbench.evaluation.keys import baseline_key, headline, lower_is_better
+from kgbench.reporting.sweep.arms import Arm, Task, shown
+from kgbench.reporting.sweep.claims import Verdict
+from kgbench.reporting.sweep.statistics import LEVEL, Difference, difference, holm, margin_of
+
+ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others
+_PAIRS_SHOWN = 15
+_RELATIONS_SHOWN = 20
+
+
+class Table(NamedTuple):
+    name: str
+    caption: str
+    numbers: pd.DataFrame
+    text: pd.DataFrame
+
+
+def scores(task: Task) -> Table:
+    first = task.arms[0].first.results
+    keys = dict.fromkeys(
+        [task.key, *filter(None, (headline(first, task.split, name) for name in first["reported"].split()))]
+    )
+    costs = {"time/train_s": "training (s)", f"time/{task.split}_s": "evaluation (s)", "peak_memory_mb": "memory (MB)"}
+    numbers, text = [], []
+    for arm in task.arms:
+        means = {key: _mean(arm.values(key)) for key in (*keys, *costs)}
+        margins = {key: margin_of(arm.values(key)) for key in means}
+        about = {"data": first["data/name"], **arm.settings, "seeds": len(arm.runs)}
+        numbers.append(
+            about | {name: of[key] for key in means for name, of in ((key, means), (f"{key} ci95", margins))}
+        )
+        cells = {_short(key): _with_margin(means[key], margins[key], _digits(key)) for key in keys}
+        cells |= {label: _number(means[key], int(means[key] < 100)) for key, label in costs.items()}
+        text.append(_settings(arm) | {"seeds": str(len(arm.runs))} | cells)
+    trivial = {_short(key): _number(first.get(baseline_key(key), np.nan), _digits(key)) for key in keys}
+    if any(trivial.values()):
+        text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
+    caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
+    return Table("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
+
+
+def comparisons(task: Task) -> Table:
+    sign, count = -1 if lower_is_better(task.key) else 1, len(task.arms)
+    ranked = sorted(task.arms, key=lambda arm: -sign * _mean(arm.values(task.key)))
+    samples, everyone = [arm.sample(task.key) for arm in ranked], count * (count - 1) // 2
+    pairs = list(
+        itertools.islice(itertools.combinations(range(count), 2), everyone if count <= ALL_PAIRS_UP_TO else count - 1)
+    )
+    found = [difference(samples[first], samples[second]) for first, second in pairs]
+    adjusted = holm([*(each.p for each in found), *[1.0] * (everyone - len(pairs))])  # the best was chosen among all
+    numbers, text = [], []
+    for (first, second), each, p in zip(pairs, found, adjusted, strict=False):
+        finding = "needs two seeds" if np.isnan(p) else "better" if p < LEVEL else "no clear difference"
+        names = {"arm": ranked[first].label, "against": ranked[second].label}
+        numbers.append(names | {"metric": task.key, **_effect(each), "p_holm": p, "finding": finding})
+        if first == 0 or len(pairs) <= _PAIRS_SHOWN:
+            text.append(names | _effect_text(each._replace(p=p), task.key) | {"finding": finding})
+    over = (
+        "seeds and held-out facts" if samples[0].values.shape[1] > 1 else "seeds alone, since it is no mean over facts"
+    )
+    caption = f"Differences in {_short(task.key)}, varying {over}. "
+    caption += f"p is corrected (Holm) for {everyone} pair(s); the intervals are not."
+    caption += " Only the best arm's are shown." * (len(text) < everyone)
+    return Table("comparisons", caption, pd.DataFrame(numbers), pd.DataFrame(text))
+
+
+def breakdown(task: Task) -> pd.DataFrame:
+    """Columns arm, by, group, queries and mrr, the mean over seeds. Empty unless every run has one."""
+    parts = []
+    for arm in task.arms:
+        for run in arm.runs.values():
+            if not (file := run.folder.path / "tables" / f"breakdown-{task.split}.csv").is_file():
+                return pd.DataFrame()
+            parts.append(pd.read_csv(file, dtype={"group": str}, na_filter=False).assign(arm=arm.label))
+    return pd.concat(parts).groupby(["arm", "by", "group", "queries"], sort=False, as_index=False)[["mrr"]].mean()
+
+
+def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> Table:
+    own = groups[(groups["by"] == "relation") & groups["arm"].isin([arm.label for arm in arms])]
+    wide = (
+        own.pivot_table("mrr", ["group", "queries"], "arm", sort=False)
+        .reset_index()
+        .nlargest(_RELATIONS_SHOWN, "queries")
+    )
+    text = wide.rename(columns={"group": "relation"}).map(
+        lambda cell: _number(cell, 3) if isinstance(cell, float) else str(cell)
+    )
+    return Table(
+        "breakdown", "Entity MRR of the most asked relations. The CSV file has every group and arm.", groups, text
+    )
+
+
+def verdicts(found: Iterable[Verdict]) -> Table:
+    numbers, text = [], []
+    for claim, verdict, rival, effect, remark in found:
+        about = {"claim": claim.claim, "verdict": verdict, "metric": claim.metric, "against": rival}
+        numbers.append(about | _effect(effect._replace(p=np.nan)) | {"p_holm": effect.p, "remark": remark})
+        text.append(about | _effect_text(effect, claim.metric) | {"remark": remark})
+    caption = "The difference is from the rival that decides the verdict. p is corrected (Holm) within each claim. "
+    caption += "A verdict is about kgbench's `quick` recipe, unless the claim's arms name another schedule."
+    return Table("claims", caption, pd.DataFrame(numbers).drop(columns="p"), pd.DataFrame(text))
+
+
+def _effect(effect: Difference) -> dict[str, float]:
+    return {
+        "difference": effect.mean,
+        "low": effect.mean - effect.margin,
+        "high": effect.mean + effect.margin,
+        "p": effect.p,
+    }
+
+
+def _effect_text(effect: Difference, key: str) -> dict[str, str]:
+    size = "+" * (effect.mean >= 0) + _with_margin(effect.mean, effect.margin, _digits(key) + 1)
+    return {"difference": size, "p": "< 0.001" if effect.p < 0.001 else _number(effect.p, 3)}
+
+
+def _settings(arm: Arm) -> dict[str, Any]:
+    return {key: "" if value is None else shown(value) for key, value in arm.settings.items()}
+
+
+def _mean(values: Sequence[float]) -> float:
+    return float(np.mean(values)) if values else np.nan
+
+
+def _short(key: str) -> str:
+    return key.partition("/")[2] or key
+
+
+def _digits(key: str) -> int:
+    return 0 if key.endswith(("mr", "_s", "_mb")) else 4 if key.endswith("mse") else 3
+
+
+def _number(value: float, digits: int) -> str:
+    return "" if np.isnan(value) else f"{value:,.{digits}f}"
+
+
+def _with_margin(mean: float, margin: float, digits: int) -> str:
+    return _number(mean, digits) + ("" if np.isnan(margin) else f" ± {_number(margin, digits)}")

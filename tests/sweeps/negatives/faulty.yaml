@@ -1,0 +1,2 @@
+name: faulty
+fault: none
