@@ -78,14 +78,12 @@ class Runner:
             folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
             limits = Limits(**settings.evaluation.model_dump())
             protocol: Protocol = registry.build("protocol", settings.model.protocol, dataset, limits)
-            for line in (
-                () if brief else (f"{dataset!r} (train / valid / test)", *findings, reason, *protocol.remarks())
-            ):
-                if line:
-                    note(line)
             plugins = [f"--plugin={os.path.relpath(file)}" for file in self.plugin_files]
             command, source = shlex.join(["kgbench", *overrides, *plugins]), provenance.source_digest(self.plugin_files)
             job = Job(settings, protocol, folder, ranks, command, source, started)
+            for line in (f"{dataset!r} (train / valid / test)", *findings, reason, *protocol.remarks()):
+                if line and not brief:
+                    note(line)
             with folder.claimed(identity):
                 job.run()
         return folder

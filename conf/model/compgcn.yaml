@@ -7,11 +7,11 @@ defaults:
 name: compgcn
 width: 128
 layers: 1
-composition: mult   # of a neighbour with its relation; or sub, or corr (circular correlation)
+composition: sub    # of a neighbour with its relation; or mult, or corr (circular correlation)
 message_dropout: 0.1
-dropout: 0.3        # after each layer
+dropout: 0.1        # after each layer
 hide_targets: true  # a batch's own facts send no messages
-scorer: {name: distmult}
+scorer: {name: complex}
 stages:
   train:
     network:
@@ -22,8 +22,7 @@ stages:
         message_dropout: ${model.message_dropout}
         dropout: ${model.dropout}
         hide_targets: ${model.hide_targets}
-    batch_size: 4096
     optimiser: adam
-    lr: 0.01
-    epochs: 16
-    lr_halves_every: 4
+    lr: 0.02
+    epochs: 40
+    lr_halves_every: 10

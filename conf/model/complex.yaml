@@ -5,7 +5,8 @@ defaults:
   - optional /tuned/complex/by_data@_here_: ${schedule}/${data}
 
 name: complex
-n3: 0.05
+n3: 0.03
+relation_loss: 0.5
 stages:
   train:
     network: {encoder: {spread: 0.001}}

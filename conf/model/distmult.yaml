@@ -5,7 +5,7 @@ defaults:
   - optional /tuned/distmult/by_data@_here_: ${schedule}/${data}
 
 name: distmult
-n3: 0.05
+n3: 0.04
 stages:
   train:
     network: {encoder: {spread: 0.001}}

@@ -23,7 +23,9 @@ stages:
       l2: ${model.l2}
       n3: ${model.n3}
       relation_loss: ${model.relation_loss}
-    batch_size: 1024
+    epochs: 60
+    validate_every: 5
+    batch_size: 256
     shared_negatives: 1024
     optimiser: adagrad
     lr: 0.1

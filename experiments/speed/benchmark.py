@@ -1,76 +1,129 @@
-"""Time kgbench beside PyKEEN and the plain definitions, one process at a time, and write results.csv."""
+"""Time kgbench beside its peers, in turn, on the same cores. It writes results.csv and results.png."""
 
 import argparse
-import csv
 import json
-import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from cases import ENCODERS, RANKING, TRAINING
+import pandas as pd
+import torch
+from cases import CASES, rate
+from chart import draw
 
 import kgbench
+from kgbench import provenance
+from kgbench.run import configure
+from kgbench.training.device import choose_precision
 
 HERE = Path(__file__).parent
-PEER_MEMORY_CAP = 6 * 2**30
 
 
-def work(*command, capped=False):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (PEER_MEMORY_CAP, PEER_MEMORY_CAP))
+class Server:
+    def __init__(self, python, tool, folder):
+        self.folder = folder
+        self.process = subprocess.Popen(
+            [python, HERE / "server.py", tool], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self.variants = json.loads(self.process.stdout.readline())
 
-    done = subprocess.run(command, capture_output=True, text=True, check=False, preexec_fn=cap if capped else None)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])
+    def best(self, case, **options):
+        """The rate of its fastest settings, and the memory of its leanest."""
+        answers = []
+        for variant in self.variants.get(case.kind, [{}]):
+            print(
+                json.dumps([CASES.index(case), str(self.folder), options | variant]),
+                file=self.process.stdin,
+                flush=True,
+            )
+            answers.append(json.loads(self.process.stdout.readline()))
+        if not (done := [answer for answer in answers if "error" not in answer]):
+            print(f"{case.job} failed in {self.process.args[-1]}: {answers[0]['error']}", file=sys.stderr)
+            return np.nan, np.nan
+        return max(each["per_second"] for each in done), round(min(each["peak_memory_mb"] for each in done))
 
 
-def compare(job, peer_python, scratch):
-    """One row for each thing that kgbench is compared with."""
-    case = (TRAINING | RANKING).get(job)
-    ours = work(sys.executable, HERE / "time_kgbench.py", job)
-    others = {"plain": work(sys.executable, HERE / "time_kgbench.py", job, "plain", capped=True)}
-    if case and peer_python:
-        data = kgbench.dataset(case.data)
-        sizes = data.num_entities, data.num_relations
-        np.savez(scratch / "triples.npz", train=data.train, valid=data.valid, test=data.test, sizes=sizes)
-        others["pykeen"] = work(peer_python, HERE / "time_pykeen.py", job, scratch / "triples.npz", capped=True)
-    for peer, theirs in others.items():
+def write_data(name, folder):
+    data = kgbench.dataset(name)
+    np.savez(
+        folder / f"{name}.npz",
+        train=data.train,
+        valid=data.valid,
+        test=data.test,
+        sizes=[data.num_entities, data.num_relations],
+    )
+    (h, r, t), entities, relations = data.all_triples().T, np.array(data.entities), np.array(data.relations)
+    pd.DataFrame({"h": entities[h], "r": relations[r], "t": entities[t]}).to_csv(
+        folder / f"{name}.tsv", sep="\t", header=False, index=False
+    )
+    return data.num_entities
+
+
+def flops_limit():
+    matrix = torch.randn(2048, 2048)
+    return max(rate(lambda: 2 * (matrix @ matrix).numel() * 2048, 1, 0.5) for _ in range(3))
+
+
+def compare(case, servers, entities, limit, patience):
+    """One row for each peer."""
+    default = choose_precision(configure([]).trainer, torch.device("cpu"))
+    ours, memory = servers["kgbench"].best(case, precision=default)
+    fp32 = ours if default == "32-true" else servers["kgbench"].best(case, precision=32)[0]
+    for peer in case.peers.split():
+        options = {"limit": patience / ours} if case.kind == "reach" else {}
+        options |= {"plain": True, "precision": 32} if peer == "plain" else {}
+        theirs, their_memory = servers["kgbench" if peer == "plain" else peer].best(case, **options)
         yield {
-            "job": job,
-            "data": case.data if case else "nell-995",
-            "unit": "queries" if job in RANKING else "rows",
-            "per_second": float(f"{ours['per_second']:.4g}"),
+            "job": case.job,
+            "data": case.data,
+            "unit": case.unit,
+            "per_second": ours,
             "peer": peer,
-            "peer_per_second": float(f"{theirs['per_second']:.4g}"),
-            "ratio": round(ours["per_second"] / theirs["per_second"], 1),
-            "peak_memory_mb": ours["peak_memory_mb"],
-            "peer_peak_memory_mb": theirs["peak_memory_mb"],
+            "peer_per_second": abs(theirs),
+            "peer_stopped": theirs < 0,  # before it was done, so the ratio is a lower bound
+            "ratio": ours / abs(theirs),
+            "ratio_fp32": fp32 / abs(theirs),
+            "share_of_limit": fp32 * case.flops(entities) / limit or np.nan,
+            "peak_memory_mb": np.nan if case.kind == "reach" else memory,
+            "peer_peak_memory_mb": np.nan if case.kind == "reach" else their_memory,
         }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", help="the Python of an environment with peers.txt installed")
-    parser.add_argument("--only", default="", help="run the jobs whose name holds this, and write no file")
+    parser.add_argument("--peer-python", required=True, help="the Python of an environment with peers.txt installed")
+    parser.add_argument("--short", action="store_true", help="a few jobs of each kind; writes no file")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="the jobs whose name holds one of these; writes no file"
+    )
+    parser.add_argument("--patience", type=float, default=4, help="stop a peer's run after so many times kgbench's")
     arguments = parser.parse_args()
-    rows = []
+    cases = [
+        case for case in CASES if any(words in case.job for words in arguments.only) and case.short >= arguments.short
+    ]
+    rows, limit = [], flops_limit()
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (name for name in (*TRAINING, *ENCODERS, *RANKING) if arguments.only in name):
-            for row in compare(job, arguments.peer_python, Path(scratch)):
-                print(
-                    f"{job:28} {row['per_second']:>11,.0f} {row['unit']}/s  {row['ratio']:>8,.1f}x {row['peer']}",
-                    flush=True,
-                )
-                rows.append(row)
-    if not arguments.only:
-        with (HERE / "results.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+        entities = {name: write_data(name, Path(scratch)) for name in {case.data for case in cases}}
+        tools = {peer for case in cases for peer in case.peers.split()} - {"plain"}
+        servers = {tool: Server(arguments.peer_python, tool, scratch) for tool in tools}
+        servers["kgbench"] = Server(sys.executable, "kgbench", scratch)
+        for case in cases:
+            own = list(compare(case, servers, entities[case.data], limit, arguments.patience))
+            others = "  ".join(
+                f"{row['ratio']:,.1f}x{'+' * row['peer_stopped']} {row['peer']} ({row['peer_peak_memory_mb']} MB)"
+                for row in own
+            )
+            print(
+                f"{case.job:42} {case.data:10} {own[0]['per_second']:>9.3g} {case.unit}/s ({own[0]['peak_memory_mb']} MB)  {others}",
+                flush=True,
+            )
+            rows += own
+    if len(cases) == len(CASES):
+        table = pd.DataFrame(rows).assign(limit_gflops=limit / 1e9, hardware=provenance.hardware(torch.device("cpu")))
+        table.assign(commit=provenance.commit()).to_csv(HERE / "results.csv", index=False, float_format="%.4g")
+        draw(table).savefig(HERE / "results.png", dpi=100)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from argparse import Namespace
 
 import pandas as pd
 import torch
-from cases import SECONDS, WARM_UP_STEPS, report
+from cases import WARM_UP_STEPS
 from unKR.lit_model import PASSLEAFLitModel
 from unKR.model import PASSLEAF
 

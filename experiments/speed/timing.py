@@ -3,23 +3,20 @@
 import time
 
 import torch
-from cases import SECONDS, WARM_UP_STEPS
+from cases import WARM_UP_STEPS, rate
 from pytorch_lightning import Callback
 
-from kgbench import registry
 from kgbench.data.sources import load_dataset
-from kgbench.negatives.sampler import Wanted
+from kgbench.training.device import prepare
 from kgbench.training.lightning import fit
+from kgbench.training.parts import Order
+
+SECONDS = 6.0
 
 
 def seconds_per_call(function, seconds=SECONDS / 2):
     """The mean, after one call to warm up."""
-    function()
-    calls, started = 0, time.perf_counter()
-    while time.perf_counter() - started < seconds:
-        function()
-        calls += 1
-    return (time.perf_counter() - started) / calls
+    return 1 / rate(lambda: (function(), 1)[1], 1, seconds)
 
 
 def row(job, data, unit, ours, peer, theirs):
@@ -29,8 +26,8 @@ def row(job, data, unit, ours, peer, theirs):
 
 
 class Clock(Callback):
-    def __init__(self):
-        self.steps, self.rows, self.started, self.seconds = -WARM_UP_STEPS, 0, 0.0, 0.0
+    def __init__(self, limit):
+        self.limit, self.steps, self.rows, self.started, self.seconds = limit, -WARM_UP_STEPS, 0, 0.0, 0.0
 
     def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
         self.steps += 1
@@ -39,24 +36,19 @@ class Clock(Callback):
         elif self.steps > 0:
             self.rows += len(batch.triples)
             self.seconds = time.perf_counter() - self.started
-            trainer.should_stop = self.seconds > SECONDS
+            trainer.should_stop = self.seconds > self.limit
 
 
 class Training:
     """A stage's parts, by default the last stage's."""
 
-    def __init__(self, settings, stage=None):
-        self.settings, stage = settings, stage or [*settings.stages.values()][-1]
-        self.graph = graph = load_dataset(**settings.data).graph
-        self.module = registry.build("module", stage.module, registry.build("network", stage.network, graph), stage, 0)
-        wanted = Wanted(stage.negatives, stage.shared_negatives, stage.loop_negatives)
-        self.sampler, self.data = (
-            registry.build("sampler", settings.sampler, graph, wanted),
-            self.module.data_module(graph),
-        )
+    def __init__(self, settings, name=None, graph=None):
+        prepare(settings.trainer, torch.device("cpu"))
+        self.graph = graph or load_dataset(**settings.data).graph
+        self.order = Order(settings, name or [*settings.stages][-1], self.graph, 10**6)
+        _, self.module, self.sampler, self.data = self.parts = self.order.build()
 
-    def timed(self):
+    def timed(self, seconds=SECONDS):
         """Whole steps of a Lightning fit: sampling, forward, backward and update."""
-        clock = Clock()
-        fit(self.module, self.data, [self.sampler, clock], self.settings.trainer, torch.device("cpu"), 10**6, None)
+        fit(self.order, self.parts, [clock := Clock(seconds)], torch.device("cpu"))
         return clock

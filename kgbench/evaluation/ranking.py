@@ -43,7 +43,8 @@ class Ranking(Protocol):
 
         from kgbench.evaluation.metrics import RankingMetrics
 
-        rows, metrics = self.dataset.valid[self.selection_rows], RankingMetrics(self.known)
+        rows = self.dataset.valid[self.selection_rows]
+        metrics = RankingMetrics(self.known, sync_on_compute=False)  # among several ranks, one evaluates
         predictor = network.predictor(2 * len(rows))
         for slot in (HEAD, TAIL):
             for queries in chunks(rows, self.dataset.num_entities, self.limits.memory_mb):

@@ -45,6 +45,11 @@ class Contrastive(LightningModule):
         shared = len(negatives.ids) < len(negatives.slots)
         return shared and self.stage.loss["name"] == "softmax" and negatives.weights is None
 
+    def backward(self, loss: Tensor, *arguments: Any, **options: Any) -> None:
+        if self.trainer.world_size > 1:  # DDP waits for a gradient to every weight, and a step may not use them all
+            loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.parameters())
+        super().backward(loss, *arguments, **options)
+
     def configure_optimizers(self) -> torch.optim.Optimizer:
         by_rows = self.stage.row_updates and self.device.type == "cpu" and self.trainer.world_size == 1
         tables = [module for module in self.network.modules() if isinstance(module, nn.Embedding)]

@@ -152,7 +152,9 @@ class EmbeddingNetwork(Network):
         if not (self.l2 or self.n3) or not len(heads):
             return 0.0
         entities = vectors.entities.index_select(0, torch.cat([heads, tails]))
-        squares = self.scorer.squares(torch.cat([entities, vectors.relations.index_select(0, relations)]))
+        squares = self.scorer.squares(
+            torch.cat([entities, self.scorer.operands(vectors.relations.index_select(0, relations))])
+        )
         weights = self.l2 / 2 + (self.n3 * (squares + 1e-12).sqrt() if self.n3 else 0)
         return (squares * weights).sum() / len(heads)
 

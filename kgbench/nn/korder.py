@@ -60,7 +60,7 @@ class KOrder(AttentionEncoder):
         self.neighbour_counts = np.diff(first.indptr)
         fixed = np.full(graph.num_entities, k), np.full(graph.num_entities, b)
         quotas = density_rule(self.neighbour_counts, k) if density else fixed
-        self.sample = sample_higher_orders(first, k, *quotas, int(torch.randint(2**62, ())))
+        self.sample = sample_higher_orders(first, k, *quotas, int(torch.randint(2**62, (), device="cpu")))
         self.order_maps = xavier(self.orders, input_width, input_width)
         self.powers = nn.Buffer(rho ** torch.arange(2.0, k + 1), persistent=False)
         self.gate = nn.Linear(input_width + 1, self.orders) if gates and self.orders else None

@@ -25,10 +25,6 @@ class Quadratic(Projecting):
         if self.how == Combine.COMPLEX and width % 2:
             raise InputError(f"A complex vector takes two numbers a component, so the width must be even, not {width}.")
 
-    def operands(self, relations: Tensor) -> Tensor:
-        """Relation vectors as they meet the head."""
-        return relations
-
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         return compare(self.distance, combine(self.how, heads, self.operands(relations)), tails)
 

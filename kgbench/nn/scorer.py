@@ -72,6 +72,10 @@ class Scorer(nn.Module):
     def initialise(self, relations: Tensor) -> None:
         """Redraw a new table's (relations, width) vectors in place, if this scorer needs them otherwise."""
 
+    def operands(self, relations: Tensor) -> Tensor:
+        """Relation vectors as they meet the head."""
+        return relations
+
     def squares(self, vectors: Tensor) -> Tensor:
         """The squared magnitude of each component."""
         return vectors.square()

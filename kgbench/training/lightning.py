@@ -13,7 +13,6 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins import CheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from kgbench.checkpoints import write_checkpoint
@@ -76,7 +75,7 @@ def fit(order: Order, parts: Parts, callbacks: list[Callback], device: torch.dev
             accelerator=device.type,
             devices=place.devices,
             num_nodes=place.nodes,
-            strategy=DDPStrategy(find_unused_parameters=True) if place.ranks > 1 else "auto",
+            strategy="ddp" if place.ranks > 1 else "auto",
             use_distributed_sampler=False,
             precision=choose_precision(options, device),
             max_epochs=max(order.epochs, order.epochs_done),

@@ -21,8 +21,11 @@ def check_memory(settings: Settings, graph: Graph, queries: int, device: torch.d
     """The estimates count only what is surely held at once, so a run that fits is not refused."""
     free = gpu_bytes(settings.trainer, device) if device.type == "cuda" else free_bytes()
     for name, stage in settings.stages.items():
-        with torch.device("meta"):  # the weights' shapes alone, and no index of the facts
-            network = registry.build("network", stage.network, replace(graph, triples=graph.triples[:1]))
+        try:  # the weights' shapes alone, and no index of the facts
+            with torch.random.fork_rng(devices=[]), torch.device("meta"):
+                network = registry.build("network", stage.network, replace(graph, triples=graph.triples[:1]))
+        except (RuntimeError, TypeError):  # a plugin that reads its new tensors cannot be sized this way
+            continue
         weights = 4 * sum(parameter.numel() for parameter in network.parameters())
         copies = 2 + len(OPTIMISERS[stage.optimiser].moments) + (not stage.row_updates or device.type == "cuda")
         # A GPU takes a batch in several passes if it must.

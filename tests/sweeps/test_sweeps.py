@@ -88,7 +88,7 @@ def test_failed_jobs_stop_no_others_and_a_second_sweep_does_only_them(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "launcher", ["launcher=local launcher.n_jobs=2", "launcher=slurm hydra/launcher=submitit_local"]
+    "launcher", ["launcher=local launcher.n_jobs=2", "launcher=submitit_local"]
 )
 def test_a_launcher_gives_the_run_that_this_process_would(launcher, tmp_path):
     lines = *SMALL, *launcher.split(), "negatives=faulty", "negatives.fault=none,die", f"sweep_dir={tmp_path / 'a b'}"

@@ -1,0 +1,3 @@
+width: 512
+n3: 0.05
+relation_loss: 4.0
