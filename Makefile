@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check speed speed-methods install constraints
+.PHONY: run test lint wheel-check speed speed-wide speed-methods peer-check install constraints
 
 run: install  ## train and test on the built-in graph; pass settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(ARGS)
@@ -19,8 +19,14 @@ lint: install  ## check style and types
 wheel-check: install  ## build a wheel and run it outside the checkout
 	bash .ci/wheel-check $(BIN)/python
 
-speed: install $(PEERS)/installed  ## time kgbench beside PyKEEN and the plain definitions
+speed: install $(PEERS)/installed  ## time kgbench beside its peers; ARGS=--short takes a few minutes
 	$(BIN)/python experiments/speed/benchmark.py --peer-python $(PEERS)/bin/python $(ARGS)
+
+speed-wide: install  ## time every model with every sampler, and every command, on small and large graphs
+	$(BIN)/python experiments/speed/wide.py $(ARGS)
+
+peer-check: install $(PEERS)/installed  ## check that equal weights give PyKEEN's scores and ranks
+	$(BIN)/python experiments/baselines/agree_with_pykeen.py $(PEERS)/bin/python
 
 speed-methods: install  ## time SNRI, DSKG, PASSLEAF and R-GCN beside their baselines; ARGS=snri picks one
 	$(BIN)/python experiments/speed/methods.py $(ARGS)

@@ -8,7 +8,7 @@ name: ptranse
 width: 96
 loop_bias: true  # a learned number per relation for the score of (e, r, e)
 path_loss: 0.2   # the weight of paths in training
-path_score: 0.5  # and in prediction
+path_score: 0.25 # and in prediction
 reach: 20.0      # a path that is further than this from a relation adds nothing to its score
 stages:
   train:

@@ -6,4 +6,11 @@ defaults:
 
 name: rotate
 stages:
-  train: {optimiser: adam, lr: 0.01, epochs: 12, lr_halves_every: 3}
+  train:
+    # Unconstrained, the entities' lengths learn the training facts by heart.
+    network: {encoder: {unit: true}}
+    loss: {temperature: 0.15}
+    optimiser: adam
+    lr: 0.01
+    epochs: 40
+    lr_halves_every: 8

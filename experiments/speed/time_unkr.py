@@ -29,11 +29,11 @@ if __name__ == "__main__":
     module.train_epoch, module.log = 100, lambda *_, **__: None
     module.pool.extend(facts[torch.randint(len(facts), (POOL,))])
     optimiser, ends_at = torch.optim.Adam(module.parameters(), fused=True), [time.perf_counter()]
-    while len(ends_at) <= WARM_UP_STEPS or ends_at[-1] - ends_at[WARM_UP_STEPS] < SECONDS:
+    while len(ends_at) <= WARM_UP_STEPS or ends_at[-1] - ends_at[WARM_UP_STEPS] < 6:
         rows, drawn = facts[torch.randint(len(facts), (BATCH,))], torch.randint(len(entities), (BATCH, NEGATIVES))
         batch = {"positive_sample": rows, "negative_sample": drawn, "ori_data": rows.tolist(), "mode": "tail-batch"}
         optimiser.zero_grad()
         module.training_step(batch, 0).backward()
         optimiser.step()
         ends_at.append(time.perf_counter())
-    report(BATCH * (len(ends_at) - 1 - WARM_UP_STEPS) / (ends_at[-1] - ends_at[WARM_UP_STEPS]))
+    print("rows per second:", BATCH * (len(ends_at) - 1 - WARM_UP_STEPS) / (ends_at[-1] - ends_at[WARM_UP_STEPS]))

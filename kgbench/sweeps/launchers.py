@@ -96,12 +96,13 @@ class Launcher:
             with closing(Isolated(self.plugins)) as worker:
                 return [attempt(worker, job, self.request.folder) for job in jobs]
         task = _Task(jobs, self.request.folder, self.plugins, self.machine, Path.cwd())
+        chosen = f"launcher={self.request.choices['launcher']}"  # each job composes the sweep again
         with own_hydra():
             config = self.request.compose(*self.lines)
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=task, config=config)
             try:
-                returns = launcher.launch([[f"job={number}"] for number in range(len(jobs))], 0)
+                returns = launcher.launch([[chosen, f"job={number}"] for number in range(len(jobs))], 0)
             except RuntimeError as error:  # the kind that joblib and submitit raise
                 raise InputError(
                     f"The launcher lost a job: {str(error).strip()[:400]}\nOthers may still run. The logs are in "

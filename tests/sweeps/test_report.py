@@ -166,4 +166,4 @@ def test_each_job_is_a_wandb_run_and_every_panel_names_a_key_that_it_logged(swee
         logged = {item.key or item.nested_key[0] for item in items}
         assert run.run_group == sweep.name and config["arm"] in json.dumps(spec) and config["model"]["width"] in (2, 32)
         assert {"tables/predictions", "tables/breakdown"} <= logged
-        assert {name.removeprefix("summary:") for name in named} - logged == {"config:model.value.width"}
+        assert {re.sub("^summary(:|_metrics.)", "", name) for name in named} - logged == {"config:model.value.width"}

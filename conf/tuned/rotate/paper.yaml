@@ -8,7 +8,7 @@ l2: 0.0
 scorer: {name: rotate_moduli}
 stages:
   train:
-    network: {encoder: {spread: 0.007}}
+    network: {encoder: {unit: false, spread: 0.007}}
     epochs: 376
     validate_every: 38
     batch_size: 1024

@@ -46,7 +46,9 @@ def write_dashboards(tasks: Sequence[Task], out: Path, target: str) -> None:
 def dashboard(paper: str, tasks: Sequence[Task], entity: str, project: str) -> Any:
     sections = [workspaces.Section(name=task.title, panels=_panels(task), is_open=True) for task in tasks]
     arms = sorted({arm_name(arm.first.config) for task in tasks for arm in task.arms})
-    runs = workspaces.RunsetSettings(filters=workspaces.And(workspaces.Config("arm").isin(arms)), groupby=[workspaces.Config("arm")])
+    runs = workspaces.RunsetSettings(
+        filters=workspaces.And(workspaces.Config("arm").isin(arms)), groupby=[workspaces.Config("arm")]
+    )
     return workspaces.Workspace(entity, project, f"kgbench {paper}", sections, runset_settings=runs)
 
 
