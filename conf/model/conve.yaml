@@ -6,6 +6,11 @@ defaults:
 
 name: conve
 width: 129  # the last number is the entity's bias
-scorer: {rows: 8, filters: 16, input_dropout: 0.2, filter_dropout: 0.1, dropout: 0.3}
+scorer: {rows: 4, filters: 16, input_dropout: 0.1, filter_dropout: 0.0, dropout: 0.1}
 stages:
-  train: {optimiser: adam, lr: 0.003, epochs: 12, lr_halves_every: 3}
+  train:
+    network: {encoder: {unit: true}}
+    optimiser: adam
+    lr: 0.01
+    epochs: 40
+    lr_halves_every: 10

@@ -22,9 +22,9 @@ stages:
       aggregate: ${model.aggregate}
       dependent: ${model.dependent}
       mask: ${model.mask}
-    epochs: 6
+    epochs: 4
     validate_every: 1
     batch_size: 32
     shared_negatives: 512
     lr: 0.005
-    lr_halves_every: 2
+    lr_halves_every: 1

@@ -48,7 +48,13 @@ def locate(name: str) -> tuple[Path, list[str]]:
             raise InputError(f"KGBENCH_DATA is {root!r}, which is not a folder. Correct it, or unset it to download.")
         if folder.is_dir():
             return folder, _compare_with_pinned(name, folder)
-    return _download(name), []
+    import pooch
+    from filelock import FileLock
+
+    folder = Path(pooch.os_cache("kgbench")) / "data" / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{name}.lock")):  # or one job would delete what another has just fetched
+        return _download(name, folder), []
 
 
 def _compare_with_pinned(name: str, folder: Path) -> list[str]:
@@ -64,10 +70,9 @@ def _compare_with_pinned(name: str, folder: Path) -> list[str]:
     return [f"{folder} differs from the published {name} in {', '.join(changed)}: scores may not be comparable."]
 
 
-def _download(name: str) -> Path:
+def _download(name: str, folder: Path) -> Path:
     import pooch
 
-    folder = Path(pooch.os_cache("kgbench")) / "data" / name
     fetch = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_S)
     for pinned in pinned_files()[name]:
 

@@ -14,7 +14,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn.batch import Batch, LogQ, Negatives
 from kgbench.nn.kernels.dispatch import plain_definitions
-from kgbench.nn.kernels.lstm import dropout
+from kgbench.nn.kernels.dropout import dropout
 from kgbench.nn.kernels.softmax import log_sum_exp
 from kgbench.nn.losses import cross_entropy, softmax_loss
 from kgbench.run import configure

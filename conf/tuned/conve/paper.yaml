@@ -5,6 +5,7 @@ loop_bias: false
 scorer: {rows: 10, filters: 32, input_dropout: 0.2, filter_dropout: 0.2, dropout: 0.3}
 stages:
   train:
+    network: {encoder: {unit: false}}
     epochs: 1000
     validate_every: 3
     patience: 10
