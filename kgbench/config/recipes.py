@@ -8,10 +8,11 @@ import numpy as np
 from kgbench.data.dataset import Dataset
 
 _SPARSE = 12  # facts per entity, below which a vector per entity has too little to learn from
-_PATH_WORK = 1.5e9  # facts * (entities + facts / 4): NBFNet's epoch, at which it takes about ten minutes on one core
-_QUICK_PATH_WORK = 1.5e8
-_SMALL = 20_000  # facts
-_ROWS_IN_ALL = 2e7  # bounds the epochs of a large graph
+# NBFNet's epoch takes about two seconds of one core for each million of facts * (entities + facts / 4).
+_PATH_WORK = 1.5e8  # where nothing cheaper is nearly as good
+_QUICK_PATH_WORK = 4e7
+_SMALL = 20_000  # facts, up to which ComplEx keeps its own sizes
+_ROWS_IN_ALL = 5e6  # bounds the epochs of a large graph
 
 
 class Recipe(NamedTuple):
@@ -42,15 +43,18 @@ def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
     if density < _SPARSE and work <= _QUICK_PATH_WORK:
         reason = f"the graph is small and sparse ({density:.1f} facts per entity), so paths say more than vectors"
         return "nbfnet", reason, {}
-    size = f"{facts:,} facts, {density:.1f} per entity"
-    if facts <= _SMALL and density >= _SPARSE:
-        return "complex", f"the graph is dense ({size}), which suits a vector per entity", {}
-    settings: dict[str, float | str] = {
-        "model.width": 256 if entities <= 2e5 else 128 if entities <= 1e6 else 64,
-        "model.relation_loss": 0.1 if dataset.num_relations <= 1000 else 0.0,
-        "model.n3": 0.05,
-        "stage.batch_size": 1024,
-        "stage.epochs": int(np.clip(_ROWS_IN_ALL // facts, 2, 100)),
-        "stage.validate_every": int(np.clip(5e5 // facts, 1, 5)),
-    }
-    return "complex", f"the graph is too large to follow every path ({size})", settings
+    size, settings = f"{facts:,} facts, {density:.1f} per entity", dict[str, float | str]()
+    if density < _SPARSE:  # as tuned on WN18RR
+        settings |= {"model.n3": 0.1, "model.relation_loss": 0.1, "stage.lr": 0.3}
+    if dataset.num_relations > 1000:  # scoring them all would cost more than the negatives do
+        settings["model.relation_loss"] = 0
+    if facts > _SMALL:
+        settings |= {
+            "model.width": 256 if entities <= 2e5 else 128 if entities <= 1e6 else 64,
+            "stage.batch_size": 512,
+            "stage.shared_negatives": 2048 if density < _SPARSE else 1024,
+            "stage.epochs": int(np.clip(_ROWS_IN_ALL // facts, 2, 40)),
+            "stage.validate_every": int(np.clip(3e5 // facts, 1, 4)),
+        }
+    why = "dense, which suits a vector per entity" if density >= _SPARSE else "too large to follow every path"
+    return "complex", f"the graph is {why} ({size})", settings

@@ -1,6 +1,7 @@
 """Writing a table to a file, with labels kept as text."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,12 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     check_format(path)
     with atomic_write(path) as file:
         _WRITERS[path.suffix.lower()](table, file)
+
+
+def read_groups(path: Path) -> pd.DataFrame:
+    """A CSV file that `write_table` wrote, with the labels in its column `group`, if any, as they were."""
+    unguard = partial(re.compile(f"^'{_FORMULA[1:]}").sub, "")
+    return pd.read_csv(path, converters={"group": unguard})
 
 
 def _write_delimited(separator: str, table: pd.DataFrame, file: IO[bytes]) -> None:

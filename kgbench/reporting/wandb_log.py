@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import pandas as pd
-
 from kgbench.config.identity import arm_name
 from kgbench.config.settings import Settings
 from kgbench.folder import RunFolder
+from kgbench.reporting.tables import read_groups
 from kgbench.reporting.terminal import note
 
 
@@ -40,9 +39,7 @@ class WandbLog:
 
             run.summary.update(dict(results))
             files = sorted((self.folder.path / "tables").glob(f"*-{split}.csv"))
-            tables = {
-                file.stem.rpartition("-")[0]: pd.read_csv(file, dtype={"group": str}, na_filter=False) for file in files
-            }
+            tables = {file.stem.rpartition("-")[0]: read_groups(file) for file in files}
             tables["predictions"] = Run(self.folder).examples(split)
             # Tables wait for their upload beside the log, not in the user's home, so a moved folder still syncs.
             with mock.patch.dict(os.environ, WANDB_DATA_DIR=str(self.folder.path.absolute() / "wandb")):

@@ -14,6 +14,7 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
+from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig
 
 from kgbench.config.compose import own_hydra, quoted
@@ -90,6 +91,11 @@ class Launcher:
             self.lines.append(f"hydra.launcher.n_jobs={slots}")
         elif "Slurm" in request.config.hydra.launcher._target_ and not shutil.which("sbatch"):
             raise InputError("launcher=slurm needs Slurm's sbatch on the PATH. On one machine, use launcher=local.")
+
+    def close(self) -> None:
+        if self.machine is not None:  # joblib would keep its workers, and their memory, for five minutes
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+            self.locks.cleanup()
 
     def launch(self, jobs: Sequence[Job]) -> list[Outcome]:
         if self.machine is not None and self.machine.slots == 1:  # joblib would use this very process

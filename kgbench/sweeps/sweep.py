@@ -28,8 +28,8 @@ class Swept(NamedTuple):
 
 
 class Sweep:
-    def __init__(self, request: Request, plugins: Sequence[Path], worker: Isolated) -> None:
-        self.request, self.plugins, self.worker = request, plugins, worker
+    def __init__(self, request: Request, plugins: Sequence[Path]) -> None:
+        self.request, self.plugins, self.worker = request, plugins, Isolated(plugins)
         self.outcomes: list[Outcome] = []
         self._launcher: Any = None
 
@@ -48,12 +48,16 @@ class Sweep:
         self.outcomes += outcomes
         return outcomes
 
+    def close(self) -> None:
+        self.worker.close()
+        if self._launcher is not None:
+            self._launcher.close()
+
 
 def run_sweep(overrides: Sequence[str], plugins: Plugins = ()) -> Swept:
     files, best = plugin_files(plugins), None
-    with closing(Isolated(files)) as worker:
-        request = Request(overrides, Composer([file.parent for file in files]))
-        sweep = Sweep(request, files, worker)
+    request = Request(overrides, Composer([file.parent for file in files]))
+    with closing(Sweep(request, files)) as sweep:
         if request.config.sweeper.name == "optuna":
             from kgbench.sweeps.search import search
 

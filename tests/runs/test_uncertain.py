@@ -1,6 +1,7 @@
 """Graphs with confidences, from the file to the prediction."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,7 @@ def test_two_checkpoints_each_feed_their_own_numbers(tmp_path):
 
 def test_rows_that_repeat_training_are_also_left_out(tmp_path, monkeypatch):
     confidence = FAMILY.confidence | {"test": np.concatenate([FAMILY.confidence["test"], np.zeros(9, "f")])}
-    repeating = type(FAMILY)(
-        **vars(FAMILY) | {"test": np.concatenate([FAMILY.test, FAMILY.train[:9]]), "confidence": confidence}
-    )
+    repeating = replace(FAMILY, test=np.concatenate([FAMILY.test, FAMILY.train[:9]]), confidence=confidence)
     monkeypatch.setattr("kgbench.run.load_dataset", lambda **_: repeating)
     run = train(tmp_path, "model=ukge")
     facts, results = labelled("test"), run.results

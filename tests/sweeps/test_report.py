@@ -72,7 +72,7 @@ def test_the_page_is_whole_and_labels_stay_text(report):
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed(report.page.read_text())
-    assert "script" not in dict(tags) and "&lt;script&gt;" in report.page.read_text()
+    assert "script" not in dict(tags) and ">=&lt;script&gt;" in report.page.read_text()
     assert [attributes["src"][:10] for _, attributes in tags if "src" in attributes] == ["data:image"] * 4
     assert r"=\<script\>\$\\alpha{\$\|\*\[x\]\_" in (markdown := (out / "README.md").read_text())
     assert all((out / name).exists() for name in re.findall(r"!\[\]\((.*)\)", markdown))

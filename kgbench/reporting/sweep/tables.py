@@ -11,6 +11,7 @@ from kgbench.evaluation.keys import baseline_key, headline, lower_is_better
 from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.claims import Verdict
 from kgbench.reporting.sweep.statistics import LEVEL, Difference, difference, holm, margin_of
+from kgbench.reporting.tables import read_groups
 
 ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others
 _PAIRS_SHOWN = 15
@@ -80,7 +81,7 @@ def breakdown(task: Task) -> pd.DataFrame:
         for run in arm.runs.values():
             if not (file := run.folder.path / "tables" / f"breakdown-{task.split}.csv").is_file():
                 return pd.DataFrame()
-            parts.append(pd.read_csv(file, dtype={"group": str}, na_filter=False).assign(arm=arm.label))
+            parts.append(read_groups(file).assign(arm=arm.label))
     return pd.concat(parts).groupby(["arm", "by", "group", "queries"], sort=False, as_index=False)[["mrr"]].mean()
 
 
@@ -106,7 +107,7 @@ def verdicts(found: Iterable[Verdict]) -> Table:
         numbers.append(about | _effect(effect._replace(p=np.nan)) | {"p_holm": effect.p, "remark": remark})
         text.append(about | _effect_text(effect, claim.metric) | {"remark": remark})
     caption = "The difference is from the rival that decides the verdict. p is corrected (Holm) within each claim. "
-    caption += "A verdict is about kgbench's `quick` recipe, unless the claim's arms name another schedule."
+    caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
     return Table("claims", caption, pd.DataFrame(numbers).drop(columns="p"), pd.DataFrame(text))
 
 
