@@ -43,11 +43,13 @@ class Remote:
             value, error = self.connection.recv()
         except (EOFError, ConnectionError):
             status = self.process.wait()
-            if status in (-signal.SIGTERM, 128 + signal.SIGTERM):  # asked to stop, as on pre-emption: no failure
-                raise SystemExit(128 + signal.SIGTERM) from None
+            if status in (-signal.SIGTERM, 128 + signal.SIGTERM) and "SLURM_JOB_ID" in os.environ:
+                raise SystemExit(128 + signal.SIGTERM) from None  # pre-empted, which is no failure
             cause = ", perhaps for lack of memory" * (status == -signal.SIGKILL)
             raise RemoteError(f"Its process ended with status {status}{cause}.") from None
         if error is not None:
+            if not isinstance(error, InputError):
+                self.process.wait()
             raise error if isinstance(error, InputError) else RemoteError(error)
         return value
 
@@ -89,6 +91,8 @@ def _serve(connection: Connection) -> None:
         except Exception:
             answer = None, traceback.format_exc()
         connection.send(answer)
+        if answer[1] is not None and (isinstance(answer[1], str) or getattr(served, "ends_on_error", False)):
+            os._exit(1)  # its state is unknown: a broken CUDA context would fail every later call
 
 
 if __name__ == "__main__":

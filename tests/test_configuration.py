@@ -66,6 +66,7 @@ K_OF = {
         ("-m seed=range(200) model.k=range(200)", "10,000 jobs"),
         ("-m sweeper=optuna data=umls,kinship", "cannot be compared"),
         ("-m sweeper=optuna test=true", "never tests"),
+        ("-m hydra/launcher=joblib", "launcher="),
         ("report nowhere", "not a folder"),
         ("report .", "no finished run"),
         ("-m seed=glob(*)", "does not list its values"),

@@ -1,4 +1,4 @@
-"""Check that equal weights give PyKEEN's scores, and its realistic filtered ranks: python agree_with_pykeen.py PEER_PYTHON
+"""Check that equal weights give PyKEEN's scores, and its realistic filtered ranks: agree_with_pykeen.py PEER_PYTHON
 
 The peer's half runs in its own environment, as `agree_with_pykeen.py --peer FOLDER`.
 """

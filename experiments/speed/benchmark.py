@@ -91,6 +91,12 @@ def compare(case, servers, entities, limit, patience):
         }
 
 
+def summary(rows):
+    ours = "{job:40} {data:10} {per_second:>9.3g} {unit}/s ({peak_memory_mb} MB)".format(**rows[0])
+    theirs = "{ratio:,.1f}x{} {peer} ({peer_peak_memory_mb} MB)"
+    return "  ".join([ours, *(theirs.format("+" * row["peer_stopped"], **row) for row in rows)])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", required=True, help="the Python of an environment with peers.txt installed")
@@ -111,14 +117,7 @@ def main():
         servers["kgbench"] = Server(sys.executable, "kgbench", scratch)
         for case in cases:
             own = list(compare(case, servers, entities[case.data], limit, arguments.patience))
-            others = "  ".join(
-                f"{row['ratio']:,.1f}x{'+' * row['peer_stopped']} {row['peer']} ({row['peer_peak_memory_mb']} MB)"
-                for row in own
-            )
-            print(
-                f"{case.job:42} {case.data:10} {own[0]['per_second']:>9.3g} {case.unit}/s ({own[0]['peak_memory_mb']} MB)  {others}",
-                flush=True,
-            )
+            print(summary(own), flush=True)
             rows += own
     if len(cases) == len(CASES):
         table = pd.DataFrame(rows).assign(limit_gflops=limit / 1e9, hardware=provenance.hardware(torch.device("cpu")))

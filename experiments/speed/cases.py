@@ -55,10 +55,11 @@ CASES = [
     Case("train", "complex", FB, ALL, negatives=64, loss="logistic", short=True),
     Case("train", "rotate", FB, "pykeen", negatives=64, loss="adversarial"),
     Case("train", "convkb", "nell-995", "pykeen torchkge", 200, 128, 40, "logistic", 50, short=True),
-    Case("train", "distmult", FB, "pykeen", negatives="all", loss="softmax"),
     Case("train", "complex", FB, "pykeen", negatives="all", loss="softmax", short=True),
-    Case("train", "conve", FB, "pykeen", negatives="all", loss="softmax", filters=32),
-    Case("train", "compgcn", FB, "pykeen", 128, negatives="all", loss="softmax"),
+    # PyKEEN holds batch x entities x width for these, so their batches are small.
+    Case("train", "distmult", FB, "pykeen", 200, 64, negatives="all", loss="softmax"),
+    Case("train", "conve", FB, "pykeen", 200, 64, negatives="all", loss="softmax", filters=32),
+    Case("train", "compgcn", FB, "pykeen", 128, 64, negatives="all", loss="softmax"),
     # No peer has these: their `quick` recipes, against the same with every kernel replaced by its definition.
     *(Case("train", model, "nell-995", "plain") for model in ("korder", "kbat")),
     *(Case("train", model, FB, "plain") for model in ("ptranse", "rsn", "dskg", "rgcn")),

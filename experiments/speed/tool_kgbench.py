@@ -29,8 +29,10 @@ from kgbench.run import configure
 
 # By data set: the fastest way there that tuning on validation found.
 REACH = {
-    "fb15k-237": "model=distmult model.width=128 model.n3=0.02 negatives.n=512 model.relation_loss=0 S.lr=0.2 S.batch_size=1024 S.epochs=3",
-    "wn18rr": "model=complex model.width=96 model.n3=0.1 negatives.n=1024 model.relation_loss=0.1 S.lr=0.4 S.batch_size=512 S.epochs=8",
+    "fb15k-237": "model=distmult model.width=128 model.n3=0.02 negatives.n=512 "
+    "model.relation_loss=0 S.lr=0.2 S.batch_size=1024 S.epochs=3",
+    "wn18rr": "model=complex model.width=96 model.n3=0.1 negatives.n=1024 "
+    "model.relation_loss=0.1 S.lr=0.4 S.batch_size=512 S.epochs=8",
 }
 
 relabel(np.arange(2))  # numba loads its compiler at the first call, which is part of importing it
@@ -61,6 +63,7 @@ def settings_of(case, precision):
             "model.relation_loss=0",
             f"model.reciprocal={case.negatives == 'all' or case.model == 'conve'}",
         ]
+    overrides += ["+model.stages.train.network.encoder.unit=false"] * (case.model in ("rotate", "conve"))
     overrides += {
         "convkb": [f"model.filters={case.filters}", "model.stages.convkb.network.scorer.dropout=0.3"],
         "conve": [f"model.scorer.filters={case.filters}", "model.scorer.rows=10"],

@@ -14,6 +14,7 @@ from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallbac
 from pykeen.triples import CoreTriplesFactory, TriplesFactory
 
 VARIANTS = {"rank": [{"batch_size": 2}, {"batch_size": 128}], "top": [{"batch_size": 2}, {"batch_size": 256}]}
+NO_PENALTY = {"regularizer": "no", "regularizer_kwargs": {"weight": 0.0}}
 LOSSES = {"margin": "marginranking", "logistic": "softplus", "adversarial": "nssa", "softmax": "crossentropy"}
 # Complex numbers per vector, the weight of N3, and Adagrad's rate.
 REACH = {"fb15k-237": (64, 0.02, 0.2), "wn18rr": (48, 0.1, 0.4)}
@@ -46,9 +47,9 @@ def model_of(case, data):
     factory = factory_of(data, case.negatives == "all" or case.model in ("conve", "compgcn"))
     options = {
         "transe": {"scoring_fct_norm": 1},
-        "distmult": {"regularizer": "no"},
-        "complex": {"regularizer": "no"},
-        "convkb": {"num_filters": case.filters, "hidden_dropout_rate": 0.3, "regularizer": "no"},
+        "distmult": NO_PENALTY,
+        "complex": NO_PENALTY,
+        "convkb": {"num_filters": case.filters, "hidden_dropout_rate": 0.3, **NO_PENALTY},
         "conve": {"output_channels": case.filters, "embedding_height": 10},
         "compgcn": {"encoder_kwargs": {"num_layers": 1, "layer_kwargs": {"composition": "multiplication"}}},
     }.get(case.model, {})

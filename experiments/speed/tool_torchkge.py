@@ -6,8 +6,9 @@ from collections import defaultdict
 import pandas as pd
 import torch
 from cases import QUERIES, rate
-from torchkge import KnowledgeGraph, LinkPredictionEvaluator, LogisticLoss, MarginLoss, UniformNegativeSampler, models
+from torchkge import KnowledgeGraph, LinkPredictionEvaluator, LogisticLoss, MarginLoss, models
 from torchkge.data_structures import SmallKG
+from torchkge.sampling import UniformNegativeSampler
 
 VARIANTS = {"rank": [{"batch_size": 1}, {"batch_size": 8}], "top": [{"batch_size": 1}, {"batch_size": 8}]}
 

@@ -1,6 +1,6 @@
-"""Time every model with every sampler, and every command, from small graphs to large: wide.py [pairs] [commands] [sizes]
+"""Time every model with every sampler, and every command, from small graphs to large.
 
-Each part writes a CSV file of its name.
+`wide.py [pairs] [commands] [sizes]`: each part writes a CSV file of its name.
 """
 
 import contextlib
@@ -78,7 +78,8 @@ def sizes(folder):
     """One epoch of sampled training as a whole command, then the other commands on it."""
     for size in (10**6, 10**7):
         run = folder / str(size)
-        train = f"model=complex model.width=64 data.size={size} trainer.max_epochs=1 negatives.n=256 evaluation.max_scores=2e8 "
+        train = f"model=complex model.width=64 data.size={size} trainer.max_epochs=1 negatives.n=256 "
+        train += "evaluation.max_scores=2e8 "
         train += f"evaluation.selection_rows=100 model.stages.train.batch_size=2048 run_dir={run}"
         whole, data = timed(train), (done := kgbench.load(run)).dataset
         yield {"job": "train", "facts": size, **whole, "epoch_s": done.results["time/train_s"]}

@@ -21,6 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from kgbench.data.catalogue import catalogue_names
 from kgbench.errors import InputError, unknown
+from kgbench.files import user_path
 
 GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 SWEEP_KEYS = ("sweep", "sweeper", "launcher", "hydra")
@@ -102,6 +103,10 @@ def key_of(override: str) -> str:
 
 def alternatives(line: str) -> list[str]:
     """One override for each of a line's comma-separated values, or of its range."""
+    key, value = _verbatim(line) or ("", None)
+    if key == "data.path" and value and not user_path(value).exists():  # a file's own name may hold a comma
+        paths = value.split(",")
+        return [f"{key}={path}" for path in paths] if all(user_path(path).exists() for path in paths) else [line]
     if not is_sweep(line):
         return [line]
     override = parse(line)

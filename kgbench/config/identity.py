@@ -8,6 +8,7 @@ from typing import Any
 from kgbench.config.compose import flatten
 from kgbench.config.settings import Settings
 
+DEVICE_KEYS = ("accelerator", "devices", "num_nodes", "precision")
 _TRAINER_KEYS = {"precision", "limit_train_batches", "accumulate_grad_batches", "gradient_clip_val"}
 
 
@@ -22,9 +23,9 @@ def stage_key(settings: Settings, data_sha256: str, name: str, parent_weights: s
     return digest([_common(settings, data_sha256), name, _stage(settings, name), parent_weights])
 
 
-def arm_key(config: Mapping[str, Any]) -> str:
+def arm_key(config: Mapping[str, Any], with_devices: bool = True) -> str:
     """Equal for the runs of one arm of a comparison: all that can change a result counts, apart from the seed."""
-    trainer = _TRAINER_KEYS | {"max_time", "accelerator", "devices", "num_nodes"}
+    trainer = (_TRAINER_KEYS | {"max_time", *DEVICE_KEYS}) - set(() if with_devices else DEVICE_KEYS)
     sections = {
         "data": set(config["data"]) - {"path", "test_graph", "columns", "names"},
         "model": {"name", "protocol", "stages"},

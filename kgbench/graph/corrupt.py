@@ -74,22 +74,24 @@ def _draw_uniform(
         answers = ids[starts[row] : stops[row]]
         if len(answers) == num_entities:
             continue
+        own = drawn[row]
         for column in range(count):
-            drawn[row, column] = _nth_unknown(answers, random_below(num_entities - len(answers), seed, row, column))
+            own[column] = random_below(num_entities - len(answers), seed, row, column)
+        for column in range(count):  # apart, so that the searches overlap
+            own[column] = _nth_unknown(answers, own[column])
     return drawn
 
 
-@kernel()
+@kernel(inline="always")
 def _nth_unknown(answers: np.ndarray, nth: int) -> int:
-    """answers[i] - i unknown entities lie below answers[i]."""
-    low, high = 0, len(answers)
-    while low < high:
-        middle = (low + high) >> 1
-        if answers[middle] - middle <= nth:
-            low = middle + 1
-        else:
-            high = middle
-    return nth + low
+    """answers[i] - i unknown entities lie below answers[i]. The search has no branch to mispredict."""
+    low, size = np.uint64(0), np.uint64(len(answers) + 1)
+    while size > 1:
+        half = size >> np.uint64(1)
+        last = low + half - np.uint64(1)
+        low += half * np.uint64(answers[last] - np.int64(last) <= nth)
+        size -= half
+    return nth + np.int64(low)
 
 
 @kernel()

@@ -40,6 +40,12 @@ class Read(NamedTuple):
         entities, relations = self.vectors
         return Queries(entities.index_select(0, self.anchors), relations.index_select(0, self.relations), self.slots)
 
+    def as_triples(self) -> Tensor:
+        """(rows * (1 + n), 3)"""
+        others, anchors = _beside(self.answers[:, None], self.negatives), self.anchors[:, None]
+        heads = torch.where(self.slots[:, None] == HEAD, others, anchors)
+        return torch.stack([heads, self.relations[:, None].expand_as(heads), others + anchors - heads], 2).view(-1, 3)
+
 
 @register("network", "embedding")
 class EmbeddingNetwork(Network):
@@ -99,7 +105,10 @@ class EmbeddingNetwork(Network):
                 candidates = _beside(read.relations[:, None], batch.negatives.ids)
                 scores = self.relation_scores(read.vectors, read.anchors, read.answers, candidates)
             else:
-                scores = self.scorer.contrast(read.queries(), read.vectors.entities, read.answers, read.negatives)
+                if read.negatives.shape[1] <= self.scorer.few_negatives:
+                    scores = self.scorer.triples(*read.vectors, read.as_triples()).view(len(read.slots), -1)
+                else:
+                    scores = self.scorer.contrast(read.queries(), read.vectors.entities, read.answers, read.negatives)
                 if self.loops.requires_grad:
                     candidates = _beside(read.answers[:, None], read.negatives)
                     scores = self._with_loop_bias(scores, candidates, read.anchors[:, None], read.relations[:, None])

@@ -18,6 +18,7 @@ from kgbench.registry import register
 class Quadratic(Projecting):
     """Combines h with r, then takes the dot product with t or, as a `distance`, minus the squared distance to it."""
 
+    few_negatives = 4
     how: ClassVar[Combine]
 
     def __init__(self, width: int) -> None:
@@ -105,7 +106,7 @@ class RotatE(Quadratic):
 class ModuliRotatE(RotatE):
     """score = -Σ |h exp(iθ) - t|, as Sun et al. 2019 have it. No product gives that, so it is several times slower."""
 
-    multiplies = False
+    multiplies, few_negatives = False, 0
     triples = Scorer.triples
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:

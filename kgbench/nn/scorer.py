@@ -26,6 +26,7 @@ class Scorer(nn.Module):
 
     distance: ClassVar[bool] = False  # the score is minus a distance
     multiplies: ClassVar[bool] = False  # it has `linear`
+    few_negatives: ClassVar[int] = 0  # up to so many, `triples` is faster than `contrast`
     tails_only: ClassVar[bool] = False  # it can answer a head query only as one of a reverse relation
 
     def __init__(self, width: int) -> None:

@@ -21,6 +21,8 @@ class Request:
         own = [line for line in overrides if re.split("[./]", key_of(line))[0] in SWEEP_KEYS]
         self.given = [line for line in overrides if line not in own]
         self.choices = {key_of(line): line.partition("=")[2] for line in own if key_of(line) in SWEEP_KEYS[:3]}
+        if foreign := [line for line in own if re.match(r"\+*hydra(?!\.launcher\.)", line)]:
+            raise InputError(f"kgbench does not use '{foreign[0]}'. Its keys are launcher=, sweeper= and sweep_dir=.")
         composer.check_choices(self.choices)
         own = [re.sub(r"^(\+*)launcher\.", r"\1hydra.launcher.", re.sub(r"^sweep=", "+sweep=", line)) for line in own]
         self.lines = [*own, composer.search_path]

@@ -80,12 +80,14 @@ def _slot_worker(machine: Machine, plugins: tuple[Path, ...]) -> tuple[Isolated,
 class Launcher:
     """The batches of a search share one, and so their workers."""
 
-    def __init__(self, request: Request, plugins: Sequence[Path], cores: int, gpus: Sequence[str]) -> None:
+    def __init__(
+        self, request: Request, plugins: Sequence[Path], cores: int, gpus: Sequence[str], jobs: int, devices: int
+    ) -> None:
         self.request, self.plugins, self.machine = request, tuple(plugins), None
         self.lines = [f"hydra.sweep.dir={quoted(str(request.folder.absolute() / LOGS))}"]
         if request.config.launcher.name == "local":
             asked = request.config.hydra.launcher.n_jobs
-            slots = asked if asked > 0 else len(gpus) or cores
+            slots = min(jobs, asked if asked > 0 else max(1, (len(gpus) or cores) // devices))
             self.locks = tempfile.TemporaryDirectory()
             self.machine = Machine(cores, tuple(gpus), slots, Path(self.locks.name), os.getpid())
             self.lines.append(f"hydra.launcher.n_jobs={slots}")

@@ -67,7 +67,7 @@ def search(sweep: Sweep) -> list[str] | None:
             study.tell(trial, tried[each], optuna.trial.TrialState.FAIL if tried[each] is None else None)
     scored = {each: value for each, value in tried.items() if value is not None}
     best = max(scored, key=lambda each: scored[each], default=None)
-    return None if best is None else [*(line for line in fixed if key_of(line) != "sweep_dir"), *best]
+    return None if best is None else [*(line for line in fixed if key_of(line) != "sweep_dir"), *best, seeds[0]]
 
 
 def _job(fixed: Sequence[str], chosen: Sequence[str], seed: str, title: str) -> Job:

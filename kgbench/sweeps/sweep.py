@@ -31,10 +31,14 @@ class Sweep:
     def __init__(self, request: Request, plugins: Sequence[Path]) -> None:
         self.request, self.plugins, self.worker = request, plugins, Isolated(plugins)
         self.outcomes: list[Outcome] = []
+        self.devices = 1  # the most that one job asks for
         self._launcher: Any = None
 
     def check(self, jobs: Sequence[Sequence[str]]) -> list[Checked]:
-        return self.worker.call("check", jobs, self.request.config.launcher.name != "slurm")
+        checked = self.worker.call("check", jobs, self.request.config.launcher.name != "slurm")
+        asked = [each.config["trainer"]["devices"] for each in checked]
+        self.devices = max([self.devices, *(count for count in asked if count != "auto")])
+        return checked
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
         if self.request.config.launcher.name == "basic":
@@ -42,7 +46,9 @@ class Sweep:
         else:
             from kgbench.sweeps.launchers import Launcher
 
-            self._launcher = self._launcher or Launcher(self.request, self.plugins, *self.worker.call("machine"))
+            self._launcher = self._launcher or Launcher(
+                self.request, self.plugins, *self.worker.call("machine"), len(jobs), self.devices
+            )
             self.worker.close()  # or it would idle, holding its memory
             outcomes = self._launcher.launch(jobs)
         self.outcomes += outcomes
@@ -65,7 +71,7 @@ def run_sweep(overrides: Sequence[str], plugins: Plugins = ()) -> Swept:
         else:
             grid = request.grid()
             sweep.run(distinct_jobs(grid, sweep.check(grid)))
-    _print_summary(sweep.outcomes, request.folder, best)
+    _print_summary(sweep.outcomes, request.folder, best and [*best, *(f"--plugin={file}" for file in files)])
     failures = [outcome for outcome in sweep.outcomes if outcome.error is not None]
     status = 0 if not failures else 2 if all(outcome.is_bad_input for outcome in failures) else 1
     runs = list(dict.fromkeys(outcome.run for outcome in sweep.outcomes if outcome.run))

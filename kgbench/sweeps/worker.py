@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,10 +11,13 @@ from typing import Any, NamedTuple
 from kgbench.config.compose import key_of
 from kgbench.config.identity import digest, run_identity
 from kgbench.errors import InputError
-from kgbench.files import write_json
+from kgbench.files import user_path, write_json
 from kgbench.folder import FAILED
 from kgbench.processes import Remote, RemoteError
 from kgbench.reporting.terminal import note
+
+# A retry may change these, and is still the same job.
+_NOT_OF_A_JOB = r"sweep_dir|reuse|wandb|evaluation\.memory_mb|trainer($|\.(workers|enable_progress_bar|gpu_memory_gb))"
 
 
 class Job(NamedTuple):
@@ -51,6 +55,8 @@ class Local:
             if runs_here:
                 choose_precision(settings.trainer, device := choose_device(settings.trainer))
                 count_devices(settings.trainer, device)
+                if (path := settings.data["path"]) and not user_path(path).exists():
+                    raise InputError(f"{path} does not exist. Check data.path.")
             checked.append(Checked(settings.model_dump(), digest(run_identity(settings, digest(settings.data)))))
         return checked
 
@@ -98,7 +104,7 @@ def attempt(worker: Isolated, job: Job, folder: Path) -> Outcome:
 
 def record(outcome: Outcome, folder: Path) -> Outcome:
     """A failure stays in the sweep's folder, for `report` to show, until the same job succeeds."""
-    overrides = [line for line in outcome.job.overrides if key_of(line) != "sweep_dir"]
+    overrides = [line for line in outcome.job.overrides if not re.match(_NOT_OF_A_JOB, key_of(line))]
     file = folder / FAILED / f"{digest(sorted(overrides))}.json"
     try:
         if outcome.error is None:

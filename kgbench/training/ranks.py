@@ -57,6 +57,10 @@ class Ranks:
                     distributed.broadcast_object_list([None])
                 for helper in self._helpers:
                     helper.result()
+            elif failure is not None and issubclass(failure, RuntimeError):
+                for helper in self._helpers:
+                    if helper.connection.poll(1):  # its error says more than a closed connection does
+                        helper.result()
 
     @contextmanager
     def training(self, order: Order) -> Iterator[None]:
@@ -97,6 +101,8 @@ class Ranks:
 
 
 class Helper:
+    ends_on_error = True  # which closes its connections, or the others would wait for it
+
     def __init__(self, plugins: Sequence[Path]) -> None:
         load_plugins(plugins)
 

@@ -68,6 +68,23 @@ def test_one_against_all_with_both_penalties_is_its_formula(reciprocal):
     assert_close(network.softmax_loss(batch, 1.0), torch.stack(terms).mean())
 
 
+@pytest.mark.parametrize(
+    ("scorer", "width"), [("distmult", 7), ("complex", 10), ("rotate", 32), ("transe_squared", 33)]
+)
+def test_a_few_negatives_score_as_many_do(scorer, width, monkeypatch):
+    graph = random_graph()
+    network = EmbeddingNetwork(graph, encoder=TABLE | {"width": width}, scorer={"name": scorer})
+    batch = Batch(
+        torch.from_numpy(graph.triples[:6]), Negatives(torch.randint(12, (6, 3)), torch.tensor([HEAD, TAIL] * 3))
+    )
+    few = network(batch)
+    monkeypatch.setattr(type(network.scorer), "few_negatives", 0)
+    weights = list(network.encoder.parameters())
+    assert_close(
+        *((s, torch.autograd.grad(s.square().sum(), weights)) for s in (few, network(batch))), rtol=1e-4, atol=1e-4
+    )
+
+
 def test_the_adversarial_loss_on_a_worked_example():
     scores = torch.tensor([[-1.0, -2.0, -2.0 - np.log(3), 50.0]], requires_grad=True)
     negatives = Negatives(torch.zeros(1, 3), torch.zeros(1), torch.tensor([[True, True, False]]))

@@ -17,6 +17,8 @@ class Faulty(UniformSampler):
     def on_train_epoch_start(self, trainer, pl_module):
         if trainer.current_epoch == 1 and self.fault == "raise":
             raise ZeroDivisionError("as asked")
+        if trainer.global_rank == 1 and self.fault == "second":
+            raise ZeroDivisionError("on the second rank")
         if trainer.current_epoch == 1 and self.fault == "die":
             os.kill(os.getpid(), signal.SIGKILL)
 

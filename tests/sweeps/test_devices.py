@@ -58,6 +58,11 @@ def test_two_processes_train_each_papers_model_in_step_inside_a_sweep(tmp_path, 
         assert metrics_of(json.loads(cli("evaluate", run.path, "--json").out)) == metrics_of(run.results)
 
 
+def test_an_error_in_the_second_process_ends_the_run_with_that_error(tmp_path):
+    with pytest.raises(RuntimeError, match="on the second rank"):
+        train(tmp_path, *SHORT, "model=transe", "trainer.devices=2", "negatives.fault=second", plugins=FAULTY)
+
+
 def test_a_second_node_needs_no_data_and_no_folder_and_both_resume(tmp_path, monkeypatch):
     lines = *SHORT, "model=transe", "trainer.num_nodes=2"
     train(tmp_path / "run", *lines[:-1], "trainer.max_epochs=1", plugins=FAULTY)

@@ -99,10 +99,15 @@ def test_other_data_tasks_and_splits_are_never_pooled(sweep, facts, tmp_path):
 
 def test_claims_get_each_of_the_four_verdicts(sweep, facts, tmp_path):
     mean = kgbench.report(sweep, tmp_path / "first").tables["task-scores"]["test/mrr"][1]
-    about = {"claim": "x", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=32"}
+    about = {
+        "claim": "x",
+        "data": str(facts),
+        "shared": " ".join(SHARED).replace("trainer=cpu", ""),
+        "arm": "model.width=32",
+    }
     claims = {
         "supported": {"than": ["model.width=2", 0.01], "metric": "test/mrr", "direction": "higher"},
-        "contradicted": {"Than": "model.width=2,64", "metric": "test/mr", "direction": " Higher"},
+        "contradicted": {"Than": "model.width=2,64", "metric": "MR", "direction": " Higher"},
         "inconclusive": {"than": ["model.width=2", float(mean) - 1e-4], "metric": "test/mrr", "direction": "higher"},
         "not run": {
             "than": ["model.width=2", "model.width=2 trainer.max_epochs=4"],

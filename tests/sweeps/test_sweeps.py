@@ -34,6 +34,14 @@ def test_a_grid_has_every_combination_and_takes_paths_as_typed():
     ]
 
 
+def test_several_files_are_swept(tmp_path):
+    for name in "ab":
+        (tmp_path / name).touch()
+    assert [job[0] for job in grid(f"data.path={tmp_path}/a,{tmp_path}/b")] == [
+        f"data.path={tmp_path / n}" for n in "ab"
+    ]
+
+
 def test_the_users_values_replace_those_of_a_named_sweep():
     assert grid("+sweep=kbat_k", "seed=7", "model.k=2,3", "data=umls") == [
         ["+experiment=kbat_nell", "seed=7", f"model.k={k}", "data=umls", "sweep_dir=runs/kbat_k"] for k in (2, 3)

@@ -15,6 +15,7 @@ from kgbench.nn.kernels.lanes import (
     add_where_positive,
     load,
     magnitude,
+    pad_halves,
     pad_width,
     splat,
     sqrt,
@@ -36,8 +37,7 @@ def l1_distances(points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
 def complex_l1_distances(points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
     """The same for vectors that hold their real parts, then their imaginary ones."""
     if fused(vectors):
-        padded = (pad_width(matrix.unflatten(1, (2, -1))).flatten(1) for matrix in (points, vectors))
-        return _Distances.apply(*padded, candidates, True)
+        return _Distances.apply(pad_halves(points), pad_halves(vectors), candidates, True)
     return sum_of_moduli(points[:, None] - vectors[candidates])
 
 

@@ -26,6 +26,11 @@ def pad_width(matrix: torch.Tensor, multiple: int = LANES) -> torch.Tensor:
     return torch.nn.functional.pad(matrix, (0, missing)) if missing else matrix
 
 
+def pad_halves(matrix: torch.Tensor) -> torch.Tensor:
+    """The same for the real parts and for the imaginary ones."""
+    return pad_width(matrix.unflatten(1, (2, -1))).flatten(1) if matrix.shape[1] % (2 * LANES) else matrix
+
+
 class _LanesType(types.Type):
     pass
 

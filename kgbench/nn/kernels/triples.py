@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
-from kgbench.nn.kernels.lanes import LANES, accumulate, load, splat, total
+from kgbench.nn.kernels.lanes import LANES, accumulate, load, pad_halves, pad_width, splat, total
 
 
 class Combine(IntEnum):
@@ -33,8 +33,9 @@ def compare(distance: bool, points: Tensor, tails: Tensor) -> Tensor:
 
 def triple_scores(how: Combine, distance: bool, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
     """(rows,) for (rows, 3) ids into the two matrices. The kernel holds nothing of size (rows, width)."""
-    if fused(entities) and entities.shape[1] % (2 * LANES) == 0:
-        return _Scores.apply(entities, relations, ids, int(how), distance)
+    if fused(entities):
+        padded = (pad_halves(m) if how == Combine.COMPLEX else pad_width(m, 2 * LANES) for m in (entities, relations))
+        return _Scores.apply(*padded, ids, int(how), distance)
     heads, middles, tails = (m.index_select(0, i) for m, i in zip((entities, relations, entities), ids.T, strict=True))
     return compare(distance, combine(how, heads, middles), tails)
 

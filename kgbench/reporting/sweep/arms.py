@@ -107,9 +107,11 @@ def read_folder(path: Path) -> Folder:
         except (InputError, OSError) as error:
             problems.append(f"Left out: {error}")
             continue
-        if (twin := arms.setdefault((data, key), Arm(key)).runs.setdefault(seed, run)) is not run:
-            problems.append(f"Left out: {folder.path} repeats {twin.folder.path}.")
-    for file in sorted(path.glob(f"{FAILED}/*.json")):
+        runs = arms.setdefault((data, key), Arm(key)).runs
+        if (twin := runs.setdefault(seed, run)) is not run:
+            runs[seed], other = sorted([twin, run], key=lambda each: headline(each.results, "test") is None)
+            problems.append(f"Left out: {other.folder.path} repeats {runs[seed].folder.path}.")
+    for file in sorted(path.glob(f"**/{FAILED}/*.json")):
         with damage_explained(file):
             failure = read_json(file)
             problems.append(f"Failed: {failure['overrides']}: {failure['error'].splitlines()[-1]}")

@@ -12,9 +12,9 @@ import yaml
 from pydantic import Field
 
 from kgbench.config.compose import alternatives, key_of
-from kgbench.config.identity import arm_key
+from kgbench.config.identity import DEVICE_KEYS, arm_key
 from kgbench.config.settings import Section, validated
-from kgbench.errors import InputError
+from kgbench.errors import InputError, unknown
 from kgbench.plugins import Plugins
 from kgbench.reporting.sweep.arms import Arm
 from kgbench.reporting.sweep.statistics import LEVEL, Difference, Sample, difference, holm
@@ -93,10 +93,21 @@ class Judge:
         if quickly and not self._may_concern(claim):
             return Verdict(claim, "not run")
         rivals = claim.rivals()
-        found = {line: self._find(claim, line) for line in [claim.arm, *rivals] if isinstance(line, str)}
+        by_devices = {line: self._find(claim, line) for line in [claim.arm, *rivals] if isinstance(line, str)}
+        devices = max(
+            by_devices[claim.arm], key=lambda each: sum(each in arms for arms in by_devices.values()), default=()
+        )
+        found = {line: arms.get(devices) for line, arms in by_devices.items()}
         missing = [line or "the defaults" for line, arm in found.items() if arm is None]
-        if (own := found[claim.arm]) is None or len(missing) == len(rivals):
-            return Verdict(claim, "not run", remark=f"Missing: {'; '.join(missing)}" * (len(missing) < len(found)))
+        if (own := found[claim.arm]) is None:
+            return Verdict(
+                claim, "not run", remark=f"No run has just these settings: {shlex.join(claim.overrides(claim.arm))}"
+            )
+        if len(missing) == len(rivals):
+            return Verdict(claim, "not run", remark=f"Missing: {'; '.join(missing)}")
+        if lacking := [arm for arm in found.values() if arm is not None and not arm.values(claim.metric)]:
+            keys = [key for key in lacking[0].first.results if key.startswith(("test/", "valid/"))]
+            return Verdict(claim, "not run", remark=str(unknown("metric", claim.metric, keys)))
         sample, effects = own.sample(claim.metric), {}
         for rival in rivals:
             if not isinstance(rival, str):
@@ -112,20 +123,19 @@ class Judge:
             missing,
         )
 
-    def _find(self, claim: Claim, line: str) -> Arm | None:
+    def _find(self, claim: Claim, line: str) -> dict[tuple[Any, ...], Arm]:
+        """By the devices that they ran on, which a claim leaves open unless it is about them."""
         try:
             settings = self.runner.plan(claim.overrides(line)).settings
         except InputError as error:
             raise InputError(f"In the claim '{claim.claim}': {error}") from None
-        key = arm_key(settings.model_dump())
-        matching = [arm for arm in self.arms if arm.key == key and arm.values(claim.metric)]
+        exact = "trainer" in {key_of(word).partition(".")[0] for word in shlex.split(claim.arm)}
+        key = arm_key(settings.model_dump(), exact)
+        matching = [arm for arm in self.arms if arm_key(arm.first.config, exact) == key]
         if settings.data["name"] == "file":  # its path is no part of an arm's key
-            matching = [
-                arm
-                for arm in matching
-                if arm.first.results["data/sha256"] == self.runner.dataset(settings.data)[0].sha256
-            ]
-        return matching[0] if len(matching) == 1 else None
+            sha256 = self.runner.dataset(settings.data)[0].sha256
+            matching = [arm for arm in matching if arm.first.results["data/sha256"] == sha256]
+        return {tuple(arm.first.config["trainer"][key] for key in DEVICE_KEYS if not exact): arm for arm in matching}
 
 
 def _verdict(claim: Claim, effects: dict[str, Difference], missing: Sequence[str]) -> Verdict:
@@ -148,8 +158,11 @@ def _combinations(line: str) -> list[str]:
 
 
 def _tidied(entry: dict[Any, Any]) -> dict[str, Any]:
-    """As people type it: any letter case in keys and in the direction, and one rival without a list."""
+    """As people type it: in any letter case, one rival without a list, no split."""
     tidy = {str(key).strip().lower(): value for key, value in entry.items()}
     if "than" in tidy and not isinstance(tidy["than"], list):
         tidy["than"] = [tidy["than"]]
-    return tidy | {key: str(tidy[key]).strip().lower() for key in ("direction", "metric") if key in tidy}
+    tidy |= {key: str(tidy[key]).strip().lower() for key in ("direction", "metric") if key in tidy}
+    if not tidy.get("metric", "test/").startswith(("test/", "valid/", "stage/", "time/", "peak_")):
+        tidy["metric"] = f"test/{tidy['metric']}"
+    return tidy
