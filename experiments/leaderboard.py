@@ -32,7 +32,7 @@ def page():
         rows = [(own["baseline/mrr"].iloc[0], ["frequency baseline", *scores(own, "baseline"), "", "", "", ""])]
         for model, tried in own.groupby("model"):
             changes = min(tried["changes"], key=len)  # its default, where that was run
-            seeds = tried[tried["changes"] == changes]
+            seeds = tried[tried["changes"] == changes].drop_duplicates("seed")
             known = published.loc[model, data] if (model, data) in published.index else None
             cost = [str(len(seeds)), f"{seeds['time/total_s'].mean() / 60:.1f}", seeds["cores"].iloc[0]]
             figure = "" if known is None else f"{known.mrr:.3f} ({known.source})"

@@ -33,6 +33,8 @@ def pairs(folder):
     for model in choices("model"):
         row = {"model": model}
         for sampler in choices("negatives"):
+            if sampler == "all" and model in ("snri", "grail"):  # a subgraph per entity: seconds for each step
+                continue
             with contextlib.suppress(kgbench.InputError):  # a pairing that is refused
                 clock = Training(configure([f"model={model}", f"negatives={sampler}"]), graph=graph).timed(0.2)
                 row[sampler] = round(clock.rows / clock.seconds)

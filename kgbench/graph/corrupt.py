@@ -91,7 +91,7 @@ def _nth_unknown(answers: np.ndarray, nth: int) -> int:
         last = low + half - np.uint64(1)
         low += half * np.uint64(answers[last] - np.int64(last) <= nth)
         size -= half
-    return nth + np.int64(low)
+    return nth + int(np.int64(low))
 
 
 @kernel()

@@ -45,7 +45,7 @@ class ConfidenceNetwork(EmbeddingNetwork):
     def logits(self, triples: np.ndarray, facts: int = 0) -> tuple[Tensor, Tensor | float]:
         """z of (rows, 3) triples, and the penalty on the vectors of the first few, which are `facts`."""
         entities, local = relabel(triples[:, [HEAD, TAIL]].ravel())
-        ids = self.encoder.tensor(np.column_stack([local[::2], triples[:, RELATION], local[1::2]]))
+        ids = self.tensor(np.column_stack([local[::2], triples[:, RELATION], local[1::2]]))
         vectors = self.encoder(entities, triples[:facts])
         with torch.autocast(ids.device.type, enabled=False):
             scores = self.scorer.triples(vectors.entities, vectors.relations, ids)

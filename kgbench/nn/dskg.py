@@ -97,9 +97,6 @@ class Dskg(Network):
         parts = [dot_products(queries, vectors, ids) + biases[ids] for ids in (answers[:, None], others)]
         return torch.cat(parts, 1)
 
-    def tensor(self, values: np.ndarray) -> Tensor:
-        return torch.tensor(values, device=self.relations.device)
-
     def start_from(self, parent: Network) -> None:
         self.load_state_dict(parent.state_dict())
 

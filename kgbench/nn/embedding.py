@@ -1,18 +1,16 @@
 """The network that gives every entity a vector, and scores triples of vectors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import NonNegative
 from kgbench.errors import InputError
-from kgbench.evaluation.ranker import chunks, non_finite_scores
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
+from kgbench.evaluation.ranker import non_finite_scores
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.softmax import log_sum_exp
@@ -20,9 +18,9 @@ from kgbench.nn.losses import cross_entropy, less_log_q
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.table import Table
+from kgbench.nn.vector_predictor import VectorPredictor
 from kgbench.registry import build, find, register
 
-_SCORING_MB = 32
 _LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
 
 
@@ -92,7 +90,7 @@ class EmbeddingNetwork(Network):
     def read(self, batch: Batch) -> Read:
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
         (entities, local), rows, slots = batch.entities(), len(batch.triples), batch.negatives.slots
-        anchors, answers, negatives = self.encoder.tensor(local).tensor_split([rows, 2 * rows])
+        anchors, answers, negatives = self.tensor(local).tensor_split([rows, 2 * rows])
         relations, vectors = batch.triples[:, RELATION], self.encoder.for_batch(entities, batch)
         if self.reciprocal:
             relations, slots = relations + self.num_relations * (slots == HEAD), torch.full_like(slots, TAIL)
@@ -190,7 +188,8 @@ class EmbeddingNetwork(Network):
         # Checked here because a kernel that sorts or clips could turn NaN into a number.
         if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
             raise non_finite_scores()
-        return _VectorPredictor(self, vectors, expected_queries)
+        biases = _LOOP_SCALE * self.loops.detach().cpu().numpy()
+        return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
 
 
 def _beside(own: Tensor, others: Tensor) -> Tensor:
@@ -206,52 +205,3 @@ def _without_anchors(read: Read, valid: Tensor | None) -> tuple[Tensor, Tensor]:
     is_false[rows] &= valid[rows, columns[rows]]
     valid[rows, columns[rows]] = False
     return valid, is_false
-
-
-class _VectorPredictor:
-    def __init__(self, network: EmbeddingNetwork, vectors: Vectors, expected_queries: int) -> None:
-        self.vectors, self.scorer, self.expected_queries = vectors, network.scorer, expected_queries
-        self.reciprocal, self.num_relations = network.reciprocal, network.num_relations
-        self.loop_biases = _LOOP_SCALE * network.loops.detach().cpu().numpy()
-
-    @torch.no_grad()
-    def score(self, triples: np.ndarray) -> np.ndarray:
-        cells = self.scorer.cells_per_triple(self.vectors.entities)
-        scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
-        for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
-            tails = self._rows(self.vectors.entities, triples[rows, TAIL])
-            own_tail = torch.arange(len(rows), device=tails.device)[:, None]
-            scores[rows] += (
-                self.scorer.candidates(self._queries(triples[rows], TAIL), tails, own_tail)[:, 0].cpu().numpy()
-            )
-        return scores
-
-    @torch.no_grad()
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
-        if slot == HEAD and self.reciprocal:
-            queries, slot = directed(queries, slot, self.num_relations), TAIL
-        if slot != RELATION:
-            scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
-            scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
-            return scores
-        count, device = self.num_relations, self.vectors.relations.device
-        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases[:count]
-        for rows in chunks(
-            np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
-        ):
-            ends, everything = torch.tensor(queries[rows], device=device).T[::2], torch.arange(count, device=device)
-            scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
-        return scores
-
-    @cached_property
-    def _ranker(self) -> Callable[[Queries], Tensor]:
-        return self.scorer.ranker(self.vectors.entities, self.expected_queries)
-
-    def _queries(self, triples: np.ndarray, slot: int) -> Queries:
-        anchors = self._rows(self.vectors.entities, triples[:, 2 - slot])
-        slots = torch.full((len(triples),), slot, device=anchors.device)
-        return Queries(anchors, self._rows(self.vectors.relations, triples[:, RELATION]), slots)
-
-    @staticmethod
-    def _rows(matrix: Tensor, ids: np.ndarray) -> Tensor:
-        return matrix.index_select(0, torch.tensor(ids, device=matrix.device))

@@ -4,10 +4,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from kgbench.graph.triples import Graph
 from kgbench.nn.batch import Batch
+from kgbench.nn.placed import Placed
 
 _CHUNK = 16384  # entities encoded at once outside training
 
@@ -17,7 +18,7 @@ class Vectors(NamedTuple):
     relations: Tensor  # (relations, width)
 
 
-class Encoder(nn.Module):
+class Encoder(Placed):
     """Gives vectors of `width` to the entities that a batch needs."""
 
     has_reverses: ClassVar[bool] = False  # it gives 2R relation vectors of its own accord
@@ -43,7 +44,3 @@ class Encoder(nn.Module):
         starts = range(0, self.num_entities, _CHUNK)
         parts = [self(np.arange(start, min(start + _CHUNK, self.num_entities))) for start in starts]
         return Vectors(torch.cat([part.entities for part in parts]), parts[0].relations)
-
-    def tensor(self, ids: np.ndarray) -> Tensor:
-        """An index array on this encoder's device."""
-        return torch.from_numpy(ids).to(next(self.parameters()).device)

@@ -88,16 +88,16 @@ class NbfNet(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.graph.num_relations)
-        candidates = torch.cat([self._tensor(triples[:, TAIL:]), batch.negatives.ids.expand(len(triples), -1)], 1)
+        candidates = torch.cat([self.tensor(triples[:, TAIL:]), batch.negatives.ids.expand(len(triples), -1)], 1)
         parts = self.parts(len(triples))
-        return torch.cat([self.scores(triples[rows], candidates[self._tensor(rows)], hide=True) for rows in parts])
+        return torch.cat([self.scores(triples[rows], candidates[self.tensor(rows)], hide=True) for rows in parts])
 
     def scores(
         self, triples: np.ndarray, candidates: Tensor | None = None, hide: bool = False, weights: Tensor | None = None
     ) -> Tensor:
         """(rows, n) of the candidates (rows, n), or of all entities, as the tails of directed triples."""
-        queries, rows = self.queries[self._tensor(triples[:, RELATION])], self._tensor(np.arange(len(triples)))
-        start, hidden = (rows, self._tensor(triples[:, HEAD])), self._tensor(self._hidden(triples, hide))
+        queries, rows = self.queries[self.tensor(triples[:, RELATION])], self.tensor(np.arange(len(triples)))
+        start, hidden = (rows, self.tensor(triples[:, HEAD])), self.tensor(self._hidden(triples, hide))
         states = boundary = queries.new_zeros(len(rows), self.graph.num_entities, self.width).index_put(start, queries)
         reduce = partial(reduce_messages, edges=self.edges, hidden=hidden)
         if self.aggregate == "pna":
@@ -121,7 +121,7 @@ class NbfNet(Network):
         query, edges = directed(triple[None], slot, self.graph.num_relations), self.edges
         weights = self.queries.new_ones(len(self.layers), len(edges.types), requires_grad=True)
         with torch.enable_grad():
-            score = self.eval().scores(query, self._tensor(query[:, TAIL:]), weights=weights)
+            score = self.eval().scores(query, self.tensor(query[:, TAIL:]), weights=weights)
             gradients = torch.autograd.grad(score.sum(), weights)[0].cpu().numpy()
         steps = torch.stack([edges.sources, edges.types, edges.centres], 1).cpu().numpy()
         return heaviest_paths(steps, gradients, query[0, HEAD], query[0, TAIL], count)
@@ -155,9 +155,6 @@ class NbfNet(Network):
         return list(
             chunks(np.arange(queries), (len(self.edges.types) + self.graph.num_entities) * self.width, _PLAIN_MB)
         )
-
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.tensor(values, device=self.queries.device)
 
 
 def _statistics(send: partial[Tensor], states: Tensor, relations: Tensor, boundary: Tensor, degrees: Tensor) -> Tensor:

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import ClassVar, Protocol
 
 import numpy as np
-from torch import Tensor, nn
+from torch import Tensor
 
 from kgbench.evaluation.ranker import ScoreAll, chunks
 from kgbench.graph.heaviest import Path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
+from kgbench.nn.placed import Placed
 
 _CHUNK_MB = 16
 
@@ -25,7 +26,7 @@ class Predictor(Protocol):
         """(rows, 3) -> (rows, candidates): every id in that slot."""
 
 
-class Network(nn.Module):
+class Network(Placed):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
     uncertain: ClassVar[bool] = False  # it has `confidences`
     explains: ClassVar[bool] = False  # it has `explain`

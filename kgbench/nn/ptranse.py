@@ -51,15 +51,15 @@ class PTransE(EmbeddingNetwork):
         (keys, kinds, shares), relations = self._reliable, read.vectors.relations
         wanted = self._key(batch.triples.cpu().numpy())
         rows, places = expand_spans(*np.searchsorted(keys, [wanted, wanted + 1]))
-        own = read.relations[self.encoder.tensor(rows)]
+        own = read.relations[self.tensor(rows)]
         ids = torch.stack([own, torch.randint_like(own, len(relations))], 1)
         near, far = l1_distances(self.path_vectors(relations, kinds[places]), relations, ids).T
-        terms = (self.margin + near - far).relu() * self.encoder.tensor(shares[places]) * (ids[:, 0] != ids[:, 1])
+        terms = (self.margin + near - far).relu() * self.tensor(shares[places]) * (ids[:, 0] != ids[:, 1])
         return self.path_loss * terms.sum() / len(wanted)
 
     def path_vectors(self, relations: Tensor, kinds: np.ndarray) -> Tensor:
         steps = torch.cat([relations, -relations, torch.zeros_like(relations[:1])])
-        return torch.add(*(steps.index_select(0, self.encoder.tensor(ids)) for ids in np.divmod(kinds, len(steps))))
+        return torch.add(*(steps.index_select(0, self.tensor(ids)) for ids in np.divmod(kinds, len(steps))))
 
     def predictor(self, expected_queries: int) -> Predictor:
         return _PathPredictor(self, super().predictor(expected_queries))

@@ -117,9 +117,6 @@ class SubgraphNetwork(Network):
         one_hot = np.eye(self.extractor.hops + 1, dtype=np.float32)
         return self.tensor(one_hot.take(nodes.subgraphs.distances, 0)).flatten(1)
 
-    def tensor(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values).to(self.relations.device)
-
     def start_from(self, parent: Network) -> None:
         self.load_state_dict(parent.state_dict())
 

@@ -46,9 +46,9 @@ class Sweep:
         else:
             from kgbench.sweeps.launchers import Launcher
 
-            self._launcher = self._launcher or Launcher(
-                self.request, self.plugins, *self.worker.call("machine"), len(jobs), self.devices
-            )
+            if self._launcher is None:
+                cores, gpus = self.worker.call("machine")
+                self._launcher = Launcher(self.request, self.plugins, cores, gpus, len(jobs), self.devices)
             self.worker.close()  # or it would idle, holding its memory
             outcomes = self._launcher.launch(jobs)
         self.outcomes += outcomes

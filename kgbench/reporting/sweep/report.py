@@ -16,8 +16,9 @@ from kgbench.files import read_json, user_path, write_json
 from kgbench.plugins import Plugins
 from kgbench.reporting.sweep import plots, tables
 from kgbench.reporting.sweep.arms import Arm, Task, group_tasks, read_folder
-from kgbench.reporting.sweep.claims import Judge, claim_files, read_claims
+from kgbench.reporting.sweep.claims import claim_files, read_claims
 from kgbench.reporting.sweep.document import LATEX, MARKDOWN, PAGE, Part, Picture, write_document
+from kgbench.reporting.sweep.verdicts import Judge
 
 PathLike = str | os.PathLike[str]
 _WRITTEN = ".report.json"  # the files of the last report, which the next one may replace

@@ -9,8 +9,8 @@ import pandas as pd
 
 from kgbench.evaluation.keys import baseline_key, headline, lower_is_better
 from kgbench.reporting.sweep.arms import Arm, Task, shown
-from kgbench.reporting.sweep.claims import Verdict
 from kgbench.reporting.sweep.statistics import LEVEL, Difference, difference, holm, margin_of
+from kgbench.reporting.sweep.verdicts import Verdict
 from kgbench.reporting.tables import read_groups
 
 ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others

@@ -1,0 +1,68 @@
+"""Answering queries from fixed vectors."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgbench.evaluation.ranker import chunks
+from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
+from kgbench.nn.encoder import Vectors
+from kgbench.nn.scorer import Queries, Scorer
+
+_SCORING_MB = 32
+
+
+class VectorPredictor:
+    """With 2R `loop_biases` for R relations, a head query is a tail query of the reverse relation."""
+
+    def __init__(
+        self, vectors: Vectors, scorer: Scorer, loop_biases: np.ndarray, num_relations: int, expected_queries: int
+    ) -> None:
+        self.vectors, self.scorer, self.loop_biases = vectors, scorer, loop_biases
+        self.num_relations, self.reciprocal = num_relations, len(loop_biases) > num_relations
+        self.expected_queries = expected_queries
+
+    @torch.no_grad()
+    def score(self, triples: np.ndarray) -> np.ndarray:
+        cells = self.scorer.cells_per_triple(self.vectors.entities)
+        scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
+        for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
+            tails = self._rows(self.vectors.entities, triples[rows, TAIL])
+            own_tail = torch.arange(len(rows), device=tails.device)[:, None]
+            scores[rows] += (
+                self.scorer.candidates(self._queries(triples[rows], TAIL), tails, own_tail)[:, 0].cpu().numpy()
+            )
+        return scores
+
+    @torch.no_grad()
+    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+        if slot == HEAD and self.reciprocal:
+            queries, slot = directed(queries, slot, self.num_relations), TAIL
+        if slot != RELATION:
+            scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
+            scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
+            return scores
+        count, device = self.num_relations, self.vectors.relations.device
+        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases[:count]
+        for rows in chunks(
+            np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
+        ):
+            ends, everything = torch.tensor(queries[rows], device=device).T[::2], torch.arange(count, device=device)
+            scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
+        return scores
+
+    @cached_property
+    def _ranker(self) -> Callable[[Queries], Tensor]:
+        return self.scorer.ranker(self.vectors.entities, self.expected_queries)
+
+    def _queries(self, triples: np.ndarray, slot: int) -> Queries:
+        anchors = self._rows(self.vectors.entities, triples[:, 2 - slot])
+        slots = torch.full((len(triples),), slot, device=anchors.device)
+        return Queries(anchors, self._rows(self.vectors.relations, triples[:, RELATION]), slots)
+
+    @staticmethod
+    def _rows(matrix: Tensor, ids: np.ndarray) -> Tensor:
+        return matrix.index_select(0, torch.tensor(ids, device=matrix.device))
