@@ -31,8 +31,8 @@ from kgbench.run import configure
 REACH = {
     "fb15k-237": "model=distmult model.width=128 model.n3=0.02 negatives.n=512 "
     "model.relation_loss=0 S.lr=0.2 S.batch_size=1024 S.epochs=4",
-    "wn18rr": "model=complex model.width=96 model.n3=0.1 negatives.n=2048 "
-    "model.relation_loss=0.1 S.lr=0.6 S.batch_size=1024 S.epochs=9",
+    "wn18rr": "model=complex model.width=128 model.n3=0.1 negatives.n=1024 "
+    "model.relation_loss=0.1 S.lr=0.4 S.batch_size=512 S.epochs=12",
 }
 
 relabel(np.arange(2))  # numba loads its compiler at the first call, which is part of importing it

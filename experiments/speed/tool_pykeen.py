@@ -17,7 +17,7 @@ VARIANTS = {"rank": [{"batch_size": 2}, {"batch_size": 128}], "top": [{"batch_si
 NO_PENALTY = {"regularizer": "no", "regularizer_kwargs": {"weight": 0.0}}
 LOSSES = {"margin": "marginranking", "logistic": "softplus", "adversarial": "nssa", "softmax": "crossentropy"}
 # Complex numbers per vector, the weight of N3, and Adagrad's rate.
-REACH = {"fb15k-237": (64, 0.02, 0.2), "wn18rr": (48, 0.1, 0.6)}
+REACH = {"fb15k-237": (64, 0.02, 0.2), "wn18rr": (64, 0.1, 0.4)}
 logging.disable(logging.WARNING)
 
 

@@ -95,7 +95,8 @@ class Inductive(Protocol):
     def remarks(self) -> list[str]:
         remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
         if (second := self.dataset.inductive) is None:
-            return [*remarks, "There is no second graph (data.test_graph), so the test is on the training entities."]
+            unusual = "There is no second graph (data.test_graph), so the test is on the training entities."
+            return [*remarks, *[unusual] * (self.select != "mrr")]
         if shared := len(set(second.entities) & set(self.dataset.entities)):
             remarks.append(f"{shared:,} labels occur in both graphs. They count as different entities.")
         return [*remarks, f"The test is on the second graph, {second!r}"]
