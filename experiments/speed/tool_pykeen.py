@@ -9,6 +9,7 @@ import torch
 from cases import QUERIES, SECONDS, WARM_UP_STEPS, once, rate
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import model_resolver
+from pykeen.regularizers import NoRegularizer
 from pykeen.sampling import BasicNegativeSampler
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory, TriplesFactory
@@ -49,7 +50,7 @@ def model_of(case, data):
         "transe": {"scoring_fct_norm": 1},
         "distmult": NO_PENALTY,
         "complex": NO_PENALTY,
-        "convkb": {"num_filters": case.filters, "hidden_dropout_rate": 0.3, **NO_PENALTY},
+        "convkb": {"num_filters": case.filters, "hidden_dropout_rate": 0.3, "regularizer": NoRegularizer()},
         "conve": {"output_channels": case.filters, "embedding_height": 10},
         "compgcn": {"encoder_kwargs": {"num_layers": 1, "layer_kwargs": {"composition": "multiplication"}}},
     }.get(case.model, {})

@@ -1,10 +1,12 @@
 """The model and its sizes for a user's own facts, where the user names none. docs/own-data.md has the evidence."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from kgbench.config.settings import as_seconds
 from kgbench.data.dataset import Dataset
 
 _SPARSE = 12  # facts per entity, below which a vector per entity has too little to learn from
@@ -12,6 +14,7 @@ _SPARSE = 12  # facts per entity, below which a vector per entity has too little
 _PATH_WORK = 1.5e8  # where nothing cheaper is nearly as good
 _QUICK_PATH_WORK = 4e7
 _SMALL = 20_000  # facts, up to which ComplEx keeps its own sizes
+_SCORES_PER_SECOND = 5e6  # of the time limit: evaluation then adds about a fifth to it
 _ROWS_IN_ALL = 5e6  # bounds the epochs of a large graph
 
 
@@ -26,6 +29,9 @@ def choose_recipe(dataset: Dataset, given: Mapping[str, str]) -> Recipe:
     settings = settings | {"stage.patience": 3} if given.get("schedule", "=quick").endswith("=quick") else {}
     if (len(dataset.valid) or len(dataset.test)) and not given.get("test", "").lower().endswith("=false"):
         settings["refit"] = "true"
+    if (limit := given.get("trainer.max_time", "").partition("=")[2]) and re.fullmatch(r"\d+(:\d+){0,3}", limit):
+        # Evaluation comes on top of the limit, so on a large graph it ranks a subset.
+        settings["evaluation.max_scores"] = min(1e10, max(3e8, _SCORES_PER_SECOND * as_seconds(limit)))
     keys = {key.replace("stage.", "model.stages.train."): value for key, value in {"model": model, **settings}.items()}
     overrides = [f"{key}={value}" for key, value in keys.items() if key not in given]
     return Recipe(overrides, f"The model is {model}, because {reason}. To choose another, add model=NAME.")

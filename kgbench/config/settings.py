@@ -64,7 +64,7 @@ class Evaluation(Section):
     full: bool
 
 
-def _seconds(value: Any) -> Any:
+def as_seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     fields = value.split(":")
@@ -86,7 +86,7 @@ class Trainer(Section):
     precision: Annotated[Literal["auto", "32-true", "bf16-mixed", "16-mixed"], BeforeValidator(_precision)]
     workers: CountOrZero | Literal["auto"]
     max_epochs: Count | None
-    max_time: Annotated[Positive | None, BeforeValidator(_seconds)]
+    max_time: Annotated[Positive | None, BeforeValidator(as_seconds)]
     limit_train_batches: Count | Annotated[float, Field(gt=0, le=1)] | None
     accumulate_grad_batches: Count
     gradient_clip_val: Positive | None

@@ -11,6 +11,8 @@ from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import RELATION, replace_slot
 from kgbench.nn.network import Predictor
 
+_BLOCK = 128
+
 
 class Answers(NamedTuple):
     """One entry per answer: by query, then best first, then by id."""
@@ -23,7 +25,7 @@ class Answers(NamedTuple):
 def open_scores(predictor: Predictor, queries: np.ndarray, slot: int, without: KnownTriples | None) -> np.ndarray:
     """(queries, candidates) scores, with -inf for the answers that `without` knows."""
     scores = predictor.score_all(queries, slot)
-    if not np.isfinite(scores).all():
+    if not torch.from_numpy(scores).sum(1).isfinite().all():
         raise non_finite_scores()
     if without is not None:
         known = without.answers(queries, slot)
@@ -34,7 +36,10 @@ def open_scores(predictor: Predictor, queries: np.ndarray, slot: int, without: K
 
 def top_answers(scores: np.ndarray, queries: np.ndarray, slot: int, top: int | None) -> Answers:
     count = min(top or scores.shape[1], scores.shape[1])
-    cut = torch.from_numpy(scores).topk(count, sorted=False).values.amin(1, keepdim=True).numpy()
+    best = torch.from_numpy(scores)
+    if best.shape[1] >= 4 * _BLOCK * count:  # the blocks' maxima give nearly as high a cut, and several times sooner
+        best = best.unfold(1, _BLOCK, _BLOCK).amax(2)
+    cut = best.topk(count, sorted=False).values.amin(1, keepdim=True).numpy()
     rows, ids = np.divmod(np.flatnonzero(scores >= np.maximum(cut, np.finfo(np.float32).min)), scores.shape[1])
     order = np.lexsort((-scores[rows, ids], rows))  # stable, so ties at the cut go to the lower id
     order = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < count]

@@ -31,6 +31,10 @@ class Contrastive(LightningModule):
         loss_settings = {key: value for key, value in stage.loss.items() if key != "name"}
         self.loss = functools.partial(registry.find("loss", stage.loss["name"]), **loss_settings)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets this some forty times a step, and nn.Module's checks then take a tenth of a small step.
+        (object.__setattr__ if name == "_current_fx_name" else LightningModule.__setattr__)(self, name, value)
+
     def data_module(self, graph: Graph) -> TriplesDataModule:
         """What feeds `training_step`."""
         return TriplesDataModule(graph, self.stage.batch_size, self.seed)

@@ -1,5 +1,6 @@
 """The scorers that combine h with r, and compare the result with t: DistMult, ComplEx, RotatE and squared TransE."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import torch
@@ -10,7 +11,7 @@ from kgbench.graph.triples import HEAD
 from kgbench.nn.kernels.dispatch import fused
 from kgbench.nn.kernels.distance import complex_l1_distances, sum_of_moduli
 from kgbench.nn.kernels.dots import dot_products
-from kgbench.nn.kernels.triples import Combine, combine, compare, triple_scores
+from kgbench.nn.kernels.triples import Combine, Compare, combine, compare, triple_scores
 from kgbench.nn.scorer import Projecting, Queries, Scorer
 from kgbench.registry import register
 
@@ -27,10 +28,10 @@ class Quadratic(Projecting):
             raise InputError(f"A complex vector takes two numbers a component, so the width must be even, not {width}.")
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        return compare(self.distance, combine(self.how, heads, self.operands(relations)), tails)
+        return compare(Compare(self.distance), combine(self.how, heads, self.operands(relations)), tails)
 
     def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
-        return triple_scores(self.how, self.distance, entities, self.operands(relations), ids)
+        return triple_scores(self.how, Compare(self.distance), entities, self.operands(relations), ids)
 
     def points(self, queries: Queries) -> Tensor:
         relations, open_head = self.operands(queries.relations), (queries.slots == HEAD)[:, None]
@@ -47,6 +48,17 @@ class Quadratic(Projecting):
     def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
         points, zeros = super().linear(queries, vectors)
         return (2 * points, -vectors.square().sum(1)) if self.distance else (points, zeros)
+
+    def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
+        if not (self.distance and self.multiplies):
+            return super().ranker(vectors, expected_queries)
+        lengths = vectors.square().sum(1)
+
+        def score_all(queries: Queries) -> Tensor:
+            points = self.points(queries)
+            return torch.mm(2 * points, vectors.T).sub_(lengths).sub_(points.square().sum(1, keepdim=True))
+
+        return score_all
 
     def between(self, entities: Tensor, relations: Tensor, heads: Tensor, tails: Tensor, candidates: Tensor) -> Tensor:
         if self.distance:

@@ -127,5 +127,10 @@ class Projecting(Scorer):
     def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
         return self.points(queries), vectors.new_zeros(len(vectors))
 
+    def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
+        if self.distance:
+            return super().ranker(vectors, expected_queries)
+        return lambda queries: self.points(queries) @ vectors.T
+
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else 1

@@ -6,6 +6,7 @@ from torch import Tensor
 from kgbench.graph.triples import TAIL
 from kgbench.nn.kernels.dispatch import fused
 from kgbench.nn.kernels.distance import l1_distances
+from kgbench.nn.kernels.triples import Combine, Compare, triple_scores
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.registry import register
 
@@ -14,10 +15,13 @@ from kgbench.registry import register
 class TransE(Scorer):
     """score = -|h + r - t|₁"""
 
-    distance = True
+    distance, few_negatives = True, 4
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         return -(heads + relations - tails).abs().sum(-1)
+
+    def triples(self, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
+        return triple_scores(Combine.SUM, Compare.L1, entities, relations, ids)
 
     def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
         directions = torch.where(queries.slots == TAIL, 1.0, -1.0)[:, None]

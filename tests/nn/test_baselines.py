@@ -69,7 +69,7 @@ def test_one_against_all_with_both_penalties_is_its_formula(reciprocal):
 
 
 @pytest.mark.parametrize(
-    ("scorer", "width"), [("distmult", 7), ("complex", 10), ("rotate", 32), ("transe_squared", 33)]
+    ("scorer", "width"), [("distmult", 7), ("complex", 10), ("rotate", 32), ("transe_squared", 33), ("transe", 9)]
 )
 def test_a_few_negatives_score_as_many_do(scorer, width, monkeypatch):
     graph = random_graph()

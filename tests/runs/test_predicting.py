@@ -281,3 +281,12 @@ def test_an_entitys_name_is_not_given_to_a_relation_with_the_same_id():
     triples = np.array([[0, 0, 1]])
     dataset = Dataset("ids", ["0", "1"], ["0"], triples, triples[:0], triples[:0], names={"0": "Ada", "1": "Bo"})
     assert Labels(dataset).table(triples).iloc[0, 3:].tolist() == ["Ada", "0", "Bo"]
+
+
+@pytest.mark.parametrize("top", [1, 3, None])
+def test_the_top_answers_of_long_rows_are_those_of_a_stable_sort(top):
+    scores = np.random.default_rng(0).integers(900, size=(6, 2001)).astype("f")
+    scores[0, 2000], scores[1, 2:] = 1000, -np.inf
+    found = top_answers(scores, np.zeros((6, 3), int), 2, top)
+    expected = [[i for i in np.argsort(-row, kind="stable")[:top] if row[i] > -np.inf] for row in scores]
+    assert [found.triples[found.queries == row, 2].tolist() for row in range(6)] == expected

@@ -33,10 +33,11 @@ def fused(tensor: Tensor) -> bool:
 def match_threads() -> None:
     """Let numba's loops use as many threads as torch."""
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    if numba.get_num_threads() != (wanted := min(threads, numba.config.NUMBA_NUM_THREADS)):
+        numba.set_num_threads(wanted)
     if torch.get_num_threads() != threads:  # starting numba's OpenMP pool resets torch's
         torch.set_num_threads(threads)
 
 
 def array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().contiguous().numpy()
+    return tensor.contiguous().numpy(force=True)

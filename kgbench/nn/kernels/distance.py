@@ -12,7 +12,6 @@ from kgbench.nn.kernels.dispatch import array, fused
 from kgbench.nn.kernels.lanes import (
     LANES,
     accumulate,
-    add_where_positive,
     load,
     magnitude,
     pad_halves,
@@ -20,6 +19,7 @@ from kgbench.nn.kernels.lanes import (
     splat,
     sqrt,
     store,
+    times_sign,
     total,
 )
 
@@ -106,8 +106,7 @@ def _backward(
                     signed, to_other = weight * difference, to_other + weight * imaginary
                     accumulate(to_vectors, row, half + column, zero - weight * imaginary)
                 else:
-                    signed = add_where_positive(zero, difference, weight)
-                    signed = add_where_positive(signed, zero - difference, zero - weight)
+                    signed = times_sign(weight, difference)
                 to_point += signed
                 accumulate(to_vectors, row, column, zero - signed)
             store(to_points, query, half + column, to_other)

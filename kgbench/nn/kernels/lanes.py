@@ -199,6 +199,12 @@ def exp(typing_context, value):
 
 
 @register_jitable
+def times_sign(value, test):
+    zero = splat(0.0)
+    return add_where_positive(add_where_positive(zero, test, value), zero - test, zero - value)
+
+
+@register_jitable
 def sigmoid(value):
     return splat(1.0) / (splat(1.0) + exp(splat(0.0) - value))
 

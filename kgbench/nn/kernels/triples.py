@@ -11,13 +11,19 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.nn.kernels.dispatch import array, fused
-from kgbench.nn.kernels.lanes import LANES, accumulate, load, pad_halves, pad_width, splat, total
+from kgbench.nn.kernels.lanes import LANES, accumulate, load, magnitude, pad_halves, pad_width, splat, times_sign, total
 
 
 class Combine(IntEnum):
     SUM = 0
     PRODUCT = 1
     COMPLEX = 2  # a product; a vector holds its real parts, then its imaginary ones
+
+
+class Compare(IntEnum):
+    DOT = 0
+    SQUARES = 1  # minus the squared distance
+    L1 = 2  # minus that distance
 
 
 def combine(how: Combine, left: Tensor, right: Tensor) -> Tensor:
@@ -27,25 +33,27 @@ def combine(how: Combine, left: Tensor, right: Tensor) -> Tensor:
     return torch.cat([a * c - b * d, a * d + b * c], -1)
 
 
-def compare(distance: bool, points: Tensor, tails: Tensor) -> Tensor:
-    return -(points - tails).square().sum(-1) if distance else (points * tails).sum(-1)
+def compare(by: Compare, points: Tensor, tails: Tensor) -> Tensor:
+    if by == Compare.DOT:
+        return (points * tails).sum(-1)
+    return -((points - tails).abs() if by == Compare.L1 else (points - tails).square()).sum(-1)
 
 
-def triple_scores(how: Combine, distance: bool, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
+def triple_scores(how: Combine, by: Compare, entities: Tensor, relations: Tensor, ids: Tensor) -> Tensor:
     """(rows,) for (rows, 3) ids into the two matrices. The kernel holds nothing of size (rows, width)."""
     if fused(entities):
         padded = (pad_halves(m) if how == Combine.COMPLEX else pad_width(m, 2 * LANES) for m in (entities, relations))
-        return _Scores.apply(*padded, ids, int(how), distance)
+        return _Scores.apply(*padded, ids, int(how), int(by))
     heads, middles, tails = (m.index_select(0, i) for m, i in zip((entities, relations, entities), ids.T, strict=True))
-    return compare(distance, combine(how, heads, middles), tails)
+    return compare(by, combine(how, heads, middles), tails)
 
 
 class _Scores(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, entities: Tensor, relations: Tensor, ids: Tensor, how: int, distance: bool) -> Tensor:
+    def forward(ctx: Any, entities: Tensor, relations: Tensor, ids: Tensor, how: int, by: int) -> Tensor:
         ctx.save_for_backward(entities, relations, ids)
-        ctx.kind, scores = (how, distance), entities.new_empty(len(ids))
-        _forward(*map(array, (entities, relations, ids, scores)), how, distance)
+        ctx.kind, scores = (how, by), entities.new_empty(len(ids))
+        _forward(*map(array, (entities, relations, ids, scores)), how, by)
         return scores
 
     @staticmethod
@@ -65,7 +73,7 @@ def _combined(how: int, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 @kernel(parallel=True)
 def _forward(
-    entities: np.ndarray, relations: np.ndarray, ids: np.ndarray, scores: np.ndarray, how: int, distance: bool
+    entities: np.ndarray, relations: np.ndarray, ids: np.ndarray, scores: np.ndarray, how: int, by: int
 ) -> None:
     half = entities.shape[1] // 2
     for row in prange(len(ids)):
@@ -76,7 +84,10 @@ def _forward(
                 how, load(entities, h, i), load(entities, h, j), load(relations, r, i), load(relations, r, j)
             )
             u, v = load(entities, t, i), load(entities, t, j)
-            running += (x - u) * (u - x) + (y - v) * (v - y) if distance else x * u + y * v
+            if by == Compare.L1:
+                running = running - magnitude(x - u) - magnitude(y - v)
+            else:
+                running += x * u + y * v if by == Compare.DOT else (x - u) * (u - x) + (y - v) * (v - y)
         scores[row] = total(running)
 
 
@@ -89,7 +100,7 @@ def _backward(
     to_entities: np.ndarray,
     to_relations: np.ndarray,
     how: int,
-    distance: bool,
+    by: int,
     threads: int,
 ) -> None:
     half = entities.shape[1] // 2
@@ -101,9 +112,12 @@ def _backward(
                 j = half + i
                 a, b, c, d = load(entities, h, i), load(entities, h, j), load(relations, r, i), load(relations, r, j)
                 (x, y), u, v = _combined(how, a, b, c, d), load(entities, t, i), load(entities, t, j)
-                to_x, to_y = ((g + g) * (u - x), (g + g) * (v - y)) if distance else (g * u, g * v)
-                accumulate(to_entities, t, i, zero - to_x if distance else g * x)
-                accumulate(to_entities, t, j, zero - to_y if distance else g * y)
+                if by == Compare.L1:
+                    to_x, to_y = times_sign(g, u - x), times_sign(g, v - y)
+                else:
+                    to_x, to_y = (g * u, g * v) if by == Compare.DOT else ((g + g) * (u - x), (g + g) * (v - y))
+                accumulate(to_entities, t, i, g * x if by == Compare.DOT else zero - to_x)
+                accumulate(to_entities, t, j, g * y if by == Compare.DOT else zero - to_y)
                 if how == Combine.SUM:
                     to_a, to_b, to_c, to_d = to_x, to_y, to_x, to_y
                 else:  # times the other factor, conjugated if complex
