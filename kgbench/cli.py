@@ -21,7 +21,7 @@ commands:
 
 examples:
   kgbench +experiment=kbat_nell model.k=2 negatives=bernoulli seed=1
-  kgbench data.path=facts.csv refit=true run_dir=runs/mine
+  kgbench data.path=facts.csv run_dir=runs/mine
   kgbench predict runs/mine --head Ada --relation lives_in
   kgbench -m data=kinship model.k=1,2,3 seed=0,1,2 sweep_dir=runs/k
   kgbench -m +sweep=kbat_k launcher=local

@@ -15,11 +15,12 @@ def train(arguments: Namespace) -> int | None:
         from kgbench.sweeps.sweep import run_sweep
 
         return run_sweep(arguments.overrides, arguments.plugins).status
+    from kgbench.evaluation.keys import headline
     from kgbench.reporting.summary import print_run
 
     run = kgbench.train(*arguments.overrides, plugins=arguments.plugins)
     is_tuning = any(override.lstrip("+").lower() == "test=false" for override in arguments.overrides)
-    print_run(run, "test" if not is_tuning and len(run.tested.dataset.test) else "valid", arguments.plugins)
+    print_run(run, "test" if not is_tuning and headline(run.results, "test") else "valid", arguments.plugins)
     return None
 
 

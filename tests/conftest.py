@@ -32,4 +32,4 @@ def family_run(tmp_path_factory):
     """One finished run of the default model, which tests must not change."""
     from support import train
 
-    return train(tmp_path_factory.mktemp("family") / "run")
+    return train(tmp_path_factory.mktemp("family") / "run", plots=True)

@@ -13,8 +13,9 @@ _SPARSE = 12  # facts per entity, below which a vector per entity has too little
 # NBFNet's epoch takes about two seconds of one core for each million of facts * (entities + facts / 4).
 _PATH_WORK = 1.5e8  # where nothing cheaper is nearly as good
 _QUICK_PATH_WORK = 4e7
+_PATH_RELATIONS = 500  # NBFNet has 12,000 weights for each
 _SMALL = 20_000  # facts, up to which ComplEx keeps its own sizes
-_SCORES_PER_SECOND = 5e6  # of the time limit: evaluation then adds about a fifth to it
+_SCORES_PER_SECOND = 5e6  # of the time limit
 _ROWS_IN_ALL = 5e6  # bounds the epochs of a large graph
 
 
@@ -27,7 +28,7 @@ def choose_recipe(dataset: Dataset, given: Mapping[str, str]) -> Recipe:
     """`given` has the user's overrides by key. Those stand, and another schedule keeps its own sizes."""
     model, reason, settings = _choose(dataset)
     settings = settings | {"stage.patience": 3} if given.get("schedule", "=quick").endswith("=quick") else {}
-    if (len(dataset.valid) or len(dataset.test)) and not given.get("test", "").lower().endswith("=false"):
+    if len(dataset.valid) or len(dataset.test):
         settings["refit"] = "true"
     if (limit := given.get("trainer.max_time", "").partition("=")[2]) and re.fullmatch(r"\d+(:\d+){0,3}", limit):
         # Evaluation comes on top of the limit, so on a large graph it ranks a subset.
@@ -46,7 +47,7 @@ def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
         if work <= _PATH_WORK:
             return "nbfnet", "the test is on other entities, and it reads paths, not identities", {}
         return "snri", "the test is on other entities, and the graph is too large for nbfnet", {}
-    if density < _SPARSE and work <= _QUICK_PATH_WORK:
+    if density < _SPARSE and work <= _QUICK_PATH_WORK and dataset.num_relations <= _PATH_RELATIONS:
         reason = f"the graph is small and sparse ({density:.1f} facts per entity), so paths say more than vectors"
         return "nbfnet", reason, {}
     size, settings = f"{facts:,} facts, {density:.1f} per entity", dict[str, float | str]()

@@ -72,7 +72,11 @@ def search(sweep: Sweep) -> list[str] | None:
 
 def _job(fixed: Sequence[str], chosen: Sequence[str], seed: str, title: str) -> Job:
     # Trials that differ only in their epochs must not share a folder, where the longest would answer for all.
-    return Job([*fixed, *chosen, seed, "test=false"], f"{title}: {shlex.join([*chosen, seed])}", shlex.join(chosen))
+    return Job(
+        [*fixed, *chosen, seed, "test=false", "refit=false"],
+        f"{title}: {shlex.join([*chosen, seed])}",
+        shlex.join(chosen),
+    )
 
 
 def _line(key: str, value: object) -> str:

@@ -38,7 +38,7 @@ def dataset_of(train, valid, test):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("dskg"), "model=dskg")
+    return train(tmp_path_factory.mktemp("dskg"), "model=dskg", plots=True)
 
 
 @given(seed=seeds, pairs=st.integers(1, 40), width=st.integers(1, 250), chunk_mb=st.sampled_from([1e-5, 1e-4, 16]))

@@ -21,13 +21,13 @@ MODELS = sorted(file.name.removesuffix(".yaml") for file in (resources.files("kg
 WITH_INDEXES = ("ptranse", "rsn", "compgcn", "nbfnet", "inverse")  # baselines that read the graph itself
 
 
-def train_fully(folder, *overrides):
-    return train(folder, *overrides, "evaluation.full=true", plugins=PLUGINS)
+def train_fully(folder, *overrides, **options):
+    return train(folder, *overrides, "evaluation.full=true", plugins=PLUGINS, **options)
 
 
 @pytest.fixture(scope="module", params=[*MODELS, "my_distmult"])
 def run(request, tmp_path_factory):
-    return train_fully(tmp_path_factory.mktemp(request.param), f"model={request.param}")
+    return train_fully(tmp_path_factory.mktemp(request.param), f"model={request.param}", plots=True)
 
 
 def test_it_learns(run):
@@ -76,9 +76,9 @@ def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
 
 def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):
     model = f"model={run.results['model']}"
-    again, other = (train_fully(tmp_path / str(seed), model, f"seed={seed}") for seed in (0, 1))
-    assert metrics_of(again.results) == metrics_of(run.results)
-    assert not same_weights(other.network, run.network)
+    assert metrics_of(train_fully(tmp_path / "again", model).results) == metrics_of(run.results)
+    brief = model, "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=400", "test=false"
+    assert not same_weights(*(train(tmp_path / seed, *brief, f"seed={seed}", plugins=PLUGINS).network for seed in "01"))
 
 
 @pytest.mark.parametrize(

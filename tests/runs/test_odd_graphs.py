@@ -10,7 +10,6 @@ import pytest
 from support import train
 
 import kgbench
-from kgbench.reporting import outputs
 
 MODELS = sorted(file.stem for file in Path(__file__).parents[2].glob("conf/model/*.yaml"))
 GRAPHS = {
@@ -23,8 +22,7 @@ GRAPHS = {
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_it_trains_and_predicts_or_says_why_not(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "_save", lambda *_: None)  # plots would take most of the time
+def test_it_trains_and_predicts_or_says_why_not(model, tmp_path):
     trained = 0
     for name, rows in GRAPHS.items():
         frame = pd.DataFrame([(f"e{h}", f"r{r}", f"e{t}") for h, r, t in rows], columns=["head", "relation", "tail"])

@@ -72,7 +72,7 @@ def test_a_run_killed_during_each_write_in_turn_ends_like_an_unbroken_one(unbrok
     run = None
     while run is None:
         try:
-            run = train(tmp_path, *BUSY)
+            run = train(tmp_path, *BUSY, plots=True)
         except Killed:
             with pytest.raises(kgbench.InputError, match=r"not finished|not a run folder"):
                 kgbench.load(tmp_path)

@@ -23,7 +23,7 @@ def labelled(split):
     scope="module", params=["passleaf model.protocol.checkpoints=two", "ukge model.link=rectified", "calibrated"]
 )
 def run(request, tmp_path_factory):
-    return train(tmp_path_factory.mktemp("uncertain"), *f"model={request.param}".split())
+    return train(tmp_path_factory.mktemp("uncertain"), *f"model={request.param}".split(), plots=True)
 
 
 def test_the_errors_follow_from_score_and_the_ranks_from_predict(run):
