@@ -66,7 +66,7 @@ def _print_paths(facts: DataFrame) -> None:
         console().print(f"\n{printable(fact)}", style="bold")
         paths = [(row[str(key).replace("path", "weight")], row[key]) for key in row if str(key).startswith("path_")]
         lines = [f"{weight:7.3f}  {path}" for weight, path in paths if path]
-        for line in lines or ["  No path supports it: the score comes from the relations around it."]:
+        for line in lines or ["  No path of positive weight leads to it."]:
             console().print(printable(line))
 
 

@@ -49,7 +49,7 @@ def read_claims(file: Path) -> list[Claim]:
             raise InputError("It must be a list of claims, each starting with '- claim:'.")
         return [validated(Claim, _tidied(entry), f"claim {number}", {}) for number, entry in enumerate(entries, 1)]
     except (yaml.YAMLError, InputError) as error:
-        raise InputError(f"{file}: {error}".replace(" Add it as +", " Add ")) from None
+        raise InputError(f"{file}: {str(error).partition(' Add it as +')[0]}") from None
 
 
 def _combinations(line: str) -> list[str]:
