@@ -77,7 +77,7 @@ def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
 def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):
     model = f"model={run.results['model']}"
     assert metrics_of(train_fully(tmp_path / "again", model).results) == metrics_of(run.results)
-    brief = model, "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=400", "test=false"
+    brief = model, "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=700", "test=false"
     assert not same_weights(*(train(tmp_path / seed, *brief, f"seed={seed}", plugins=PLUGINS).network for seed in "01"))
 
 
