@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check speed speed-wide speed-methods peer-check install constraints
+.PHONY: run test lint wheel-check reproduce speed speed-wide speed-methods peer-check install constraints
 
 run: install  ## train and test on the built-in graph; pass settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(ARGS)
@@ -18,6 +18,9 @@ lint: install  ## check style and types
 
 wheel-check: install  ## build a wheel and run it outside the checkout
 	bash .ci/wheel-check $(BIN)/python
+
+reproduce: install  ## test a paper's claims and write its page: PAPER=kbat; CLAIMS="1 2" picks some
+	$(BIN)/python experiments/reproduce.py $(PAPER) $(ARGS) --claims $(CLAIMS)
 
 speed: install $(PEERS)/installed  ## time kgbench beside its peers; ARGS=--short takes a few minutes
 	$(BIN)/python experiments/speed/benchmark.py --peer-python $(PEERS)/bin/python $(ARGS)

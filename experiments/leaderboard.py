@@ -1,4 +1,4 @@
-"""Write docs/leaderboard.md from every experiments/*/results.csv: python experiments/leaderboard.py"""
+"""Write docs/leaderboard.md from the recorded runs: python experiments/leaderboard.py"""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ INTRODUCTION = """\
 # Leaderboard
 
 Test scores of every model's `quick` recipe: filtered, among all entities, in both directions, on every row.
-`python experiments/leaderboard.py` writes this page from the `results.csv` files in [`experiments/`](../experiments),
+`python experiments/leaderboard.py` writes this page from `baselines/results.csv` and each `quick.csv` in [`experiments/`](../experiments),
 which have each run's command, commit and hardware. Minutes are those of the whole run, on the cores shown of an AMD
 EPYC; a run on one core had another run beside it. Published figures are for the same split, and mostly from far wider
 models trained for hours on a GPU. Those for the inductive splits count the second graph's validation facts as tests
@@ -22,7 +22,7 @@ _OF_ANY_RUN = r"kgbench|(\+experiment|model|data|seed|test|evaluation\.full|reus
 
 
 def page():
-    runs = pd.concat([pd.read_csv(file) for file in sorted(HERE.glob("*/results.csv")) if file.parent.name != "speed"])
+    runs = pd.concat(map(pd.read_csv, [HERE / "baselines" / "results.csv", *sorted(HERE.glob("*/quick.csv"))]))
     runs = runs[runs["test/mrr"].notna() & (runs["schedule"] == "quick") & (runs["negatives"] != "relation")].copy()
     runs["changes"] = [re.sub(_OF_ANY_RUN, "", command).strip() for command in runs["command"]]
     runs["cores"] = runs["hardware"].str.extract(r"(\d+) of")[0]

@@ -63,7 +63,7 @@ class NegativeSampler(Callback):
         """(rows, n): what the network scores these negatives now, without dropout."""
         device, was_training = next(self.network.parameters()).device, self.network.training
         batch = move_data_to_device(Batch(torch.from_numpy(positives), negatives), device)
-        scores = self.network.eval()(batch)[:, 1:].float().cpu().numpy()
+        scores = self.network.eval().judge(batch)
         self.network.train(was_training)
         return scores
 

@@ -39,6 +39,10 @@ class Network(Placed):
         """(rows, 1 + n): the score of each positive, then of its negatives."""
         raise NotImplementedError
 
+    def judge(self, batch: Batch) -> np.ndarray:
+        """(rows, n): the negatives' scores, where no gradient is wanted."""
+        return self(batch)[:, 1:].float().cpu().numpy()
+
     def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
         """What `forward` gives, and a term for the loss that keeps the weights small."""
         return self(batch), 0.0

@@ -98,6 +98,14 @@ class SubgraphNetwork(Network):
         """All that an empty subgraph's score reads of its two entities."""
         return Profiles(self.graph, 0)
 
+    @cached_property
+    def kinds(self) -> tuple[np.ndarray, np.ndarray]:
+        """An entity with each distinct profile, and which of them each entity is like."""
+        return np.unique(self.profiles.lists, True, True, axis=0)[1:]
+
+    def judge(self, batch: Batch) -> np.ndarray:
+        return self.predictor(0).score(batch.corrupted().reshape(-1, 3)).reshape(len(batch.triples), -1)
+
     def extract(self, batch: Batch) -> Subgraphs:
         """The positives' subgraphs, then the negatives', row by row."""
         match_threads()
@@ -138,7 +146,7 @@ class _SubgraphPredictor:
 
     def __init__(self, network: SubgraphNetwork) -> None:
         self.network, self.extractor = network, network.extractor
-        _, self.examples, self.kinds = np.unique(network.profiles.lists, True, True, axis=0)  # an entity of each kind
+        self.examples, self.kinds = network.kinds
 
     def score(self, triples: np.ndarray) -> np.ndarray:
         scores, shared = self._score_enclosing(triples)

@@ -4,36 +4,69 @@ import itertools
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+import numpy as np
 import yaml
 from pydantic import Field
 
+from kgbench.bounds import Positive
 from kgbench.config.compose import alternatives, key_of
 from kgbench.config.settings import Section, validated
 from kgbench.errors import InputError
+from kgbench.evaluation.keys import lower_is_better
 
 FILE = "claims.yaml"
 _OF_PAPERS = Path(__file__).parents[3] / "experiments"  # in a checkout
 
 
 class Claim(Section):
-    """`arm` has a higher, or a lower, `metric` than each of `than`. An arm is a line of overrides, after `shared`."""
+    """`arm` is ahead of each of `than` in each `metric`. An arm is a line of overrides, after `shared`.
+
+    docs/sweeps.md explains the keys.
+    """
 
     claim: str
     data: str
     shared: str = ""
     arm: str
     than: list[str | float] = Field(min_length=1)  # a number stands for itself; model.k=1,2 is two arms
-    metric: str
-    direction: Literal["higher", "lower"]
+    metric: list[str] = Field(min_length=1)
+    direction: Literal["higher", "lower", "better", "worse"]
+    than_metric: str | None = None
+    against: Literal["each", "mean"] = "each"
+    by: float | Annotated[str, Field(pattern=r"^-?\d+(\.\d+)? ?%$")] = 0.0
+    control: str | None = None
+    longer: str | None = None
+    hours: Positive | None = None
+    headline: str | None = None
 
     def rivals(self) -> list[str | float]:
         return [each for rival in self.than for each in (_combinations(rival) if isinstance(rival, str) else [rival])]
 
+    def arms(self) -> list[str]:
+        """Those that run with every seed."""
+        lines = [self.arm, *self.rivals(), self.control]
+        return list(dict.fromkeys(line for line in lines if isinstance(line, str)))
+
+    def control_runs(self) -> tuple[str, str] | None:
+        """The arm that must have learned, and its long run."""
+        control = self.arms()[:2][-1] if self.control is None else self.control
+        return None if self.longer is None else (control, f"{control} {self.longer}".strip())
+
     def overrides(self, arm: str) -> list[str]:
         data = f"data.path={self.data}" if any(mark in self.data for mark in "./\\") else f"data={self.data}"
         return list({key_of(line): line for line in [data, *shlex.split(self.shared), *shlex.split(arm)]}.values())
+
+    def sign(self, metric: str) -> int:
+        """Of the difference that it claims."""
+        upwards = -1 if lower_is_better(metric) else 1
+        return {"higher": 1, "lower": -1, "better": upwards, "worse": -upwards}[self.direction]
+
+    def bar(self, metric: str, rival: np.ndarray) -> np.ndarray:
+        """What the arm must pass, given a rival's values."""
+        lead = rival * float(self.by[:-1]) / 100 if isinstance(self.by, str) else self.by
+        return rival + self.sign(metric) * lead
 
 
 def claim_files(folder: Path, named: Iterable[Path]) -> tuple[list[Path], list[Path]]:
@@ -57,11 +90,14 @@ def _combinations(line: str) -> list[str]:
 
 
 def _tidied(entry: dict[Any, Any]) -> dict[str, Any]:
-    """As people type it: in any letter case, one rival without a list, no split."""
+    """As people type it: in any letter case, one rival or metric without a list, no split."""
     tidy = {str(key).strip().lower(): value for key, value in entry.items()}
-    if "than" in tidy and not isinstance(tidy["than"], list):
-        tidy["than"] = [tidy["than"]]
-    tidy |= {key: str(tidy[key]).strip().lower() for key in ("direction", "metric") if key in tidy}
-    if not tidy.get("metric", "test/").startswith(("test/", "valid/", "stage/", "time/", "peak_")):
-        tidy["metric"] = f"test/{tidy['metric']}"
-    return tidy
+    tidy |= {key: [tidy[key]] for key in ("than", "metric") if key in tidy and not isinstance(tidy[key], list)}
+    tidy |= {key: str(tidy[key]).strip().lower() for key in ("direction", "against") if key in tidy}
+    tidy |= {"metric": list(map(_with_split, tidy["metric"]))} if "metric" in tidy else {}
+    return tidy | ({"than_metric": _with_split(tidy["than_metric"])} if tidy.get("than_metric") else {})
+
+
+def _with_split(metric: Any) -> str:
+    key = str(metric).strip().lower()
+    return key if key.startswith(("test/", "valid/", "stage/", "time/", "peak_")) else f"test/{key}"

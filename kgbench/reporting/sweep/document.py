@@ -43,31 +43,34 @@ class Part:
         return ("plots/{}.png" if isinstance(item, Picture) else "tables/{}.csv").format(f"{self.name}-{item.name}")
 
 
-def write_document(title: str, parts: list[Part], out: Path) -> dict[str, pd.DataFrame]:
-    """Returns the CSV files' tables by name."""
-    markdown, latex, tables = [f"# {_escaped(title)}"], [], dict[str, pd.DataFrame]()
+def write_markdown(title: str, parts: list[Part], out: Path) -> None:
+    """With its pictures."""
+    blocks = [f"# {_escaped(title)}"]
     for part in parts:
-        markdown += [
-            f"## {_escaped(part.title)}",
-            *["\n".join(f"- {_escaped(note)}" for note in part.notes)] * bool(part.notes),
-        ]
+        blocks += [f"## {_escaped(part.title)}", "\n".join(f"- {_escaped(note)}" for note in part.notes)]
         for item in part.items:
-            name = f"{part.name}-{item.name}"
             if isinstance(item, Picture):
                 with atomic_write(out / part.file(item)) as file:
                     file.write(item.png)
-                markdown += [f"![]({part.file(item)})", _escaped(item.caption)]
-                continue
+            blocks += [f"![]({part.file(item)})" if isinstance(item, Picture) else markdown_table(_cells(item))]
+            blocks += [_escaped(item.caption)]
+    write_text(out / MARKDOWN, "\n\n".join(filter(None, blocks)) + "\n")
+
+
+def write_document(title: str, parts: list[Part], out: Path) -> dict[str, pd.DataFrame]:
+    """Returns the CSV files' tables by name."""
+    write_markdown(title, parts, out)
+    latex, tables = [], dict[str, pd.DataFrame]()
+    for part in parts:
+        for item in (item for item in part.items if isinstance(item, Table)):
+            name = f"{part.name}-{item.name}"
             write_table(tables.setdefault(name, item.numbers), out / part.file(item))
-            cells = [[printable(cell) for cell in row] for row in [item.text.columns, *item.text.to_numpy()]]
-            markdown += [markdown_table(cells), _escaped(item.caption)]
             # The braces keep a cell's leading [ or * from being read as an option of the line break before it.
-            body = tabulate(cells, "firstrow", "latex_booktabs", disable_numparse=True)
+            body = tabulate(_cells(item), "firstrow", "latex_booktabs", disable_numparse=True)
             latex += [
                 f"% {printable(part.title)}: {name}\n"
                 + re.sub(r"(?m)^ ([\[*])", r" {\1}", body).replace("|", r"\textbar{}")
             ]
-    write_text(out / MARKDOWN, "\n\n".join(markdown) + "\n")
     write_text(out / LATEX, "% These need \\usepackage{booktabs}.\n\n" + "\n\n".join(latex) + "\n")
     template = resources.files(__package__).joinpath("page.html.jinja").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, finalize=lambda text: printable(str(text)))
@@ -81,6 +84,10 @@ def markdown_table(cells: list[list[str]]) -> str:
     """From rows of text, the header first."""
     header, *rows = (" | ".join(map(_escaped, row)) for row in cells)
     return "\n".join(f"| {line} |" for line in (header, " | ".join(["---"] * len(cells[0])), *rows))
+
+
+def _cells(table: Table) -> list[list[str]]:
+    return [[printable(cell) for cell in row] for row in [table.text.columns, *table.text.to_numpy()]]
 
 
 def _escaped(text: str) -> str:

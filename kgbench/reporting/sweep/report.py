@@ -78,8 +78,8 @@ def _earlier_files(out: Path) -> list[Path]:
 def _claims(folder: Path, named: Sequence[Path], judge: Judge) -> Iterator[Part]:
     own, papers = claim_files(folder, named)
     for number, file in enumerate([*own, *papers], 1):
-        verdicts = [judge.judge(claim, quickly=file in papers) for claim in read_claims(file)]
-        if verdicts and (file in own or any(verdict.rival for verdict in verdicts)):
+        verdicts = [judge.judge(claim, optional=file in papers) for claim in read_claims(file)]
+        if verdicts and (file in own or any(verdict.deciding.rival for verdict in verdicts)):
             name = "verdicts" + (f"-{file.parent.name}" if file in papers else str(number) * (len(own) > 1))
             yield Part(
                 name, f"Claims: {file.parent.name if file in papers else file.name}", [], [tables.verdicts(verdicts)]

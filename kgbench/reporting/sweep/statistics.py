@@ -18,6 +18,9 @@ class Sample(NamedTuple):
     seeds: list[int]
     values: np.ndarray  # (seeds, facts); one column where a metric is no mean over facts
 
+    def by_seed(self) -> "Sample":
+        return Sample(self.seeds, self.values.mean(1, keepdims=True))
+
 
 class Difference(NamedTuple):
     mean: float
@@ -35,9 +38,9 @@ def difference(first: Sample, second: Sample) -> Difference:
     mean = float(first.values.mean() - second.values.mean())
     if min(len(first.seeds), len(second.seeds)) < 2:
         return Difference(mean, np.nan, np.nan)
-    tables = [first.values, second.values]
     if first.values.shape[1] != second.values.shape[1]:
-        tables = [table.mean(1, keepdims=True) for table in tables]
+        first, second = first.by_seed(), second.by_seed()
+    tables = [first.values, second.values]
     tables = [tables[0] - tables[1]] if first.seeds == second.seeds else [tables[0], -tables[1]]
     parts, facts = [_of_mean(table.mean(1)) for table in tables], tables[0].shape[1]
     if facts > 1:  # the seeds' part already holds the noise that changes with both seed and fact

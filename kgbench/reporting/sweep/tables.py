@@ -25,11 +25,11 @@ class Table(NamedTuple):
     text: pd.DataFrame
 
 
-def scores(task: Task) -> Table:
+def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
+    """Of these metrics, or else of the task's own."""
     first = task.arms[0].first.results
-    keys = dict.fromkeys(
-        [task.key, *filter(None, (headline(first, task.split, name) for name in first["reported"].split()))]
-    )
+    reported = filter(None, (headline(first, task.split, name) for name in first["reported"].split()))
+    keys = dict.fromkeys(metrics or [task.key, *reported])
     costs = {"time/train_s": "training (s)", f"time/{task.split}_s": "evaluation (s)", "peak_memory_mb": "memory (MB)"}
     numbers, text = [], []
     for arm in task.arms:
@@ -102,13 +102,15 @@ def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> Table:
 
 def verdicts(found: Iterable[Verdict]) -> Table:
     numbers, text = [], []
-    for claim, verdict, rival, effect, remark in found:
-        about = {"claim": claim.claim, "verdict": verdict, "metric": claim.metric, "against": rival}
-        numbers.append(about | _effect(effect._replace(p=np.nan)) | {"p_holm": effect.p, "remark": remark})
-        text.append(about | _effect_text(effect, claim.metric) | {"remark": remark})
-    caption = "The difference is from the rival that decides the verdict. p is corrected (Holm) within each claim. "
-    caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
-    return Table("claims", caption, pd.DataFrame(numbers).drop(columns="p"), pd.DataFrame(text))
+    for claim, verdict, (rival, metric, own, other, effect, _), remark, learned in found:
+        about = {"claim": claim.claim, "verdict": verdict, "metric": metric, "against": rival}
+        sizes = {"arm": own, "rival": other}
+        numbers.append(about | sizes | _effect(effect) | {"learned": learned, "remark": remark})
+        cells = {name: _number(size, _digits(metric)) for name, size in sizes.items()}
+        text.append(about | cells | _effect_text(effect, metric) | {"remark": remark})
+    caption = "Each row has the rival and the metric that decide the verdict, and the difference ± half of its 95% "
+    caption += "interval. A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
+    return Table("claims", caption, pd.DataFrame(numbers), pd.DataFrame(text))
 
 
 def _effect(effect: Difference) -> dict[str, float]:

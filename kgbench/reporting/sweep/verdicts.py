@@ -1,7 +1,7 @@
 """What a folder's runs say to a claim."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from kgbench.config.compose import key_of
 from kgbench.config.identity import DEVICE_KEYS, arm_key
 from kgbench.errors import InputError, unknown
+from kgbench.evaluation.keys import headline, lower_is_better
 from kgbench.plugins import Plugins
 from kgbench.reporting.sweep.arms import Arm
 from kgbench.reporting.sweep.claims import Claim
@@ -19,12 +20,29 @@ if TYPE_CHECKING:
     from kgbench.run import Runner
 
 
+_ABOUT_DEVICES = ("trainer=", *(f"trainer.{key}=" for key in DEVICE_KEYS))
+LEARNED = 0.9  # of its long run's score
+
+
+class Comparison(NamedTuple):
+    rival: str = ""
+    metric: str = ""
+    own: float = np.nan
+    other: float = np.nan
+    effect: Difference = Difference(np.nan, np.nan, np.nan)  # own - other; p is that of passing the claim's bar
+    lead: float = np.nan  # past that bar, in the claimed direction, in half intervals where there are any
+
+
 class Verdict(NamedTuple):
     claim: Claim
     verdict: Literal["supported", "contradicted", "inconclusive", "not run"]
-    rival: str = ""  # the one that decides it
-    effect: Difference = Difference(np.nan, np.nan, np.nan)  # arm - rival, with p adjusted within the claim
+    deciding: Comparison = Comparison()
     remark: str = ""
+    learned: float = np.nan  # the control's share of its long run's score
+
+
+class _NotRunError(Exception):
+    pass
 
 
 class Judge:
@@ -47,39 +65,27 @@ class Judge:
             for arm in self.arms
         )
 
-    def judge(self, claim: Claim, quickly: bool = False) -> Verdict:
-        if quickly and not self._may_concern(claim):
+    def judge(self, claim: Claim, optional: bool = False) -> Verdict:
+        """An `optional` claim is not the user's own, so it may be about other data, or need a plugin."""
+        if optional and not self._may_concern(claim):
             return Verdict(claim, "not run")
-        rivals = claim.rivals()
-        by_devices = {line: self._find(claim, line) for line in [claim.arm, *rivals] if isinstance(line, str)}
+        try:
+            found = self.find(claim)
+            comparisons = [each for metric in claim.metric for each in _compare(claim, metric, found)]
+        except (_NotRunError, InputError) as error:
+            if isinstance(error, InputError) and not optional:
+                raise
+            return Verdict(claim, "not run", remark=str(error))
+        missing = [line or "the defaults" for line in claim.arms() if line not in found]
+        return _if_learned(_verdict(claim, comparisons, missing), found)
+
+    def find(self, claim: Claim) -> dict[str, Arm]:
+        """By their lines, those of the claim's arms that were run, on the devices that most of them share."""
+        by_devices = {line: self._find(claim, line) for line in (*claim.arms(), *(claim.control_runs() or ()))}
         devices = max(
             by_devices[claim.arm], key=lambda each: sum(each in arms for arms in by_devices.values()), default=()
         )
-        found = {line: arms.get(devices) for line, arms in by_devices.items()}
-        missing = [line or "the defaults" for line, arm in found.items() if arm is None]
-        if (own := found[claim.arm]) is None:
-            return Verdict(
-                claim, "not run", remark=f"No run has just these settings: {shlex.join(claim.overrides(claim.arm))}"
-            )
-        if len(missing) == len(rivals):
-            return Verdict(claim, "not run", remark=f"Missing: {'; '.join(missing)}")
-        if lacking := [arm for arm in found.values() if arm is not None and not arm.values(claim.metric)]:
-            keys = [key for key in lacking[0].first.results if key.startswith(("test/", "valid/"))]
-            return Verdict(claim, "not run", remark=str(unknown("metric", claim.metric, keys)))
-        sample, effects = own.sample(claim.metric), {}
-        for rival in rivals:
-            if not isinstance(rival, str):
-                effects[f"{rival:g}"] = difference(sample, Sample(sample.seeds, np.full_like(sample.values, rival)))
-            elif (other := found[rival]) is not None:
-                if other.first.questions(claim.metric) != own.first.questions(claim.metric):
-                    return Verdict(claim, "not run", remark=f"{rival} was measured on other queries")
-                effects[rival or "the defaults"] = difference(sample, other.sample(claim.metric))
-        adjusted = holm([*(effect.p for effect in effects.values()), *[1.0] * len(missing)])
-        return _verdict(
-            claim,
-            {name: effect._replace(p=p) for (name, effect), p in zip(effects.items(), adjusted, strict=False)},
-            missing,
-        )
+        return {line: arms[devices] for line, arms in by_devices.items() if devices in arms}
 
     def _find(self, claim: Claim, line: str) -> dict[tuple[Any, ...], Arm]:
         """By the devices that they ran on, which a claim leaves open unless it is about them."""
@@ -87,7 +93,7 @@ class Judge:
             settings = self.runner.plan(claim.overrides(line)).settings
         except InputError as error:
             raise InputError(f"In the claim '{claim.claim}': {error}") from None
-        exact = "trainer" in {key_of(word).partition(".")[0] for word in shlex.split(claim.arm)}
+        exact = any(word.startswith(_ABOUT_DEVICES) for word in shlex.split(claim.arm))
         key = arm_key(settings.model_dump(), exact)
         matching = [arm for arm in self.arms if arm_key(arm.first.config, exact) == key]
         if settings.data["name"] == "file":  # its path is no part of an arm's key
@@ -96,16 +102,74 @@ class Judge:
         return {tuple(arm.first.config["trainer"][key] for key in DEVICE_KEYS if not exact): arm for arm in matching}
 
 
-def _verdict(claim: Claim, effects: dict[str, Difference], missing: Sequence[str]) -> Verdict:
-    sign = 1 if claim.direction == "higher" else -1
-    weakest = sorted(effects, key=lambda name: sign * effects[name].mean)
+def _compare(claim: Claim, metric: str, found: Mapping[str, Arm]) -> list[Comparison]:
+    if claim.arm not in found:
+        raise _NotRunError(f"No run has just these settings: {shlex.join(claim.overrides(claim.arm))}")
+    own, rivals = _sample(found[claim.arm], metric), {}
+    for rival in claim.rivals():
+        if not isinstance(rival, str):
+            rivals[f"{rival:g}"] = Sample(own.seeds, np.full_like(own.values, rival))
+        elif rival in found:
+            name = claim.than_metric if rival == claim.arm and claim.than_metric else rival or "the defaults"
+            rivals[name] = _sample(found[rival], claim.than_metric or metric)
+            if found[rival].first.questions(metric) != found[claim.arm].first.questions(metric):
+                if "data" not in _sections(rival) | _sections(claim.arm):
+                    raise _NotRunError(f"{rival} was measured on other queries")
+                rivals[name] = rivals[name].by_seed()
+    if not rivals:
+        raise _NotRunError(f"Missing: {'; '.join(str(line) or 'the defaults' for line in claim.rivals())}")
+    if claim.against == "mean":
+        if len({(tuple(each.seeds), each.values.shape) for each in rivals.values()}) > 1:
+            raise _NotRunError("A mean of rivals needs the same seeds and queries of each")
+        values = np.mean([each.values for each in rivals.values()], 0)
+        rivals = {"the rivals' mean": next(iter(rivals.values()))._replace(values=values)}
+    comparisons = []
+    for name, other in rivals.items():
+        tested = difference(own, other._replace(values=claim.bar(metric, other.values)))
+        lead = claim.sign(metric) * tested.mean / (tested.margin if tested.margin > 0 else 1e-12)
+        effect = difference(own, other)._replace(p=tested.p)
+        comparisons.append(Comparison(name, metric, own.values.mean(), other.values.mean(), effect, lead))
+    return comparisons
+
+
+def _sample(arm: Arm, metric: str) -> Sample:
+    if not arm.values(metric):
+        keys = [key for key in arm.first.results if key.startswith(("test/", "valid/"))]
+        raise _NotRunError(str(unknown("metric", metric, keys)))
+    return arm.sample(metric)
+
+
+def _sections(line: str) -> set[str]:
+    return {key_of(word).partition(".")[0] for word in shlex.split(line)}
+
+
+def _verdict(claim: Claim, comparisons: list[Comparison], missing: Sequence[str]) -> Verdict:
+    """Any one comparison can contradict, so that takes Holm's correction. Support takes them all, and needs none."""
+    comparisons = sorted(comparisons, key=lambda each: each.lead)
     remark = f"Missing: {'; '.join(missing)}" if missing else ""
-    if against := [name for name in weakest if effects[name].p < LEVEL and sign * effects[name].mean < 0]:
-        return Verdict(claim, "contradicted", against[0], effects[against[0]], remark)
-    unclear = [name for name in weakest if not effects[name].p < LEVEL]
-    rival = (unclear or weakest)[0]
-    if np.isnan(effects[rival].p):
+    adjusted = holm([*(each.effect.p for each in comparisons), *[1.0] * (len(missing) * len(claim.metric))])
+    for each, p in zip(comparisons, adjusted, strict=False):
+        if p < LEVEL and each.lead < 0:
+            return Verdict(claim, "contradicted", each._replace(effect=each.effect._replace(p=p)), remark)
+    unclear = [each for each in comparisons if not (each.effect.p < LEVEL and each.lead > 0)]
+    if (weakest := (unclear or comparisons)[0]).lead < 0:
+        weakest = weakest._replace(effect=weakest.effect._replace(p=adjusted[comparisons.index(weakest)]))
+    if np.isnan(weakest.effect.p):
         remark = f"A test needs two seeds of each arm. {remark}".strip()
-    return Verdict(
-        claim, "not run" if missing else "inconclusive" if unclear else "supported", rival, effects[rival], remark
-    )
+    return Verdict(claim, "not run" if missing else "inconclusive" if unclear else "supported", weakest, remark)
+
+
+def _if_learned(verdict: Verdict, found: Mapping[str, Arm]) -> Verdict:
+    """Arms that have barely begun to learn say nothing of a method."""
+    if (lines := verdict.claim.control_runs()) is None or verdict.verdict == "not run":
+        return verdict
+    if lines[1] not in found:
+        return verdict._replace(verdict="not run", remark=f"Missing: the control's long run, {lines[1]}")
+    control, long = (found[line] for line in lines)
+    if (key := headline(long.first.results, "valid")) is None:
+        return verdict._replace(verdict="not run", remark="The control has no validation facts.")
+    share = float(np.mean(control.values(key)) / np.mean(long.values(key))) ** (-1 if lower_is_better(key) else 1)
+    if share >= LEARNED:
+        return verdict._replace(learned=share)
+    remark = f"The control has not learned: it reaches {share:.0%} of its long run's {key}."
+    return verdict._replace(verdict="inconclusive", remark=remark, learned=share)

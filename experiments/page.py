@@ -1,0 +1,175 @@
+"""A paper's page: the verdicts, then each study with its recipe, its scores and a plot."""
+
+import itertools
+import re
+import shlex
+import textwrap
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from record import write_runs
+
+from kgbench.config.compose import GROUPS, flatten, key_of
+from kgbench.evaluation.keys import headline
+from kgbench.reporting.sweep import tables
+from kgbench.reporting.sweep.arms import Arm, Task, shown
+from kgbench.reporting.sweep.document import Part, Picture, write_markdown
+from kgbench.reporting.sweep.tables import Table
+from kgbench.reporting.tables import write_table
+
+TITLES = {"kbat": "k-order", "snri": "SNS", "dskg": "DSKG", "passleaf": "PASSLEAF", "rgcn": "R-GCN sampling"}
+COLOURS = {"supported": "#1a7f37", "contradicted": "#cf222e", "inconclusive": "#6e7781"}
+# Schedule, width and rate. Any other change is a departure from the paper's method, and the page says so.
+ADAPTABLE = r".*\.(epochs|batch_size|validate_every|patience|lr|lr_halves_every|(input_)?width|filters|parts"
+ADAPTABLE += r"|fill_from|use_after|ramp|capacity)"
+INTRODUCTION = [
+    "make reproduce PAPER={paper} runs the arms of claims.yaml, and writes this page. results.csv has every run, with "
+    "its command, commit and hardware, and verdicts.csv the numbers of the first table.",
+    "Supported: ahead of every rival in every metric, at the 5% level, allowing for both the seeds and the choice of "
+    "test facts. Contradicted: significantly short of that in one. Inconclusive: neither.",
+    "A verdict holds for the recipe beside it, which is far smaller and shorter than the paper's. All arms of a study "
+    "share it.",
+]
+
+
+def write_page(paper, claims, judge):
+    studies = defaultdict(list)
+    for claim in claims:
+        studies[claim.data, claim.shared].append(claim)
+    letters = dict(zip(studies, (f"S{number}" for number in itertools.count(1)), strict=False))
+    recipes = {study: Recipe(own[0], judge.runner) for study, own in studies.items()}
+    verdicts = [judge.judge(claim) for claim in claims]
+    labels = [f"{letters[key]}: {recipes[key].kind}" for key in ((each.data, each.shared) for each in claims)]
+    summary = _summary(paper.name, verdicts, labels)
+    parts = [Part("verdicts", "Verdicts", [line.format(paper=paper.name) for line in INTRODUCTION], [summary])]
+    if len(judged := summary.numbers.dropna(subset="low").query("verdict != 'not run'")):
+        names = [f"{row.number}. {row.claim} ({row.data})" for row in judged.itertuples()]
+        parts[0].items.append(Picture.of("leads", LEADS, plot_leads(judged, names)))
+    runs = {}
+    for study, own in studies.items():
+        found = {line: arm for claim in own for line, arm in judge.find(claim).items()}
+        runs |= {run.folder.path: run.results for arm in found.values() for run in arm.runs.values()}
+        parts.append(_study(letters[study], own, recipes[study], found))
+    for stale in paper.glob("plots/*.png"):
+        stale.unlink()
+    write_markdown(f"{TITLES.get(paper.name, paper.name)}: the paper's claims, tested", parts, paper)
+    write_table(summary.numbers.round(6), paper / "verdicts.csv")
+    write_runs(list(runs.values()), paper / "results.csv")
+
+
+class Recipe:
+    """How a claim's shared settings differ from those of its schedule."""
+
+    def __init__(self, claim, runner):
+        lines = claim.overrides(claim.arm)
+        groups = [line for line in lines if key_of(line) in GROUPS]
+        defaults = dict(flatten(runner.plan(groups).settings.model_dump()))
+        self.adapted, self.departures = [], []
+        for key, _, value in (line.partition("=") for line in shlex.split(claim.shared)):
+            if key not in GROUPS and not key.startswith("evaluation."):
+                was = "none" if defaults.get(key) is None else shown(defaults[key])
+                change = f"{short(key)} {was} → {value.replace('null', 'none')}"
+                (self.adapted if re.fullmatch(ADAPTABLE, key) else self.departures).append(change)
+        self.is_own = "schedule=paper" not in groups
+        self.kind = "own recipe" if self.is_own else "paper, with departures" if self.departures else "paper, adapted"
+
+    def notes(self):
+        if self.is_own:
+            yield "This is kgbench's own recipe, not the paper's method."
+        if self.adapted:
+            yield f"Schedule, width and rate: {'; '.join(self.adapted)}."
+        if self.departures:
+            yield f"Other departures: {'; '.join(self.departures)}."
+
+
+def short(text):
+    return re.sub(r"model\.(stages\.(train\.)?)?", "", text)
+
+
+def _summary(paper, verdicts, recipes):
+    table = tables.verdicts(verdicts)
+    numbers, claims = table.numbers, [verdict.claim for verdict in verdicts]
+    for number, (claim, verdict, *_) in enumerate(verdicts):
+        if verdict == "not run":
+            cost = f", about {claim.hours:g} core-hours" if claim.hours else ""
+            numbers.loc[number, "remark"] = f"make reproduce PAPER={paper} CLAIMS={number + 1}{cost}"
+    front = {"number": range(1, len(claims) + 1), "data": [claim.data for claim in claims], "recipe": recipes}
+    signs = [verdict.claim.sign(verdict.deciding.metric) for verdict in verdicts]
+    bars = [verdict.claim.bar(verdict.deciding.metric, verdict.deciding.other) for verdict in verdicts]
+    numbers = numbers.assign(**front, sign=signs, bar=bars, headline=[claim.headline for claim in claims])
+    text = table.text.assign(**front, remark=numbers["remark"], against=table.text["against"].map(short))
+    text = text.assign(metric=text["metric"].str.removeprefix("test/")).astype(str)
+    columns = ["number", "claim", "data", "recipe", "verdict", "metric", "against", "arm", "rival", "difference", "p"]
+    columns += ["remark"] * bool(text["remark"].any())
+    caption = "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half "
+    caption += "of its 95% interval. Where a claim states a size, p is that of reaching it."
+    return Table("claims", caption, numbers, text[columns].rename(columns={"number": "#"}))
+
+
+def _study(name, claims, recipe, found):
+    first = claims[0]
+    shared = " ".join(line for line in shlex.split(first.shared) if key_of(line) in GROUPS)
+    part = Part(name, f"{name}: {first.data}, {shared}", list(recipe.notes()))
+    for control, long in dict.fromkeys(filter(None, (claim.control_runs() for claim in claims))):
+        if control in found and long in found:
+            key = headline(found[long].first.results, "valid")
+            own, longer = (np.mean(found[line].values(key)) for line in (control, long))
+            changes = short(long.removeprefix(control).strip())
+            part.notes.append(f"The control, {short(control)}, has {key} {own:.4g}; with {changes}, {longer:.4g}.")
+    lines = defaultdict(list)  # an arm may have several names
+    for line in dict.fromkeys(line for claim in claims for line in claim.arms() if line in found):
+        lines[id(found[line])].append(line)
+    arms = [Arm("", found[own[0]].runs, {"arm": " or ".join(map(short, own))}) for own in lines.values()]
+    keys = dict.fromkeys(key for claim in claims for key in (*claim.metric, claim.than_metric))
+    keys = [key for key in keys if key and key.startswith(("test/", "valid/", "stage/"))]
+    if keys := [key for key in keys if any(arm.values(key) for arm in arms)]:
+        scores = tables.scores(Task(name, "test", keys[0], arms), keys)
+        part.items += [scores, Picture.of("seeds", "Each seed, and their mean.", _plot_seeds(arms, keys[:3]))]
+    return part
+
+
+def _plot_seeds(arms, keys):
+    figure = Figure(figsize=(9, 0.9 + 0.28 * len(arms)), layout="constrained")
+    for axes, key in zip(figure.subplots(1, len(keys), sharey=True, squeeze=False)[0], keys, strict=True):
+        for place, arm in enumerate(arms):
+            if values := arm.values(key):
+                axes.plot(values, [place] * len(values), "o", color="C0", alpha=0.5, ms=5)
+                axes.plot(np.mean(values), place, "|", color="black", ms=13)
+        axes.set_yticks(range(len(arms)), [textwrap.shorten(arm.settings["arm"], 48, placeholder=" …") for arm in arms])
+        axes.set(xlabel=key, ylim=(len(arms) - 0.5, -0.5))
+        axes.locator_params("x", nbins=4)
+        axes.grid(alpha=0.3)
+    return figure
+
+
+LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
+
+
+def plot_leads(verdicts, names, reach=60):
+    figure = Figure(figsize=(10, 1.2 + 0.27 * len(verdicts)), layout="constrained")
+    axes = figure.subplots()
+    for place, row in enumerate(verdicts.itertuples()):
+        scale, colour = 100 / abs(row.rival or row.arm or 1), COLOURS[row.verdict]
+        lead, margin = row.sign * (row.arm - row.bar) * scale, (row.high - row.low) / 2 * scale
+        beyond = {1: ">", -1: "<"}[np.sign(lead)] if abs(lead) > reach else "o"
+        axes.plot(np.clip([lead - margin, lead + margin], -reach, reach), [place] * 2, color=colour)
+        axes.plot(np.clip(lead, -reach, reach), place, beyond, color=colour)
+    for verdict, colour in COLOURS.items():
+        axes.plot([], [], "o-", color=colour, label=verdict)
+    axes.axvline(0, color="black", lw=0.8)
+    axes.set_yticks(range(len(names)), names, fontsize=9)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="← against the claim     % of the rival's score     for it →")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    return figure
+
+
+def write_overview(folder):
+    """The README's picture: each paper's first question."""
+    files = {name: file for name in TITLES if (file := folder / name / "verdicts.csv").exists()}
+    verdicts = pd.concat([pd.read_csv(file) for file in files.values()])
+    verdicts = verdicts.dropna(subset=["headline", "low"]).query("verdict != 'not run'")
+    names = [f"{row.headline} ({row.data}, {row.metric.removeprefix('test/')})" for row in verdicts.itertuples()]
+    plot_leads(verdicts, names).savefig(folder / "verdicts.png", dpi=100)

@@ -1,0 +1,82 @@
+"""Run what a paper's claims need, keeping finished runs, then write its page: python experiments/reproduce.py kbat"""
+
+import argparse
+import importlib.util
+import shlex
+import sys
+from pathlib import Path
+
+from page import write_overview, write_page
+
+import kgbench
+from kgbench.config.compose import quoted
+from kgbench.files import read_json, write_json
+from kgbench.reporting.sweep.arms import read_folder
+from kgbench.reporting.sweep.claims import FILE, read_claims
+from kgbench.reporting.sweep.verdicts import Judge
+
+HERE = Path(__file__).parent
+SEEDS = "seed=0,1,2"
+MEASURED = "measures.json"  # in a run's folder
+
+
+def studies(claims, seeds=SEEDS):
+    """A line of overrides for each arm, and one for each long run, which has one seed and is never tested."""
+    for claim in claims:
+        if lines := claim.control_runs():
+            yield shlex.join([*claim.overrides(lines[1]), "test=false"])
+        yield from (shlex.join([*claim.overrides(arm), seeds]) for arm in claim.arms())
+
+
+def add_measures(claims, judge, file):
+    """The metrics that results.json lacks come from the paper's own measures.py, each from a function of its own."""
+    if not file.exists():
+        return
+    spec = importlib.util.spec_from_file_location("measures", file)
+    spec.loader.exec_module(measures := importlib.util.module_from_spec(spec))
+    for claim in claims:
+        found, keys = judge.find(claim), {*claim.metric, claim.than_metric} & measures.MEASURES.keys()
+        for run in (run for line in claim.arms() if line in found for run in found[line].runs.values()):
+            stored = read_json(cache) if (cache := run.folder.path / MEASURED).exists() else {}
+            for key in keys:
+                if key not in stored:
+                    write_json(cache, stored := stored | measures.MEASURES[key](run.folder))
+            run.results |= stored
+
+
+def reproduce(paper, runs, chosen=None, overrides=(), train=True, seeds=SEEDS):
+    """`paper` is the folder of a claims file. By default, the claims that state `hours` are left out."""
+    claims, plugins, status = read_claims(paper / FILE), sorted(paper.glob("plugin.py")), 0
+    if chosen and not set(chosen) <= set(range(1, len(claims) + 1)):
+        raise kgbench.InputError(f"The claims of {paper.name} are numbered from 1 to {len(claims)}.")
+    if train:
+        wanted = [claims[number - 1] for number in chosen] if chosen else [each for each in claims if not each.hours]
+        lines = ",".join(map(quoted, dict.fromkeys(studies(wanted, seeds))))
+        status = kgbench.sweep(f"sweep.studies=[{lines}]", f"sweep_dir={runs}", *overrides, plugins=plugins).status
+    judge = Judge(read_folder(runs).arms, plugins)
+    add_measures(claims, judge, paper / "measures.py")
+    write_page(paper, claims, judge)
+    return status
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paper", choices=sorted(file.parent.name for file in HERE.glob(f"*/{FILE}")))
+    parser.add_argument("overrides", nargs="*", help="of the sweep, such as launcher=local or trainer=gpu")
+    parser.add_argument("--claims", nargs="*", type=int, help="run only those with these numbers")
+    parser.add_argument("--runs", type=Path, default=Path("runs/claims"), help="keeps a folder of runs for each paper")
+    parser.add_argument("--page-only", action="store_true", help="judge the runs that are there")
+    given = parser.parse_intermixed_args()
+    try:
+        status = reproduce(
+            HERE / given.paper, given.runs / given.paper, given.claims, given.overrides, not given.page_only
+        )
+    except kgbench.InputError as error:
+        parser.exit(2, f"{error}\n")
+    write_overview(HERE)
+    print(f"Wrote experiments/{given.paper}/README.md.")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
