@@ -13,8 +13,9 @@ INTRODUCTION = """\
 # Leaderboard
 
 Test scores of every model's `quick` recipe: filtered, among all entities, in both directions, on every row.
-`python experiments/leaderboard.py` writes this page from `baselines/results.csv` and each `quick.csv` in [`experiments/`](../experiments),
-which have each run's command, commit and hardware. Minutes are those of the whole run, on the cores shown of an AMD
+`python experiments/leaderboard.py` writes this page from `baselines/results.csv` and each `quick.csv` in
+[`experiments/`](../experiments), which have each run's command, commit and hardware.
+Minutes are those of the whole run, on the cores shown of an AMD
 EPYC; a run on one core had another run beside it. Published figures are for the same split, and mostly from far wider
 models trained for hours on a GPU. Those for the inductive splits count the second graph's validation facts as tests
 too, so they are left out."""

@@ -174,3 +174,14 @@ def test_log_q_estimates_the_chance_of_being_drawn():
         assert torch.equal(negatives.valid, negatives.ids != answers)
         totals[negatives.ids[0]] += 1 / negatives.log_q.negatives[0].exp().numpy()
     assert totals[sampler.by_frequency].reshape(4, 50).mean(1) / 400 == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("wanted", [Wanted(50), Wanted(1, shared=3)], ids=["each", "shared"])
+def test_unspared_uniform_negatives_are_any_entity_alike(wanted):
+    graph = graph_of((0, 0, 1), (0, 0, 2), (0, 0, 3))
+    sampler = make("uniform", graph, wanted, spare_known=False)
+    draws = [sampler.draw(graph.triples[:1], seed) for seed in range(300)]
+    ids = np.concatenate([each.ids.ravel() for each in draws])
+    assert np.bincount(ids) / len(ids) == pytest.approx([0.25] * 4, abs=0.03)
+    drawn = as_set(np.concatenate([corrupted(graph.triples[:1], each) for each in draws]))
+    assert (0, 0, 2) in drawn and ((0, 0, 1) in drawn) == (wanted.shared is None)

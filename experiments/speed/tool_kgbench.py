@@ -135,9 +135,10 @@ def time_split(case, data, precision):
 
 
 def time_sample(case, data, precision):
-    """It always filters."""
     graph, seeds = dataset_of(data).graph, itertools.count()
-    sampler = registry.build("sampler", {"name": "uniform"}, graph, Wanted(case.negatives))
+    sampler = registry.build(
+        "sampler", {"name": "uniform", "spare_known": case.model == "filtered"}, graph, Wanted(case.negatives)
+    )
     batches = itertools.cycle(np.split(graph.triples[: 200 * case.batch_size], 200))
     return rate(lambda: sampler.draw(next(batches), next(seeds)).ids.numel())
 

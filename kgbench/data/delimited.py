@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from kgbench.data.table import TEXT, Table, as_numpy, columns_of, quoted, trimmed
-from kgbench.data.text import BLOCK_BYTES, read_utf8
+from kgbench.data.text import read_utf8
 from kgbench.errors import InputError
 
 SEPARATORS = "\t;,|"  # a tie goes to the one that is rarer inside labels
 SAMPLE_BYTES = 2**16
+_BLOCK_BYTES = 2**21  # Arrow holds a few at once, and a row must fit in one
 MAX_ODD_WIDTH = 64  # so that one very wide line cannot pad every other to its width
 
 
@@ -95,7 +96,7 @@ def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
     names = [str(index) for index in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text or b"\n"),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=names),  # threads lose count
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),  # threads lose count
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),

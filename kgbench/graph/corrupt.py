@@ -69,7 +69,7 @@ def holds(ids: np.ndarray, value: int) -> bool:
 def _draw_uniform(
     ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, num_entities: int, count: int, seed: int
 ) -> np.ndarray:
-    drawn = np.full((len(starts), count), NONE_LEFT, np.int64)
+    drawn, lows = np.full((len(starts), count), NONE_LEFT, np.int64), np.empty(count, np.uint64)
     for row in range(len(starts)):
         answers = ids[starts[row] : stops[row]]
         if len(answers) == num_entities:
@@ -77,36 +77,52 @@ def _draw_uniform(
         own = drawn[row]
         for column in range(count):
             own[column] = random_below(num_entities - len(answers), seed, row, column)
-        for column in range(count):  # apart, so that the searches overlap
-            own[column] = _nth_unknown(answers, own[column])
+        _skip_answers(answers, own, lows)
     return drawn
 
 
 @kernel(inline="always")
-def _nth_unknown(answers: np.ndarray, nth: int) -> int:
-    """answers[i] - i unknown entities lie below answers[i]. The search has no branch to mispredict."""
-    low, size = np.uint64(0), np.uint64(len(answers) + 1)
+def _skip_answers(answers: np.ndarray, nths: np.ndarray, lows: np.ndarray) -> None:
+    """Turn each n into the nth unknown entity; answers[i] - i of those lie below answers[i].
+
+    The binary searches take their steps together, so they overlap, and have no branch to mispredict.
+    """
+    lows[:], size = 0, np.uint64(len(answers) + 1)
     while size > 1:
         half = size >> np.uint64(1)
-        last = low + half - np.uint64(1)
-        low += half * np.uint64(answers[last] - np.int64(last) <= nth)
+        for column in range(len(nths)):
+            last = lows[column] + half - np.uint64(1)
+            lows[column] += half * np.uint64(answers[last] - np.int64(last) <= nths[column])
         size -= half
-    return nth + int(np.int64(low))
+    for column in range(len(nths)):
+        nths[column] += np.int64(lows[column])
+
+
+@kernel()
+def draw_any(rows: int, num_entities: int, count: int, seed: int) -> np.ndarray:
+    """(rows, count) uniform entities, known or not."""
+    drawn = np.empty((rows, count), np.int64)
+    for row in range(rows):
+        for column in range(count):
+            drawn[row, column] = random_below(num_entities, seed, row, column)
+    return drawn
 
 
 @kernel()
 def _fill_distinct(
     drawn: np.ndarray, ids: np.ndarray, starts: np.ndarray, stops: np.ndarray, num_entities: int, seed: int
 ) -> np.ndarray:
+    entity, low = np.empty(1, np.int64), np.empty(1, np.uint64)
     for row in range(len(drawn)):
         answers, draw = ids[starts[row] : stops[row]], 0
         unknown = num_entities - len(answers)
         for column in range(min(drawn.shape[1], unknown)):  # so one is always left, and the retries end
             while drawn[row, column] == NONE_LEFT:
-                entity = _nth_unknown(answers, random_below(unknown, seed, row, draw))
+                entity[0] = random_below(unknown, seed, row, draw)
+                _skip_answers(answers, entity, low)
                 draw += 1
-                if entity not in drawn[row, :column]:
-                    drawn[row, column] = entity
+                if entity[0] not in drawn[row, :column]:
+                    drawn[row, column] = entity[0]
     return drawn
 
 

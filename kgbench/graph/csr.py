@@ -21,9 +21,14 @@ def expand_spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.
 def sorted_distinct(keys: np.ndarray) -> np.ndarray:
     """`np.unique` by sorting, which is several times faster than its hash table on large integer arrays."""
     keys = np.sort(keys)
+    return keys[run_starts(keys)]
+
+
+def run_starts(keys: np.ndarray) -> np.ndarray:
+    """(keys,) bool: those that differ from the one before."""
     is_first = np.ones(len(keys), dtype=bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    return keys[is_first]
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+    return is_first
 
 
 @kernel()

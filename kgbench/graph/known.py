@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.graph.csr import expand_spans, row_pointers, sorted_distinct
+from kgbench.graph.csr import expand_spans, row_pointers, run_starts, sorted_distinct
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 
 
@@ -30,8 +30,11 @@ class SetsByKey:
     """Sets of ids below `bound`, found by an integer key."""
 
     def __init__(self, keys: np.ndarray, ids: np.ndarray, bound: int) -> None:
-        keys, self.ids = np.divmod(sorted_distinct(keys * bound + ids), bound)
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        """It works in `keys`, which are as large as the graph."""
+        np.add(np.multiply(keys, bound, out=keys), ids, out=keys).sort()
+        distinct = keys[run_starts(keys)]
+        keys, self.ids = np.divmod(distinct, bound, out=(keys[: len(distinct)], distinct))
+        starts = np.flatnonzero(run_starts(keys))
         self.keys = np.append(keys[starts], np.iinfo(np.int64).max)  # so that every search lands on a key
         self.indptr = np.append(starts, len(keys))
 

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from kgbench.graph.known import IdSets
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import Graph
 from kgbench.negatives.sampler import NegativeSampler, Wanted, shared_by_batch
@@ -35,7 +34,7 @@ class LogUniformSampler(NegativeSampler):
         if count < len(ids):
             ids, tries = self.distinct(count, random)
             log_q = LogQ(self._log_q(answers, tries), self._log_q(ids, tries)[None])
-        spared = self.excluded(positives, slots) if self.spare_known else IdSets(answers, rows, rows + 1)
+        spared = self.excluded(positives, slots) if self.spare_known else self.own_answers(positives, slots)
         return shared_by_batch(ids, slots, spared)._replace(log_q=log_q)
 
     def distinct(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, int]:

@@ -9,7 +9,7 @@ from pytorch_lightning import LightningModule, Trainer
 
 from kgbench.bounds import Count, Positive, Share
 from kgbench.errors import InputError
-from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
+from kgbench.graph.corrupt import NONE_LEFT, draw_any, draw_uniform
 from kgbench.graph.triples import HEAD, Graph
 from kgbench.negatives.ring import Ring
 from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive
@@ -67,7 +67,7 @@ class PoolSampler(NegativeSampler):
         if self.spare_known:
             ids = draw_uniform(self.excluded(positives, slots), size, self.wanted.each, seed)
         else:
-            ids = random.integers(size, size=(len(positives), self.wanted.each))
+            ids = draw_any(len(positives), size, self.wanted.each, seed)
         if self.loop:
             ids[:, 0] = np.where((loops := self.loops(positives, slots)) == NONE_LEFT, ids[:, 0], loops)
         fresh = per_positive(ids, slots)

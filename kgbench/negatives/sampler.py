@@ -72,6 +72,11 @@ class NegativeSampler(Callback):
         answers = self.known.answers(positives, slots)
         return answers if self.wanted.loops else answers.including(positives[np.arange(len(slots)), 2 - slots])
 
+    def own_answers(self, positives: np.ndarray, slots: np.ndarray) -> IdSets:
+        """The least that must be left out of negatives that a batch shares."""
+        rows = np.arange(len(positives))
+        return IdSets(positives[rows, slots], rows, rows + 1)
+
     def loops(self, positives: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """(rows,) the entity that stays, the wrong answer that many scorers like best; NONE_LEFT where it is right."""
         anchors = positives[np.arange(len(positives)), 2 - slots]

@@ -125,7 +125,7 @@ class ModuliRotatE(RotatE):
         return -sum_of_moduli(combine(self.how, heads, self.operands(relations)) - tails)
 
     def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
-        return -complex_l1_distances(points, vectors, candidates)
+        return complex_l1_distances(points, vectors, candidates).neg_()
 
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else self.width

@@ -1,5 +1,7 @@
 """A learned vector per entity and per relation."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -28,6 +30,11 @@ class Table(Encoder):
         rows = self.entities(self.tensor(entities))
         return Vectors(unit_rows(rows) if self.unit else rows, self.relations)
 
+    def encode_all(self) -> Vectors:
+        """Without a copy."""
+        rows = self.entities.weight.detach()
+        return Vectors(unit_rows(rows) if self.unit else rows, self.relations)
+
     @torch.no_grad()
     def start_from(self, parent: Encoder) -> None:
         vectors = parent.encode_all()
@@ -37,8 +44,9 @@ class Table(Encoder):
 
 def _start(rows: int, width: int, spread: float | None) -> Tensor:
     if spread is None:
-        return torch.randn(rows, width) / width**0.5
-    return nn.init.trunc_normal_(torch.empty(rows, width), 0, spread, -2 * spread, 2 * spread)
+        return torch.randn(rows, width).div_(width**0.5)
+    edge = math.erf(2 / 2**0.5)  # by the inverse distribution: `trunc_normal_` would hold six more tables
+    return torch.empty(rows, width).uniform_(-edge, edge).erfinv_().mul_(spread * 2**0.5)
 
 
 def resize(vectors: Tensor, width: int) -> Tensor:

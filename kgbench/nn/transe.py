@@ -25,7 +25,7 @@ class TransE(Scorer):
 
     def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
         directions = torch.where(queries.slots == TAIL, 1.0, -1.0)[:, None]
-        return -l1_distances(torch.addcmul(queries.anchors, directions, queries.relations), vectors, candidates)
+        return l1_distances(torch.addcmul(queries.anchors, directions, queries.relations), vectors, candidates).neg_()
 
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else self.width

@@ -1,5 +1,7 @@
 import pytest
 import torch
+from scipy import stats
+from support import random_graph
 from torch import nn
 from torch.testing import assert_close
 
@@ -9,6 +11,7 @@ from kgbench.nn import scorer as scorer_module
 from kgbench.nn.convkb import ConvKB
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.table import Table
 from kgbench.nn.transe import TransE
 
 QUADRATIC = {
@@ -101,3 +104,9 @@ def test_shared_dropout_masks_give_each_score_its_ordinary_distribution():
         ordinary = scorer(*triple.expand(3, repeats, 40)).numpy()
     assert shared.mean() == pytest.approx(ordinary.mean(), abs=0.1 * float(ordinary.std()))
     assert shared.std() == pytest.approx(ordinary.std(), rel=0.1)
+
+
+def test_a_table_starts_as_a_truncated_normal():
+    torch.manual_seed(0)
+    start = Table(random_graph(500, 2, 600), width=20, spread=0.3).entities.weight.detach().flatten()
+    assert stats.kstest(start, stats.truncnorm(-2, 2, scale=0.3).cdf).pvalue > 0.01
