@@ -12,17 +12,17 @@ from matplotlib.figure import Figure
 from record import write_runs
 
 from kgbench.config.compose import GROUPS, flatten, key_of
-from kgbench.evaluation.keys import headline
 from kgbench.reporting.sweep import tables
 from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.document import Part, Picture, write_markdown
 from kgbench.reporting.sweep.tables import Table
+from kgbench.reporting.sweep.verdicts import learning_key
 from kgbench.reporting.tables import write_table
 
 TITLES = {"kbat": "k-order", "snri": "SNS", "dskg": "DSKG", "passleaf": "PASSLEAF", "rgcn": "R-GCN sampling"}
 COLOURS = {"supported": "#1a7f37", "contradicted": "#cf222e", "inconclusive": "#6e7781"}
 # Schedule, width and rate. Any other change is a departure from the paper's method, and the page says so.
-ADAPTABLE = r".*\.(epochs|batch_size|validate_every|patience|lr|lr_halves_every|(input_)?width|filters|parts"
+ADAPTABLE = r".*\.(epochs|batch_size|validate_every|patience|(network_)?lr|lr_halves_every|(input_)?width|filters|parts"
 ADAPTABLE += r"|fill_from|use_after|ramp|capacity)"
 INTRODUCTION = [
     "make reproduce PAPER={paper} runs the arms of claims.yaml, and writes this page. results.csv has every run, with "
@@ -112,12 +112,13 @@ def _study(name, claims, recipe, found):
     first = claims[0]
     shared = " ".join(line for line in shlex.split(first.shared) if key_of(line) in GROUPS)
     part = Part(name, f"{name}: {first.data}, {shared}", list(recipe.notes()))
-    for control, long in dict.fromkeys(filter(None, (claim.control_runs() for claim in claims))):
-        if control in found and long in found:
-            key = headline(found[long].first.results, "valid")
+    notes = [claim.note for claim in claims]
+    for claim in claims:
+        control, long = claim.control_runs() or (None, None)
+        if control in found and long in found and (key := learning_key(claim, found[long])):
             own, longer = (np.mean(found[line].values(key)) for line in (control, long))
-            changes = short(long.removeprefix(control).strip())
-            part.notes.append(f"The control, {short(control)}, has {key} {own:.4g}; with {changes}, {longer:.4g}.")
+            notes += [f"The control, {short(control)}, has {key} {own:.3g}; with {short(claim.longer)}, {longer:.3g}."]
+    part.notes += dict.fromkeys(filter(None, notes))
     lines = defaultdict(list)  # an arm may have several names
     for line in dict.fromkeys(line for claim in claims for line in claim.arms() if line in found):
         lines[id(found[line])].append(line)

@@ -1,41 +1,81 @@
-# The claims of DSKG, on the `quick` recipes. The sweeps dskg_* run their arms; docs/sweeps.md has the format.
-- claim: DSKG reaches an MRR of about 0.34, taken as above 0.33
+# The claims of DSKG. docs/sweeps.md has the format. NRE is DSKG's own checkpoint, ranked without enhancement.
+- &dskg
+  claim: Even NRE beats G2 and G4
+  headline: DSKG's own cells against shared ones
   data: fb15k-237
-  arm: model=dskg
-  than: 0.33
-  metric: test/mrr
-  direction: higher
-- claim: DSKG beats ConvE
-  data: fb15k-237
-  arm: model=dskg
-  than: model=conve
-  metric: test/mrr
-  direction: higher
-- claim: The relation loss helps
-  data: fb15k-237
-  shared: model=dskg
+  shared: >-
+    model=dskg schedule=paper model.width=128 model.stages.train.batch_size=1024 model.stages.train.epochs=7
+    model.stages.train.validate_every=1 model.stages.train.patience=null model.stages.train.lr=0.02
+    model.stages.train.network_lr=0.003 model.stages.train.lr_halves_every=2 model.dropout=0.2 model.together=4
+    negatives.n=1024
+  note: >-
+    Five trials of DSKG itself on validation chose these settings, which if anything favours it. At this width the
+    paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query, make an epoch five
+    times cheaper.
   arm: model.ablation=none
-  than: model.ablation=nr
-  metric: test/mrr
-  direction: higher
-- claim: Without a recurrent step it is worst
-  data: fb15k-237
-  shared: model=dskg
-  arm: model.ablation=ns
-  than: model.ablation=none,nre,g2,g4,nr
-  metric: test/mrr
-  direction: lower
-- claim: Separate cells beat shared ones, even without enhancement
-  data: fb15k-237
-  shared: model=dskg
-  arm: model.ablation=nre
   than: model.ablation=g2,g4
-  metric: test/mrr
+  metric: unenhanced/mrr
+  than_metric: mrr
   direction: higher
-- claim: Enhancement lowers the mean rank
+  control: model.ablation=g2
+  longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=6
+- &plain {<<: *dskg, claim: DSKG beats NR, than: model.ablation=nr, metric: mrr, than_metric: null, headline: null}
+- {<<: *plain, claim: NS is worst, arm: model.ablation=ns, than: "model.ablation=none,g2,g4,nr", direction: lower}
+- &enhanced
+  <<: *plain
+  claim: Enhancement raises the MRR, so DSKG beats NRE
+  than: model.ablation=none
+  than_metric: unenhanced/mrr
+- &mr {<<: *enhanced, claim: Enhancement lowers the mean rank, metric: mr, than_metric: unenhanced/mr, direction: lower}
+- <<: *mr
+  claim: It does so early in training too
+  arm: &early model.ablation=none model.stages.train.epochs=1 model.stages.train.lr_halves_every=null
+  than: *early
+- &beam
+  <<: *plain
+  claim: DSKG's first 100,000 triples are more precise than G2's and G4's
+  than: model.ablation=g2,g4
+  metric: beam/precision@100000
+- &beam_g2
+  <<: *beam
+  claim: G2's are more precise than G4's
+  arm: model.ablation=g2
+  than: model.ablation=g4
+- {<<: *beam, claim: Their precision is about 0.47, than: 0.47, by: -10%}
+
+# These are about the paper's absolute scores, so they need its size.
+- &size
+  claim: DSKG reaches an MRR of about 0.34, taken as above 0.33
   data: fb15k-237
-  shared: model=dskg
-  arm: model.ablation=none
-  than: model.ablation=nre
-  metric: test/mr
-  direction: lower
+  shared: schedule=paper
+  arm: &twenty model=dskg model.stages.train.epochs=20
+  than: 0.33
+  metric: mrr
+  direction: higher
+  hours: 6
+- &conve
+  <<: *size
+  claim: DSKG beats ConvE in all four metrics
+  than: model=conve model.stages.train.epochs=60
+  metric: [mrr, mr, hits@1, hits@10]
+  direction: better
+  hours: 45
+- <<: *conve
+  claim: Its cascade Hits@10 matches ConvE's ordinary Hits@10, taken as within 0.01
+  metric: cascade/hits@10
+  than_metric: hits@10
+  by: -0.01
+- {<<: *size, claim: Tuned ComplEx-N3 is stronger, arm: model=complex schedule=quick, than: *twenty, hours: 7}
+- <<: *dskg
+  claim: Even NRE beats G2 and G4, with nothing changed but schedule, width and rate
+  shared: >-
+    model=dskg schedule=paper model.width=128 model.stages.train.epochs=20 model.stages.train.validate_every=2
+    model.stages.train.lr=0.01 model.stages.train.lr_halves_every=6
+  note: null
+  headline: null
+  longer: model.stages.train.epochs=60 model.stages.train.lr_halves_every=18
+  hours: 5
+- {<<: *beam, data: fb15k, hours: 1.2}
+- {<<: *beam_g2, data: fb15k, hours: 0.9}
+- {<<: *beam, data: wn18, hours: 0.7}
+- {<<: *beam_g2, data: wn18, hours: 0.5}

@@ -1,13 +1,12 @@
 # The claims of the SNS paper. docs/sweeps.md has the format.
-# Batch and rate are four times the paper's, and were not tuned. Three hops reach most of a Freebase split, which would
-# take NSCaching hours, so those subgraphs are capped.
 - &wn1
   claim: SNS beats uniform, Bernoulli and NSCaching among 50 candidates
-  headline: SNS against uniform, Bernoulli and NSCaching
+  headline: SNS against three other samplers
   data: wn18rr-v1
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=4 model.stages.train.lr_halves_every=2
+  note: The batch and the rate are four times the paper's, and nothing was tuned for any arm.
   arm: negatives=similarity
   than: negatives=uniform,bernoulli,nscaching
   metric: sampled/mrr
@@ -20,6 +19,9 @@
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=4 model.stages.train.lr_halves_every=2 model.max_nodes=16
+  note: >-
+    Nothing was tuned for any arm. Three hops reach most of this graph, which would take NSCaching hours, so a
+    subgraph keeps the nodes on its shortest paths.
 - &wn3
   <<: *wn1
   data: wn18rr-v3
@@ -27,7 +29,46 @@
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=2 model.stages.train.lr_halves_every=1
   longer: model.stages.train.epochs=8 model.stages.train.lr_halves_every=4
-- {<<: *wn1, claim: &all "SNS beats uniform, Bernoulli and NSCaching among all entities", metric: mrr, headline: null}
-- {<<: *fb1, claim: *all, metric: mrr, headline: null}
-- {<<: *wn3, claim: *all, metric: mrr, headline: null}
+- <<: [&all {claim: SNS beats the same three among all entities, metric: mrr, headline: null}, *wn1]
+- <<: [*all, *fb1]
+- <<: [*all, *wn3]
 - {<<: *wn3, claim: k = 4 is the best of 2 to 5, arm: negatives.k=4, than: "negatives.k=2,3,5", headline: null}
+
+# The gains that the paper reports, split by split. Each is tested as "ahead", not by its size.
+- <<:
+    - &fb_uniform {claim: SNS beats uniform in MRR and Hits@1, than: negatives=uniform, headline: null}
+    - &both {metric: [sampled/mrr, sampled/hits@1]}
+    - *fb1
+- <<: [{data: fb237-v2, hours: 0.3}, *fb_uniform, *both, *fb1]
+- <<: [{data: fb237-v3, hours: 0.6}, *fb_uniform, *both, *fb1]
+- <<: [{data: fb237-v4, hours: 1}, *fb_uniform, *both, *fb1]
+- <<:
+    - &wn_uniform {claim: SNS beats uniform in Hits@10, than: negatives=uniform, metric: sampled/hits@10, headline: null}
+    - *wn1
+- <<: [{data: wn18rr-v2, hours: 0.2}, *wn_uniform, *wn3]
+- <<: [*wn_uniform, *wn3]
+- <<: [{data: wn18rr-v4, hours: 0.1}, *wn_uniform, *wn1]
+- <<: [&cached {claim: SNS beats NSCaching in MRR and Hits@1, than: negatives=nscaching, headline: null}, *both, *fb1]
+- <<: [{data: fb237-v2, hours: 0.8}, *cached, *both, *fb1]
+- <<: [{data: fb237-v3, hours: 1.6}, *cached, *both, *fb1]
+- <<: [{data: fb237-v4, hours: 2.6}, *cached, *both, *fb1]
+- <<: [*cached, *both, *wn1]
+- <<: [{data: wn18rr-v2, hours: 0.3}, *cached, *both, *wn3]
+- <<: [*cached, *both, *wn3]
+- <<: [{data: wn18rr-v4, hours: 0.3}, *cached, *both, *wn1]
+# The paper does not name the split of its largest gains. This one has its largest named gain.
+- <<: [{claim: The largest gain in MRR is 10.47 points, metric: sampled/mrr, by: 0.1047}, *wn_uniform, *wn3]
+- <<: [{claim: The largest gain in Hits@10 is 16.02 points, by: 0.1602}, *wn_uniform, *wn3]
+- claim: For wheat, SNS draws the five grains and dishes that the paper names, and uniform does not
+  data: wn18rr
+  shared: >-
+    model=snri schedule=paper test=false model.stages.train.batch_size=256 model.stages.train.lr=0.004
+    model.stages.train.epochs=1 trainer.limit_train_batches=100
+  note: >-
+    SNS reads only the relations' vectors, so a short run serves. The measure is the share of the five that it draws
+    for the facts of wheat, five at a time.
+  arm: negatives=similarity negatives.adjacency=any_relation
+  than: negatives=uniform
+  metric: valid/wheat/named
+  direction: higher
+  hours: 0.1

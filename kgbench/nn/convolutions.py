@@ -1,5 +1,6 @@
 """Graph layers: R-GCN's, and PyG's untyped ones behind the same call."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ from torch import Tensor, nn
 from kgbench.errors import InputError
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.neighbourhoods import Edges
+from kgbench.nn.attention import edge_softmax
 from kgbench.nn.kernels.aggregate import weighted_sums
 from kgbench.nn.kernels.blocks import block_messages
+from kgbench.nn.kernels.dispatch import fused
 from kgbench.nn.kernels.dropout import dropout
 
 
@@ -74,32 +77,41 @@ class RelationalLayer(Layer):
 
 
 class UntypedLayer(Layer):
-    """GCN, GAT with one head, or GraphSAGE, with parallel edges merged."""
+    """GCN, GAT with one head, or GraphSAGE, with parallel edges merged.
+
+    PyG's layer holds the weights, and is the plain definition. The kernel spares its (edges, width) messages.
+    """
 
     def __init__(self, width: int, kind: str) -> None:
         from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 
         super().__init__()
         # GCN's degrees are counted in `weigh`, since a chunk of the graph does not show them.
-        self.is_gcn = kind == "gcn"
-        self.convolution = (
-            GCNConv(width, width, normalize=False)
-            if self.is_gcn
-            else {"gat": GATConv, "sage": SAGEConv}[kind](width, width)
-        )
+        layers = {"gcn": partial(GCNConv, normalize=False), "gat": GATConv, "sage": SAGEConv}
+        self.kind, self.convolution = kind, layers[kind](width, width)
 
     def weigh(self, edges: Edges, num_nodes: int) -> tuple[np.ndarray, ...]:
-        loops = np.arange(num_nodes * self.is_gcn) * (num_nodes + 1)
+        loops = np.arange(num_nodes * (self.kind != "sage")) * (num_nodes + 1)
         keys = sorted_distinct(np.concatenate([edges.receivers * num_nodes + edges.senders, loops]))
         receivers, senders = np.divmod(keys, num_nodes)
         degrees = np.bincount(receivers, minlength=num_nodes).astype(np.float32)
-        return senders, receivers, np.zeros_like(senders), (degrees[senders] * degrees[receivers]) ** -0.5
+        others = degrees[senders if self.kind == "gcn" else receivers]
+        return senders, receivers, np.zeros_like(senders), (others * degrees[receivers]) ** -0.5
 
     def forward(self, x: Tensor, edges: Weighted, count: int) -> Tensor:
-        index = torch.stack([edges.senders, edges.receivers])
-        if self.is_gcn:
-            return self.convolution(x, index, edges.weights)[:count].float()
-        return self.convolution((x, x[:count]), index).float()
+        layer, weights = self.convolution, edges.weights[:, None]
+        if not fused(x):
+            index = torch.stack([edges.senders, edges.receivers])
+            inputs = (x, index, edges.weights) if self.kind == "gcn" else ((x, x[:count]), index)
+            return layer(*inputs)[:count].float()
+        if self.kind == "gat":
+            sent, received = (x @ (layer.lin.weight.T @ a.view(-1, 1)) for a in (layer.att_src, layer.att_dst))
+            logits = sent.index_select(0, edges.senders) + received.index_select(0, edges.receivers)
+            weights = edge_softmax(nn.functional.leaky_relu(logits.float(), 0.2), edges.receivers, count)
+        sums = weighted_sums(weights, x, edges.senders, edges.receivers, count)[:, 0]
+        if self.kind == "sage":
+            return (layer.lin_l(sums) + layer.lin_r(x[:count])).float()
+        return layer.lin(sums).float() + layer.bias
 
 
 def _glorot(*shape: int) -> nn.Parameter:

@@ -12,7 +12,7 @@ from kgbench.graph.neighbourhoods import edges_of
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn import rgcn
-from kgbench.nn.convolutions import RelationalLayer, Weighted
+from kgbench.nn.convolutions import RelationalLayer, UntypedLayer, Weighted
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.network import score_each
 from kgbench.run import configure
@@ -75,6 +75,15 @@ def test_the_norm_by_direction_equals_a_loop_over_dense_matrices(kind, parts):
         expected[i] += x[j] @ matrix / ((DENSE.receivers == i) & (DENSE.types // 2 == q // 2)).sum()
     inputs = [x, *layer.parameters()]
     assert_close(outcome(run(layer, x), inputs), outcome(expected, inputs), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["gcn", "gat", "sage"])
+def test_an_untyped_layer_equals_pyg(kind):
+    layer, x = UntypedLayer(20, kind), torch.randn(10, 20, requires_grad=True)
+    inputs = [x, *(torch.nn.init.normal_(weight, std=0.3) for weight in layer.parameters())]
+    with plain_definitions():
+        expected = outcome(run(layer, x), inputs)
+    assert_close(outcome(run(layer, x), inputs), expected, rtol=1e-3, atol=1e-4)
 
 
 def test_gcn_counts_degrees_as_pyg_does():

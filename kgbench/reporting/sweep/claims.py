@@ -39,6 +39,7 @@ class Claim(Section):
     control: str | None = None
     longer: str | None = None
     hours: Positive | None = None
+    note: str | None = None
     headline: str | None = None
 
     def rivals(self) -> list[str | float]:

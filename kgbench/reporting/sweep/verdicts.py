@@ -159,6 +159,12 @@ def _verdict(claim: Claim, comparisons: list[Comparison], missing: Sequence[str]
     return Verdict(claim, "not run" if missing else "inconclusive" if unclear else "supported", weakest, remark)
 
 
+def learning_key(claim: Claim, long: Arm) -> str | None:
+    """On validation, the claim's first metric if the task reports it, or else the task's own first."""
+    name, results = claim.metric[0].partition("/")[2], long.first.results
+    return (name in results["reported"].split() and headline(results, "valid", name)) or headline(results, "valid")
+
+
 def _if_learned(verdict: Verdict, found: Mapping[str, Arm]) -> Verdict:
     """Arms that have barely begun to learn say nothing of a method."""
     if (lines := verdict.claim.control_runs()) is None or verdict.verdict == "not run":
@@ -166,7 +172,7 @@ def _if_learned(verdict: Verdict, found: Mapping[str, Arm]) -> Verdict:
     if lines[1] not in found:
         return verdict._replace(verdict="not run", remark=f"Missing: the control's long run, {lines[1]}")
     control, long = (found[line] for line in lines)
-    if (key := headline(long.first.results, "valid")) is None:
+    if (key := learning_key(verdict.claim, long)) is None:
         return verdict._replace(verdict="not run", remark="The control has no validation facts.")
     share = float(np.mean(control.values(key)) / np.mean(long.values(key))) ** (-1 if lower_is_better(key) else 1)
     if share >= LEARNED:
