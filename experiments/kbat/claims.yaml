@@ -1,54 +1,124 @@
-# The claims of the k-order paper, on the `quick` recipes. The sweeps kbat_* run their arms; docs/sweeps.md has the format.
-- claim: The k-order encoder beats KBAT on NELL-995
+# The claims of the k-order paper. docs/sweeps.md has the format.
+- &nell
+  claim: k-order beats KBAT in every metric
+  headline: k-order against KBAT
   data: nell-995
-  arm: model=korder
-  than: model=kbat
-  metric: test/seen/mrr
-  direction: higher
-- claim: The k-order encoder beats k = 1 on NELL-995
-  data: nell-995
-  shared: model=korder
+  shared: >-
+    model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
+    model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
+    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
+    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
+    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
+    model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
+    model.stages.convkb.epochs=14 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=4
+  note: >-
+    The margins shrink with the root of the width, as distances between unit vectors do. About ten one-seed trials on
+    validation chose the settings, with k-order for the encoder and with KBAT for the decoder.
   arm: model.k=4
-  than: model.k=1
-  metric: test/seen/mrr
-  direction: higher
-- claim: The k-order encoder beats KBAT on Kinship, in Hits@3
-  data: kinship
-  arm: model=korder
   than: model=kbat
-  metric: test/hits@3
-  direction: higher
-- claim: The k-order encoder beats k = 1 on Kinship, in Hits@3
+  metric: [mrr, mr, hits@1, hits@3, hits@10]
+  direction: better
+  control: model=kbat
+  longer: >-
+    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=42
+    model.stages.convkb.lr_halves_every=12
+- &one {<<: *nell, claim: k-order beats k = 1, headline: k-order against k = 1, than: model.k=1, metric: mrr}
+- &kinship
+  <<: *nell
+  claim: k-order beats KBAT in Hits@3
   data: kinship
-  shared: model=korder
-  arm: model.k=4
-  than: model.k=1
-  metric: test/hits@3
-  direction: higher
-- claim: k = 4 is the best of 1 to 6
+  shared: >-
+    model=korder schedule=paper model.input_width=48 model.width=96 model.filters=16 model.stages.transe.lr=0.01
+    model.stages.transe.epochs=40 model.stages.transe.validate_every=20 model.stages.encoder.lr=0.01
+    model.stages.encoder.epochs=200 model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
+    model.stages.convkb.batch_size=256 model.stages.convkb.lr=0.01 model.stages.convkb.epochs=40
+    model.stages.convkb.lr_halves_every=10
+  note: >-
+    One trial with KBAT on validation chose the settings. Nearly every entity is a first-order neighbour of every
+    other.
+  metric: hits@3
+  longer: >-
+    model.stages.encoder.epochs=800 model.stages.encoder.lr_halves_every=320 model.stages.convkb.epochs=160
+    model.stages.convkb.lr_halves_every=40
+- {<<: *kinship, claim: k-order beats k = 1 in Hits@3, headline: k-order against k = 1, than: model.k=1}
+- &encoder
+  claim: k = 4 is the best of 1 to 6
   data: nell-995
-  shared: model=korder
+  shared: >-
+    model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
+    model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
+    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
+    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
+    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
+    model.stages.encoder.loss.margin=2.0 model.stages.convkb=null
+  note: These are the encoder's own scores, without ConvKB.
   arm: model.k=4
   than: model.k=1,2,3,5,6
-  metric: test/seen/mrr
+  metric: mrr
   direction: higher
-- claim: b = 5 is the best of 3 to 9
-  data: nell-995
-  shared: model=korder
-  arm: model.b=5
-  than: model.b=3,4,6,7,8,9
-  metric: test/seen/mrr
-  direction: higher
-- claim: Choosing k and b by density helps
-  data: nell-995
-  shared: model=korder
-  arm: model.density=true
-  than: model.density=false
-  metric: test/seen/mrr
-  direction: higher
-- claim: It classifies triples better than KBAT and ConvKB
-  data: nell-995
+  control: model.k=1
+  longer: model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240
+- {<<: *encoder, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9"}
+- {<<: *encoder, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4}
+
+# A diagnostic of the reference code's two faults. Its sampler exists only in plugin.py.
+- &leak
+  <<: *kinship
+  claim: "Diagnostic: leaked negatives add to KBAT's score"
+  headline: null
+  note: >-
+    negatives=leaky never draws a validation or test fact, as KBAT's own code does not. Its scores are not results.
+  arm: model=kbat negatives=leaky
+  metric: mrr
+- &ties
+  <<: *kinship
+  claim: "Diagnostic: optimistic ties add more than 0.001"
+  headline: null
+  arm: model=kbat
+  metric: optimistic/mrr
+  than_metric: mrr
+  by: 0.001
+- &leak_nell
+  <<: *nell
+  claim: "Diagnostic: leaked negatives add to KBAT's score"
+  headline: null
+  arm: model=kbat negatives=leaky
+  metric: mrr
+  hours: 0.2
+- <<: *nell
+  claim: "Diagnostic: optimistic ties add more than 0.001"
+  headline: null
+  arm: model=kbat
+  metric: optimistic/mrr
+  than_metric: mrr
+  by: 0.001
+
+- &only
+  <<: *kinship
+  claim: On Kinship, KBAT is ahead in the other metrics
+  headline: null
+  metric: [mrr, hits@1, hits@10]
+  direction: worse
+- &classes {<<: *one, claim: k-order classifies triples best, headline: null, than: model=kbat, metric: classification/accuracy}
+- {<<: *only, claim: "On Kinship, it does not classify best", metric: classification/accuracy}
+- {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr}
+- {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine}
+- {<<: *nell, data: fb15k-237, headline: null, hours: 0.7}
+- &wn
+  <<: *nell
+  claim: k-order beats KBAT in Hits@3 and Hits@10
+  data: wn18rr
+  headline: null
+  metric: [hits@3, hits@10]
+  hours: 0.5
+- {<<: *classes, data: fb15k-237, hours: 0.7}
+- {<<: *classes, data: wn18rr, hours: 0.5}
+- &others
+  claim: The k-order encoder beats R-GCN and CompGCN
+  data: fb15k-237
   arm: model=korder
-  than: model=kbat,convkb
-  metric: test/classification/accuracy
+  than: [model=rgcn negatives=uniform, model=compgcn]
+  metric: mrr
   direction: higher
+  hours: 0.9
+- {<<: *others, claim: KBAT beats R-GCN and CompGCN, arm: model=kbat, hours: 1}
