@@ -1,6 +1,5 @@
 """A paper's page: the verdicts, then each study with its recipe, its scores and a plot."""
 
-import itertools
 import re
 import shlex
 import textwrap
@@ -32,31 +31,46 @@ INTRODUCTION = [
     "A verdict holds for the recipe beside it, which is far smaller and shorter than the paper's. All arms of a study "
     "share it.",
 ]
+VERDICTS = "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half of "
+VERDICTS += (
+    "its 95% interval. Where a claim states a size, p is that of reaching it. A p against the claim is corrected "
+)
+VERDICTS += "for the claim's number of comparisons (Holm)."
+NOT_RUN = "The hours are estimates, for one core. Claims that share arms share their cost."
+LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
 
 
 def write_page(paper, claims, judge):
-    studies = defaultdict(list)
-    for claim in claims:
-        studies[claim.data, claim.shared].append(claim)
-    letters = dict(zip(studies, (f"S{number}" for number in itertools.count(1)), strict=False))
-    recipes = {study: Recipe(own[0], judge.runner) for study, own in studies.items()}
-    verdicts = [judge.judge(claim) for claim in claims]
-    labels = [f"{letters[key]}: {recipes[key].kind}" for key in ((each.data, each.shared) for each in claims)]
-    summary = _summary(paper.name, verdicts, labels)
-    parts = [Part("verdicts", "Verdicts", [line.format(paper=paper.name) for line in INTRODUCTION], [summary])]
-    if len(judged := summary.numbers.dropna(subset="low").query("verdict != 'not run'")):
-        names = [f"{row.number}. {row.claim} ({row.data})" for row in judged.itertuples()]
-        parts[0].items.append(Picture.of("leads", LEADS, plot_leads(judged, names)))
-    runs = {}
-    for study, own in studies.items():
-        found = {line: arm for claim in own for line, arm in judge.find(claim).items()}
+    verdicts, studies = [judge.judge(claim) for claim in claims], defaultdict(list)
+    for verdict in verdicts:
+        if verdict.verdict != "not run":
+            studies[verdict.claim.data, verdict.claim.shared].append(verdict.claim)
+    parts, labels, runs = [], {}, {}
+    for number, (study, own) in enumerate(studies.items(), 1):
+        found, recipe = {k: v for claim in own for k, v in judge.find(claim).items()}, Recipe(own[0], judge.runner)
+        labels[study] = f"S{number}: {recipe.kind}"
         runs |= {run.folder.path: run.results for arm in found.values() for run in arm.runs.values()}
-        parts.append(_study(letters[study], own, recipes[study], found))
+        parts.append(_study(f"S{number}", own, recipe, found))
+    numbers, text = _summary(verdicts, [labels.get((claim.data, claim.shared)) for claim in claims])
+    is_run = numbers["verdict"] != "not run"
+    front = Part("verdicts", "Verdicts", [line.format(paper=paper.name) for line in INTRODUCTION])
+    front.items.append(Table("claims", VERDICTS, numbers, text[is_run]))
+    if len(tested := numbers[is_run].dropna(subset="low")):
+        names = [
+            f"{row.number}. {textwrap.shorten(row.claim, 64, placeholder=' …')} ({row.data})"
+            for row in tested.itertuples()
+        ]
+        front.items.append(Picture.of("leads", LEADS, plot_leads(tested, names)))
+    if len(left := text[~is_run][["#", "claim", "data"]]):
+        left["command"] = f"make reproduce PAPER={paper.name} CLAIMS=" + left["#"]
+        left["core-hours"] = [f"{claims[row].hours or ''}" for row in left.index]
+        parts.insert(0, Part("left", "Not run", [], [Table("claims", NOT_RUN, left, left)]))
     for stale in paper.glob("plots/*.png"):
         stale.unlink()
-    write_markdown(f"{TITLES.get(paper.name, paper.name)}: the paper's claims, tested", parts, paper)
-    write_table(summary.numbers.round(6), paper / "verdicts.csv")
-    write_runs(list(runs.values()), paper / "results.csv")
+    write_markdown(f"{TITLES.get(paper.name, paper.name)}: the paper's claims, tested", [front, *parts], paper)
+    write_table(numbers.round(6), paper / "verdicts.csv")
+    if runs:
+        write_runs(list(runs.values()), paper / "results.csv")
 
 
 class Recipe:
@@ -88,24 +102,18 @@ def short(text):
     return re.sub(r"model\.(stages\.(train\.)?)?", "", text)
 
 
-def _summary(paper, verdicts, recipes):
-    table = tables.verdicts(verdicts)
-    numbers, claims = table.numbers, [verdict.claim for verdict in verdicts]
-    for number, (claim, verdict, *_) in enumerate(verdicts):
-        if verdict == "not run":
-            cost = f", about {claim.hours:g} core-hours" if claim.hours else ""
-            numbers.loc[number, "remark"] = f"make reproduce PAPER={paper} CLAIMS={number + 1}{cost}"
+def _summary(verdicts, recipes):
+    """As numbers, and as text."""
+    table, claims = tables.verdicts(verdicts), [verdict.claim for verdict in verdicts]
     front = {"number": range(1, len(claims) + 1), "data": [claim.data for claim in claims], "recipe": recipes}
     signs = [verdict.claim.sign(verdict.deciding.metric) for verdict in verdicts]
     bars = [verdict.claim.bar(verdict.deciding.metric, verdict.deciding.other) for verdict in verdicts]
-    numbers = numbers.assign(**front, sign=signs, bar=bars, headline=[claim.headline for claim in claims])
-    text = table.text.assign(**front, remark=numbers["remark"], against=table.text["against"].map(short))
+    numbers = table.numbers.assign(**front, sign=signs, bar=bars, headline=[claim.headline for claim in claims])
+    text = table.text.assign(**front, against=table.text["against"].map(short))
     text = text.assign(metric=text["metric"].str.removeprefix("test/")).astype(str)
     columns = ["number", "claim", "data", "recipe", "verdict", "metric", "against", "arm", "rival", "difference", "p"]
-    columns += ["remark"] * bool(text["remark"].any())
-    caption = "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half "
-    caption += "of its 95% interval. Where a claim states a size, p is that of reaching it."
-    return Table("claims", caption, numbers, text[columns].rename(columns={"number": "#"}))
+    columns += ["remark"] * bool(text["remark"][text["verdict"] != "not run"].any())
+    return numbers, text[columns].rename(columns={"number": "#"})
 
 
 def _study(name, claims, recipe, found):
@@ -143,9 +151,6 @@ def _plot_seeds(arms, keys):
         axes.locator_params("x", nbins=4)
         axes.grid(alpha=0.3)
     return figure
-
-
-LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
 
 
 def plot_leads(verdicts, names, reach=60):

@@ -16,15 +16,15 @@ from kgbench.reporting.sweep.claims import FILE, read_claims
 from kgbench.reporting.sweep.verdicts import Judge
 
 HERE = Path(__file__).parent
-SEEDS = "seed=0,1,2"
 MEASURED = "measures.json"  # in a run's folder
 
 
-def studies(claims, seeds=SEEDS):
+def studies(claims):
     """A line of overrides for each arm, and one for each long run, which has one seed and is never tested."""
     for claim in claims:
         if lines := claim.control_runs():
             yield shlex.join([*claim.overrides(lines[1]), "test=false"])
+        seeds = f"seed={','.join(map(str, range(claim.seeds)))}"
         yield from (shlex.join([*claim.overrides(arm), seeds]) for arm in claim.arms())
 
 
@@ -44,14 +44,14 @@ def add_measures(claims, judge, file):
             run.results |= stored
 
 
-def reproduce(paper, runs, chosen=None, overrides=(), train=True, seeds=SEEDS):
+def reproduce(paper, runs, chosen=None, overrides=(), train=True):
     """`paper` is the folder of a claims file. By default, the claims that state `hours` are left out."""
     claims, plugins, status = read_claims(paper / FILE), sorted(paper.glob("plugin.py")), 0
     if chosen and not set(chosen) <= set(range(1, len(claims) + 1)):
         raise kgbench.InputError(f"The claims of {paper.name} are numbered from 1 to {len(claims)}.")
     if train:
         wanted = [claims[number - 1] for number in chosen] if chosen else [each for each in claims if not each.hours]
-        lines = ",".join(map(quoted, dict.fromkeys(studies(wanted, seeds))))
+        lines = ",".join(map(quoted, dict.fromkeys(studies(wanted))))
         status = kgbench.sweep(f"sweep.studies=[{lines}]", f"sweep_dir={runs}", *overrides, plugins=plugins).status
     judge = Judge(read_folder(runs).arms, plugins)
     add_measures(claims, judge, paper / "measures.py")

@@ -27,6 +27,7 @@
   <<: *nell
   claim: k-order beats KBAT in Hits@3
   data: kinship
+  seeds: 5
   shared: >-
     model=korder schedule=paper model.input_width=48 model.width=96 model.filters=16 model.stages.transe.lr=0.01
     model.stages.transe.epochs=40 model.stages.transe.validate_every=20 model.stages.encoder.lr=0.01

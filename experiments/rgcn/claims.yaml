@@ -48,6 +48,7 @@
   <<: *mean
   claim: It exceeds the other four models' mean by 12.84%
   data: fb-toy
+  seeds: 5
   shared: >-
     model=rgcn schedule=paper model.width=64 model.l2=3.125e-4 model.stages.train.lr=0.02
     model.stages.train.validate_every=1 model.parts=16 model.stages.train.batch_size=512 model.stages.train.epochs=30
@@ -66,6 +67,7 @@
 - <<: *toy
   claim: It exceeds the other four models' mean by 15.69%
   data: wn18
+  seeds: 3
   shared: >-
     model=rgcn schedule=paper model.width=64 model.l2=3.125e-4 model.stages.train.lr=0.02
     model.stages.train.validate_every=1 model.stages.train.batch_size=4096 model.stages.train.epochs=8

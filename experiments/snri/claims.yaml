@@ -6,7 +6,10 @@
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=4 model.stages.train.lr_halves_every=2
-  note: The batch and the rate are four times the paper's, and nothing was tuned for any arm.
+  note: >-
+    The batch and the rate are four times the paper's, and nothing was tuned for any arm. The seeds were raised from
+    three to five after a first look.
+  seeds: 5
   arm: negatives=similarity
   than: negatives=uniform,bernoulli,nscaching
   metric: sampled/mrr
@@ -16,6 +19,7 @@
 - &fb1
   <<: *wn1
   data: fb237-v1
+  seeds: 3
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=4 model.stages.train.lr_halves_every=2 model.max_nodes=16
@@ -25,6 +29,8 @@
 - &wn3
   <<: *wn1
   data: wn18rr-v3
+  seeds: 3
+  note: The batch and the rate are four times the paper's, and nothing was tuned for any arm.
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=2 model.stages.train.lr_halves_every=1
@@ -47,7 +53,7 @@
     - *wn1
 - <<: [{data: wn18rr-v2, hours: 0.2}, *wn_uniform, *wn3]
 - <<: [*wn_uniform, *wn3]
-- <<: [{data: wn18rr-v4, hours: 0.1}, *wn_uniform, *wn1]
+- <<: [{data: wn18rr-v4, hours: 0.1, seeds: 3, note: null}, *wn_uniform, *wn1]
 - <<: [&cached {claim: SNS beats NSCaching in MRR and Hits@1, than: negatives=nscaching, headline: null}, *both, *fb1]
 - <<: [{data: fb237-v2, hours: 0.8}, *cached, *both, *fb1]
 - <<: [{data: fb237-v3, hours: 1.6}, *cached, *both, *fb1]
@@ -55,7 +61,7 @@
 - <<: [*cached, *both, *wn1]
 - <<: [{data: wn18rr-v2, hours: 0.3}, *cached, *both, *wn3]
 - <<: [*cached, *both, *wn3]
-- <<: [{data: wn18rr-v4, hours: 0.3}, *cached, *both, *wn1]
+- <<: [{data: wn18rr-v4, hours: 0.3, seeds: 3, note: null}, *cached, *both, *wn1]
 # The paper does not name the split of its largest gains. This one has its largest named gain.
 - <<: [{claim: The largest gain in MRR is 10.47 points, metric: sampled/mrr, by: 0.1047}, *wn_uniform, *wn3]
 - <<: [{claim: The largest gain in Hits@10 is 16.02 points, by: 0.1602}, *wn_uniform, *wn3]

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 from pydantic import Field
 
-from kgbench.bounds import Positive
+from kgbench.bounds import Count, Positive
 from kgbench.config.compose import alternatives, key_of
 from kgbench.config.settings import Section, validated
 from kgbench.errors import InputError
@@ -38,6 +38,7 @@ class Claim(Section):
     by: float | Annotated[str, Field(pattern=r"^-?\d+(\.\d+)? ?%$")] = 0.0
     control: str | None = None
     longer: str | None = None
+    seeds: Count = 3
     hours: Positive | None = None
     note: str | None = None
     headline: str | None = None

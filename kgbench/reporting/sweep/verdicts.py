@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -50,6 +50,7 @@ class Judge:
 
     def __init__(self, arms: Sequence[Arm], plugins: Plugins) -> None:
         self.arms, self.plugins = arms, plugins
+        self._settings = cache(lambda overrides: self.runner.plan(overrides).settings)
 
     @cached_property
     def runner(self) -> "Runner":
@@ -90,7 +91,7 @@ class Judge:
     def _find(self, claim: Claim, line: str) -> dict[tuple[Any, ...], Arm]:
         """By the devices that they ran on, which a claim leaves open unless it is about them."""
         try:
-            settings = self.runner.plan(claim.overrides(line)).settings
+            settings = self._settings(tuple(claim.overrides(line)))
         except InputError as error:
             raise InputError(f"In the claim '{claim.claim}': {error}") from None
         exact = any(word.startswith(_ABOUT_DEVICES) for word in shlex.split(claim.arm))
