@@ -63,7 +63,7 @@ def write_page(paper, claims, judge):
         front.items.append(Picture.of("leads", LEADS, plot_leads(tested, names)))
     if len(left := text[~is_run][["#", "claim", "data"]]):
         left["command"] = f"make reproduce PAPER={paper.name} CLAIMS=" + left["#"]
-        left["core-hours"] = [f"{claims[row].hours or ''}" for row in left.index]
+        left["core-hours"] = [shown(claims[row].hours or "") for row in left.index]
         parts.insert(0, Part("left", "Not run", [], [Table("claims", NOT_RUN, left, left)]))
     for stale in paper.glob("plots/*.png"):
         stale.unlink()

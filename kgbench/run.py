@@ -39,26 +39,24 @@ class Runner:
     def __init__(self, plugins: Plugins = (), frame: Any = None) -> None:
         self.plugin_files, self.frame = load_plugins(plugins), frame
         self.composer = Composer([file.parent for file in self.plugin_files])
-        self._loaded: tuple[dict[str, Any], Dataset, list[str]] | None = None
+        self._loaded: tuple[dict[str, Any], Dataset] | None = None
 
     def plan(self, overrides: Sequence[str]) -> Plan:
         given, reason = {key_of(override): override for override in overrides}, None
         if ("data.path" in given or given.get("data") == "data=file") and not given.keys() & {"model", "experiment"}:
             about_data = [override for key, override in given.items() if key.partition(".")[0] == "data"]
-            recipe = choose_recipe(self.dataset(self.composer.compose(about_data).values["data"])[0], given)
+            recipe = choose_recipe(self.dataset(self.composer.compose(about_data).values["data"]), given)
             overrides, reason = [*recipe.overrides, *overrides], recipe.reason
         try:
             return Plan(check(self.composer.compose(overrides)), list(overrides), reason)
         except InputError as error:
             raise InputError(f"{error}\n{reason}" if reason else str(error)) from None
 
-    def dataset(self, options: dict[str, Any]) -> tuple[Dataset, list[str]]:
-        """With what the user should know of it."""
+    def dataset(self, options: dict[str, Any]) -> Dataset:
         if self._loaded is None or self._loaded[0] != options:
             self._loaded = None
-            dataset = load_dataset(**options, frame=self.frame)
-            self._loaded = options, dataset, [*dataset.notices, *serious_findings(dataset)]
-        return self._loaded[1:]
+            self._loaded = options, load_dataset(**options, frame=self.frame)
+        return self._loaded[1]
 
     def run(self, overrides: Sequence[str], variant: str = "", brief: bool = False) -> RunFolder | None:
         """Train, resume or just find the run. A node that only helps another has no folder.
@@ -73,7 +71,7 @@ class Runner:
         with Ranks(settings.trainer, self.plugin_files) as ranks:
             if not ranks.leads:
                 return None
-            dataset, findings = self.dataset(settings.data)
+            dataset = self.dataset(settings.data)
             identity = run_identity(settings, dataset.sha256)
             folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
             limits = Limits(**settings.evaluation.model_dump())
@@ -81,8 +79,9 @@ class Runner:
             plugins = [f"--plugin={os.path.relpath(file)}" for file in self.plugin_files]
             command, source = shlex.join(["kgbench", *overrides, *plugins]), provenance.source_digest(self.plugin_files)
             job = Job(settings, protocol, folder, ranks, command, source, started)
-            for line in (f"{dataset!r} (train / valid / test)", *findings, reason, *protocol.remarks()):
-                if line and not brief:
+            if not brief:
+                about = f"{dataset!r} (train / valid / test)", *dataset.notices, *serious_findings(dataset)
+                for line in filter(None, (*about, reason, *protocol.remarks())):
                     note(line)
             with folder.claimed(identity):
                 job.run()

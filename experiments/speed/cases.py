@@ -6,6 +6,8 @@ from dataclasses import dataclass
 WARM_UP_STEPS = 2
 SECONDS = 2.0  # per measurement, after the warm-up
 QUERIES = 10_000  # of the job `top`
+# Their quick recipes on FB15k-237: the width, the (width, width) products of a row's cells, and the negatives.
+RECURRENT = {"dskg": (256, 7, 1024), "rsn": (128, 49 / 3, 512)}
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Case:
 
     def flops(self, entities):
         """Necessary for one unit, where matrix products are the work."""
+        if self.kind == "train" and self.model in RECURRENT:
+            width, squares, negatives = RECURRENT[self.model]
+            return 6 * width * (squares * width + negatives + 2 * 237)
         if self.model not in ("distmult", "complex", "rotate", "conve"):
             return 0
         per_query = self.filters * 18 * 18 * (9 + self.width) + entities * self.width
@@ -74,8 +79,10 @@ CASES = [
     Case("rank", "conve", FB, "pykeen", filters=32),
     Case("rank", "compgcn", FB, "pykeen", 128),
     Case("rank", "convkb", "nell-995", "pykeen", filters=50),
-    *(Case("rank", model, FB, "plain") for model in ("ptranse", "dskg")),
-    Case("rank", "nbfnet", "fb237-v1", "plain"),
+    *(Case("rank", model, FB, "plain") for model in ("ptranse", "dskg", "rsn", "rgcn")),
+    *(Case("rank", model, "fb237-v1", "plain") for model in ("nbfnet", "snri")),
+    Case("rank", "korder", "umls", "plain"),
+    Case("rank", "passleaf", "nl27k", "plain"),
     Case("load", "", FB, "pykeen torchkge", short=True),
     Case("split", "", FB, "pykeen torchkge"),
     Case("sample", "filtered", FB, "pykeen", batch_size=1024, negatives=64, short=True),

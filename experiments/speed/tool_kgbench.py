@@ -83,6 +83,7 @@ def dataset_of(data):
 
 def network_of(case, dataset, precision):
     settings, name = settings_of(case, precision)
+    name = "convkb" if case.model == "korder" else name  # the stage that is tested
     return registry.build("network", settings.stages[name].network, dataset.graph)
 
 
@@ -96,8 +97,8 @@ def time_train(case, data, precision, plain=False):
 
 def time_rank(case, data, precision, plain=False):
     """The whole test set in both directions, with the index of the known facts and any that the scorer builds."""
-    dataset = dataset_of(data)
-    network, rows = network_of(case, dataset, precision), dataset.test[: 256 if plain else None]
+    dataset, few = dataset_of(data), 8 if case.model == "snri" else 256 if plain else None  # SNRI: 10 queries a second
+    network, rows = network_of(case, dataset, precision), dataset.test[:few]
     with plain_definitions() if plain else contextlib.nullcontext():
         rank_triples(network.predictor(1000).score_all, rows[:1], dataset.index(rows))  # loads the kernels
         if plain:

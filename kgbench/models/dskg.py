@@ -1,6 +1,5 @@
 """DSKG's LightningModule."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -13,7 +12,7 @@ from kgbench.models.contrastive import Contrastive
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.dskg import Dskg, Read
 from kgbench.nn.kernels.softmax import log_sum_exp
-from kgbench.nn.losses import cross_entropy, less_log_q
+from kgbench.nn.losses import columns_among, cross_entropy, less_log_q
 from kgbench.registry import register
 
 
@@ -45,7 +44,7 @@ class DskgModule(Contrastive):
         own = (read.queries.index_select(0, read.groups) * vectors.index_select(0, answers)).sum(1) + biases[answers]
         (own, offsets), valid = less_log_q(own, biases[others], negatives), negatives.valid
         if valid is not None and len(read.first) < len(valid):  # a group shares its negatives, less all its answers
-            columns = answers.new_full((len(vectors),), -1).index_copy_(0, others, torch.arange(len(others)).to(others))
+            columns = columns_among(others, len(vectors))
             valid, drawn = valid.index_select(0, read.first), columns[answers] >= 0
             valid[read.groups[drawn], columns[answers[drawn]]] = False
         totals = log_sum_exp(read.queries, vectors.index_select(0, others), offsets, valid)

@@ -11,6 +11,8 @@ from kgbench.nn.kernels.dropout import dropout
 from kgbench.nn.scorer import Projecting, Queries
 from kgbench.registry import register
 
+_IN_CACHE = 96  # queries whose feature maps are held at once, outside training
+
 
 @register("scorer", "conve")
 class ConvE(Projecting):
@@ -47,6 +49,9 @@ class ConvE(Projecting):
 
     def points(self, queries: Queries) -> Tensor:
         both = torch.stack([queries.anchors, queries.relations], 1)[:, :, :-1]
+        return self._points(both) if self.training else torch.cat(list(map(self._points, both.split(_IN_CACHE))))
+
+    def _points(self, both: Tensor) -> Tensor:
         images = functional.pad(both, (0, self.rows * self.columns - both.shape[2])).view(
             len(both), 1, -1, self.columns
         )

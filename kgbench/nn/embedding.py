@@ -14,9 +14,9 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.softmax import log_sum_exp
-from kgbench.nn.losses import cross_entropy, less_log_q
+from kgbench.nn.losses import columns_among, cross_entropy, less_log_q
 from kgbench.nn.network import Network, Predictor
-from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.scorer import Queries, Scorer, beside
 from kgbench.nn.table import Table
 from kgbench.nn.vector_predictor import VectorPredictor
 from kgbench.registry import build, find, register
@@ -40,7 +40,7 @@ class Read(NamedTuple):
 
     def as_triples(self) -> Tensor:
         """(rows * (1 + n), 3)"""
-        others, anchors = _beside(self.answers[:, None], self.negatives), self.anchors[:, None]
+        others, anchors = beside(self.answers, self.negatives), self.anchors[:, None]
         heads = torch.where(self.slots[:, None] == HEAD, others, anchors)
         return torch.stack([heads, self.relations[:, None].expand_as(heads), others + anchors - heads], 2).view(-1, 3)
 
@@ -100,7 +100,7 @@ class EmbeddingNetwork(Network):
         read = self.read(batch)
         with torch.autocast(read.slots.device.type, enabled=False):  # bf16 scores would tie
             if batch.asks_relations:
-                candidates = _beside(read.relations[:, None], batch.negatives.ids)
+                candidates = beside(read.relations, batch.negatives.ids)
                 scores = self.relation_scores(read.vectors, read.anchors, read.answers, candidates)
             else:
                 if read.negatives.shape[1] <= self.scorer.few_negatives:
@@ -108,7 +108,7 @@ class EmbeddingNetwork(Network):
                 else:
                     scores = self.scorer.contrast(read.queries(), read.vectors.entities, read.answers, read.negatives)
                 if self.loops.requires_grad:
-                    candidates = _beside(read.answers[:, None], read.negatives)
+                    candidates = beside(read.answers, read.negatives)
                     scores = self._with_loop_bias(scores, candidates, read.anchors[:, None], read.relations[:, None])
             return scores, self.other_losses(read, batch)
 
@@ -192,15 +192,11 @@ class EmbeddingNetwork(Network):
         return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
 
 
-def _beside(own: Tensor, others: Tensor) -> Tensor:
-    return torch.cat([own, others.expand(len(own), -1)], 1)
-
-
 def _without_anchors(read: Read, valid: Tensor | None) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
     (drawn,), count = read.negatives, len(read.vectors.entities)
     valid = drawn.new_ones(len(read.anchors), len(drawn), dtype=torch.bool) if valid is None else valid.clone()
-    columns = drawn.new_full((count,), -1).index_copy_(0, drawn, torch.arange(len(drawn)).to(drawn))[read.anchors]
+    columns = columns_among(drawn, count)[read.anchors]
     rows, is_false = torch.nonzero(columns >= 0)[:, 0], read.anchors != read.answers
     is_false[rows] &= valid[rows, columns[rows]]
     valid[rows, columns[rows]] = False

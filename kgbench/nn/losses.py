@@ -50,6 +50,11 @@ def less_log_q(own: Tensor, others: Tensor, negatives: Negatives) -> tuple[Tenso
     return (own, others) if log_q is None else (own - log_q.answers, others - log_q.negatives[0])
 
 
+def columns_among(negatives: Tensor, count: int) -> Tensor:
+    """(count,): each id's place among the distinct, shared negatives (n,), or -1."""
+    return negatives.new_full((count,), -1).index_copy_(0, negatives, torch.arange(len(negatives)).to(negatives))
+
+
 def cross_entropy(own: Tensor, others: Tensor) -> Tensor:
     """The softmax loss, from each answer's logit and the log-sum-exp of its negatives'."""
     return functional.softplus(others.float() - own.float()).mean()

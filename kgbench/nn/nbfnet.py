@@ -19,6 +19,7 @@ from kgbench.nn.kernels.messages import ANY_TYPE, Edges, reduce_messages
 from kgbench.nn.kernels.update import normalised_update
 from kgbench.nn.network import Network, Predictor, score_as_tails, score_each
 from kgbench.nn.profile import profile_vectors
+from kgbench.nn.scorer import beside
 from kgbench.registry import register
 
 _CACHED_MB = 2  # of states at once in the kernels, which are fastest in the processor's cache
@@ -88,7 +89,7 @@ class NbfNet(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.graph.num_relations)
-        candidates = torch.cat([self.tensor(triples[:, TAIL:]), batch.negatives.ids.expand(len(triples), -1)], 1)
+        candidates = beside(self.tensor(triples[:, TAIL]), batch.negatives.ids)
         parts = self.parts(len(triples))
         return torch.cat([self.scores(triples[rows], candidates[self.tensor(rows)], hide=True) for rows in parts])
 

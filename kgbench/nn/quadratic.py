@@ -50,7 +50,9 @@ class Quadratic(Projecting):
         return (2 * points, -vectors.square().sum(1)) if self.distance else (points, zeros)
 
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
-        if not (self.distance and self.multiplies):
+        if not self.multiplies:
+            return Scorer.ranker(self, vectors, expected_queries)
+        if not self.distance:
             return super().ranker(vectors, expected_queries)
         lengths = vectors.square().sum(1)
 

@@ -21,6 +21,11 @@ class Queries(NamedTuple):
     slots: Tensor  # (queries,) the open slot: HEAD or TAIL
 
 
+def beside(own: Tensor, others: Tensor) -> Tensor:
+    """(rows, 1 + n): each row's own id from (rows,), then the others (rows or 1, n)."""
+    return torch.cat([own[:, None], others.expand(len(own), -1)], 1)
+
+
 class Scorer(nn.Module):
     """Scores triples of vectors; higher is more plausible. A subclass needs only `forward`."""
 
@@ -46,7 +51,7 @@ class Scorer(nn.Module):
 
     def contrast(self, queries: Queries, vectors: Tensor, answers: Tensor, negatives: Tensor) -> Tensor:
         """(queries, 1 + n): `candidates` of the (queries,) answers, then of the negatives."""
-        return self.candidates(queries, vectors, torch.cat([answers[:, None], negatives.expand(len(answers), -1)], 1))
+        return self.candidates(queries, vectors, beside(answers, negatives))
 
     def linear(self, queries: Queries, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """Points and (vectors,) offsets: up to a constant per query, the scores are points @ vectors.T + offsets."""
@@ -128,8 +133,6 @@ class Projecting(Scorer):
         return self.points(queries), vectors.new_zeros(len(vectors))
 
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
-        if self.distance:
-            return super().ranker(vectors, expected_queries)
         return lambda queries: self.points(queries) @ vectors.T
 
     def cells_per_score(self, vectors: Tensor) -> int:

@@ -47,6 +47,18 @@ def test_the_fused_softmax_equals_the_loss_over_all_scores(scorer, sampler, loop
     assert_close(*((loss, torch.autograd.grad(loss, weights)) for loss in losses), rtol=1e-3, atol=1e-4)
 
 
+def test_with_a_loop_bias_the_anchor_is_a_negative_once_whether_or_not_it_was_drawn():
+    network = EmbeddingNetwork(random_graph(), encoder=TABLE, scorer={"name": "distmult"}, loop_bias=True)
+    network.loops.data.normal_(0, 0.05)
+    triples, slots = torch.tensor([[0, 0, 1], [5, 1, 2], [3, 2, 3]]), torch.full((3,), TAIL)
+    scores, terms = network.predictor(3).score_all(triples.numpy(), TAIL), []
+    for row, false in zip(range(3), ([4, 5, 0], [4, 5], [4, 5]), strict=True):
+        own = scores[row, triples[row, TAIL]]
+        terms.append(np.logaddexp.reduce([own, *scores[row, false]]) - own)
+    loss = network.softmax_loss(Batch(triples, Negatives(torch.tensor([[4, 5]]), slots)), 1.0)
+    assert loss.item() == pytest.approx(np.mean(terms), rel=1e-5)
+
+
 @pytest.mark.parametrize("reciprocal", [False, True])
 def test_one_against_all_with_both_penalties_is_its_formula(reciprocal):
     graph = random_graph()

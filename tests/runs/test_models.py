@@ -90,7 +90,7 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
             for model in ("transe", "snri")
             for name in ("similarity", "nscaching")
         ),
-        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated", "rgcn", *WITH_INDEXES)),
+        *([f"model={model}"] for model in ("dskg", "passleaf", "calibrated", "rgcn", "complex", *WITH_INDEXES)),
         ["model=dskg", "negatives=nscaching"],
         ["model=passleaf", "negatives=similarity", "model.ranking=0.1"],
         ["model=grail", "negatives.likely_true=0.5"],

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from reproduce import reproduce
 from scipy import stats
 from support import SMOKE, cli
 from wandb.proto.wandb_internal_pb2 import Record
@@ -120,6 +121,22 @@ def test_claims_get_each_of_the_four_verdicts(sweep, facts, tmp_path):
     verdicts = pd.read_csv(tmp_path / "out/tables/verdicts-claims.csv")
     assert (outcome.status, verdicts.verdict.tolist()) == (0, list(claims))
     assert verdicts.difference[2] == pytest.approx(1e-4, rel=0.01) and "contradicted" in outcome.out
+
+
+def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_path):
+    runs = shutil.copytree(sweep, tmp_path / "runs", ignore=shutil.ignore_patterns("wandb"))
+    wide = {"claim": "Wide wins", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=32"}
+    wide |= {"than": "model.width=2", "metric": "mrr", "direction": "better", "control": "model.width=32"}
+    claims = [wide | {"longer": "model.stages.transe.epochs=4 model.stages.transe.lr=0.001"}]
+    claims += [wide | {"claim": "Wider wins", "arm": "model.width=64", "hours": 7}]
+    (paper := tmp_path / "mine").mkdir()
+    (paper / "claims.yaml").write_text(yaml.safe_dump(claims))
+    assert reproduce(paper, runs) == 0
+    assert pd.read_csv(paper / "verdicts.csv").verdict.tolist() == ["supported", "not run"]
+    assert len(pd.read_csv(paper / "results.csv")) == len(list(runs.glob("*/results.json"))) == 7
+    page = (paper / "README.md").read_text()
+    assert "own recipe" in page and "| make reproduce PAPER=mine CLAIMS=2 | 7 |" in page
+    assert {f"plots/{file.name}" for file in paper.glob("plots/*")} == set(re.findall(r"!\[\]\((.*)\)", page))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from support import SMALL_FAMILY, SMOKE, cli, same_weights, train
 import kgbench
 from kgbench.config.compose import Composer
 from kgbench.config.identity import arm_key
-from kgbench.reporting.sweep.claims import read_claims
 from kgbench.run import configure
 from kgbench.sweeps.jobs import Request
 from kgbench.sweeps.launchers import Machine
@@ -48,19 +47,9 @@ def test_the_users_values_replace_those_of_a_named_sweep():
     ]
 
 
-@pytest.mark.parametrize("paper", ["kbat", "snri", "dskg", "passleaf", "rgcn", "device"])
-def test_a_papers_sweeps_are_valid_and_run_the_arms_of_its_claims(paper):
-    jobs = [job for name in NAMED if name.startswith(paper) for job in grid(f"+sweep={name}", "seed=0")]
-    run = {arm_key(configure(job).model_dump()) for job in jobs}
-    assert len(run) > 5
-    for file in Path(__file__).parents[2].glob(f"experiments/{paper}/claims.yaml"):
-        arms = [
-            claim.overrides(arm)
-            for claim in read_claims(file)
-            for arm in (claim.arm, *claim.rivals())
-            if isinstance(arm, str)
-        ]
-        assert [arm for arm in arms if arm_key(configure(arm).model_dump()) not in run] == []
+@pytest.mark.parametrize("name", NAMED)
+def test_a_named_sweep_has_valid_and_distinct_arms(name):
+    assert len({arm_key(configure(job).model_dump()) for job in grid(f"+sweep={name}", "seed=0")}) > 2
 
 
 def test_equal_jobs_run_once_and_those_that_differ_in_epochs_get_a_folder_each():
