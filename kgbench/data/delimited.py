@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kgbench.data.table import TEXT, Table, as_numpy, columns_of, quoted, trimmed
+from kgbench.data.table import POOL, TEXT, Table, as_numpy, columns_of, quoted, trimmed
 from kgbench.data.text import read_utf8
 from kgbench.errors import InputError
 
@@ -101,6 +101,7 @@ def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
+        memory_pool=POOL,
     )
     return table.columns, dict(zip(odd_lines, csv.reader(odd_lines.values(), delimiter=separator), strict=True))
 

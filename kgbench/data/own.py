@@ -16,7 +16,7 @@ from kgbench.data.header import Columns
 from kgbench.data.indexing import Facts, index_facts
 from kgbench.data.reading import read_facts, table_facts
 from kgbench.data.splitting import as_dataset, hold_out, merge_duplicates
-from kgbench.data.table import quoted
+from kgbench.data.table import POOL, quoted
 from kgbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def load_own(source: Path | DataFrame, columns: Columns | None, shares: Mapping[
     names = {label: readable for facts in parts.values() for label, readable in facts.names.items()}
     entities, relations, splits = index_facts(parts)
     del parts
-    pa.default_memory_pool().release_unused()  # the text is most of the memory, and numpy cannot reuse Arrow's
+    for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
+        pool.release_unused()
 
     for split in splits:
         before, splits[split] = len(splits[split]), merge_duplicates(splits[split])

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from kgbench.errors import InputError
 
 TEXT = pa.large_string()
+POOL = pa.system_memory_pool()  # for whole columns: Arrow's own keeps what they free, and numpy cannot reuse that
 PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff\0\x1a"  # blanks, a stray BOM, old exports' end marks
 
 
@@ -69,7 +70,7 @@ def as_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_trim(column, PADDING)
+    return pc.utf8_trim(column, PADDING, memory_pool=POOL)
 
 
 def columns_of(rows: Iterable[Sequence[str]]) -> list[pa.ChunkedArray]:

@@ -1,11 +1,14 @@
 """TransE (Bordes et al. 2013)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from kgbench.graph.triples import TAIL
 from kgbench.nn.kernels.dispatch import fused
 from kgbench.nn.kernels.distance import l1_distances
+from kgbench.nn.kernels.lanes import pad_width
 from kgbench.nn.kernels.triples import Combine, Compare, triple_scores
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.registry import register
@@ -26,6 +29,9 @@ class TransE(Scorer):
     def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
         directions = torch.where(queries.slots == TAIL, 1.0, -1.0)[:, None]
         return l1_distances(torch.addcmul(queries.anchors, directions, queries.relations), vectors, candidates).neg_()
+
+    def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
+        return super().ranker(pad_width(vectors) if fused(vectors) else vectors, expected_queries)  # once for all
 
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else self.width
