@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise unknown("command", words[0], _COMMANDS, "Settings are written key=value.")
         make_parser, command = _COMMANDS[name]
         with explained():
-            status = command(make_parser().parse_intermixed_args(words))
+            status = command(make_parser().parse_intermixed_args(_with_labels_attached(words)))
             sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -51,6 +51,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\nInterrupted. Repeating a training command resumes it.", file=sys.stderr)
         return 130
     return 0
+
+
+def _with_labels_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take a label such as -ism for an option."""
+    joined: list[str] = []
+    for word in words:
+        is_label = joined and joined[-1] in ("--head", "--relation", "--tail") and not word.startswith("--")
+        joined.append(f"{joined.pop()}={word}" if is_label else word)
+    return joined
 
 
 def _fail(message: str) -> int:

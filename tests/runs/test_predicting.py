@@ -23,7 +23,7 @@ from kgbench.inference.calibration import calibrate
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester
 
-ODD = ["=1+1", "[bold]", "<b>", "$x$", "007", "NA", '5" disk', "北京", ":smile:", "-3", "a\x1b[31mb"]
+ODD = ["=1+1", "[bold]", "<b>", "$x$", "007", "NA", '5" disk', "北京", ":smile:", "-3", "a\x1b[31mb", "-ism"]
 SLOTS = ["head", "relation", "tail"]
 
 
@@ -290,3 +290,8 @@ def test_the_top_answers_of_long_rows_are_those_of_a_stable_sort(top):
     found = top_answers(scores, np.zeros((6, 3), int), 2, top)
     expected = [[i for i in np.argsort(-row, kind="stable")[:top] if row[i] > -np.inf] for row in scores]
     assert [found.triples[found.queries == row, 2].tolist() for row in range(6)] == expected
+
+
+def test_a_label_may_start_with_a_dash(own):
+    outcome = cli("predict", own.path, "--head", "-ism", "--relation", own.dataset.relations[0], "--json")
+    assert {row["head"] for row in json.loads(outcome.out)} == {"-ism"}
