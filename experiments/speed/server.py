@@ -34,9 +34,10 @@ def measure(tool, number, folder, options):
     entities, relations = arrays["sizes"].tolist()
     data = SimpleNamespace(**splits, entities=entities, relations=relations, file=Path(folder, f"{case.data}.tsv"))
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts here
-    before = status_mb("VmRSS")
+    before = status_mb("VmRSS") - status_mb("RssFile")
     per_second = getattr(tool, f"time_{case.kind}")(case, data, **options)
-    return {"per_second": per_second, "peak_memory_mb": status_mb("VmHWM") - before}
+    # A fork maps its libraries' code anew as it runs. That is part of the imports.
+    return {"per_second": per_second, "peak_memory_mb": status_mb("VmHWM") - status_mb("RssFile") - before}
 
 
 if __name__ == "__main__":
