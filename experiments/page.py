@@ -28,14 +28,14 @@ INTRODUCTION = [
     "its command, commit and hardware, and verdicts.csv the numbers of the first table.",
     "Supported: ahead of every rival in every metric, at the 5% level, allowing for both the seeds and the choice of "
     "test facts. Contradicted: significantly short of that in one. Inconclusive: neither.",
-    "A verdict holds for the recipe beside it, which is far smaller and shorter than the paper's. All arms of a study "
-    "share it.",
+    "A verdict holds for the recipe beside it, which is smaller and shorter than the paper's. Its study, below, lists "
+    "every change. The control must reach 90% of a long run's validation score, or the verdict is inconclusive.",
 ]
-VERDICTS = "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half of "
-VERDICTS += (
-    "its 95% interval. Where a claim states a size, p is that of reaching it. A p against the claim is corrected "
+VERDICTS = (
+    "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half of its "
+    "95% interval. Where a claim states a size, p is that of reaching it. A p against the claim is corrected for the "
+    "claim's number of comparisons (Holm)."
 )
-VERDICTS += "for the claim's number of comparisons (Holm)."
 NOT_RUN = "The hours are estimates, for one core. Claims that share arms share their cost."
 LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
 

@@ -19,6 +19,7 @@ from kgbench.run import configure
 from kgbench.training.device import choose_precision
 
 HERE = Path(__file__).parent
+RESULTS = HERE / "results.csv"
 
 
 class Server:
@@ -101,13 +102,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", required=True, help="the Python of an environment with peers.txt installed")
     parser.add_argument("--short", action="store_true", help="a few jobs of each kind; writes no file")
-    parser.add_argument(
-        "--only", nargs="+", default=[""], help="the jobs whose name holds one of these; writes no file"
-    )
+    parser.add_argument("--only", nargs="+", default=[""], help="the jobs whose name or peers hold one of these")
     parser.add_argument("--patience", type=float, default=4, help="stop a peer's run after so many times kgbench's")
     arguments = parser.parse_args()
     cases = [
-        case for case in CASES if any(words in case.job for words in arguments.only) and case.short >= arguments.short
+        case
+        for case in CASES
+        if any(words in f"{case.job} {case.peers}" for words in arguments.only) and case.short >= arguments.short
     ]
     rows, limit = [], flops_limit()
     with tempfile.TemporaryDirectory() as scratch:
@@ -119,10 +120,19 @@ def main():
             own = list(compare(case, servers, entities[case.data], limit, arguments.patience))
             print(summary(own), flush=True)
             rows += own
-    if len(cases) == len(CASES):
+    if not arguments.short:
         table = pd.DataFrame(rows).assign(limit_gflops=limit / 1e9, hardware=provenance.hardware(torch.device("cpu")))
-        table.assign(commit=provenance.commit()).to_csv(HERE / "results.csv", index=False, float_format="%.4g")
-        draw(table).savefig(HERE / "results.png", dpi=100)
+        save(table.assign(commit=provenance.commit()))
+
+
+def save(table):
+    """In place of the same jobs' earlier rows."""
+    both = pd.concat([pd.read_csv(RESULTS), table] if RESULTS.exists() else [table])
+    order = [(case.job, case.data, peer) for case in CASES for peer in case.peers.split()]
+    latest = both.drop_duplicates(keys := ["job", "data", "peer"], keep="last").set_index(keys)
+    table = latest.loc[[key for key in order if key in latest.index]].reset_index()
+    table.to_csv(RESULTS, index=False, float_format="%.4g")
+    draw(table).savefig(RESULTS.with_suffix(".png"), dpi=100)
 
 
 if __name__ == "__main__":

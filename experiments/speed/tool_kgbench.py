@@ -96,16 +96,20 @@ def time_train(case, data, precision, plain=False):
 
 
 def time_rank(case, data, precision, plain=False):
-    """The whole test set in both directions, with the index of the known facts and any that the scorer builds."""
-    dataset, few = dataset_of(data), 8 if case.model == "snri" else 256 if plain else None  # SNRI: 10 queries a second
-    network, rows = network_of(case, dataset, precision), dataset.test[:few]
+    """The whole test set in both directions, with the index of the known facts and any that the scorer builds.
+
+    Where that would take minutes, a part of the rows stands for all, and the set-up still counts once.
+    """
+    dataset = dataset_of(data)
+    network, rows = network_of(case, dataset, precision), dataset.test
+    part = rows[1 : 9 if case.model == "snri" else 513 if plain else None]
     with plain_definitions() if plain else contextlib.nullcontext():
         rank_triples(network.predictor(1000).score_all, rows[:1], dataset.index(rows))  # loads the kernels
-        if plain:
-            dataset.known.answers(rows, TAIL)  # or its few rows would pay for the whole index
-        return once(
-            lambda: rank_triples(network.predictor(2 * len(rows)).score_all, rows, dataset.known), 2 * len(rows)
-        )
+        started = time.perf_counter()
+        rank_triples(score_all := network.predictor(2 * len(rows)).score_all, rows[:1], dataset.known)
+        set_up = time.perf_counter() - started
+        rest = (len(rows) - 1) / once(lambda: rank_triples(score_all, part, dataset.known), len(part))
+    return 2 * len(rows) / (set_up + rest)
 
 
 def time_top(case, data, precision):
