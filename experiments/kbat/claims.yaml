@@ -10,18 +10,20 @@
     model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
     model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
     model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
-    model.stages.convkb.epochs=14 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=4
+    model.stages.convkb.epochs=16 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=3
+    model.stages.convkb.network.scorer.init=translation
   note: >-
-    The margins shrink with the root of the width, as distances between unit vectors do. About ten one-seed trials on
-    validation chose the settings, with k-order for the encoder and with KBAT for the decoder.
+    The margins shrink with the root of the width, as distances between unit vectors do. Fifteen one-seed trials on
+    validation, most with k-order, chose the settings. ConvKB starts near TransE's score, because from a random start
+    its validation MRR was still rising steeply in this time, and varied from .22 to .32 by seed.
   arm: model.k=4
   than: model=kbat
   metric: [mrr, mr, hits@1, hits@3, hits@10]
   direction: better
   control: model=kbat
   longer: >-
-    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=42
-    model.stages.convkb.lr_halves_every=12
+    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
+    model.stages.convkb.lr_halves_every=9
 - &one {<<: *nell, claim: k-order beats k = 1, headline: k-order against k = 1, than: model.k=1, metric: mrr}
 - &kinship
   <<: *nell
