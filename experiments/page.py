@@ -27,34 +27,34 @@ INTRODUCTION = [
     "make reproduce PAPER={paper} runs the arms of claims.yaml, and writes this page. results.csv has every run, with "
     "its command, commit and hardware, and verdicts.csv the numbers of the first table.",
     "Supported: ahead of every rival in every metric, at the 5% level, allowing for both the seeds and the choice of "
-    "test facts. Contradicted: significantly short of that in one. Inconclusive: neither.",
-    "A verdict holds for the recipe beside it, which is smaller and shorter than the paper's. Its study, below, lists "
-    "every change. The control must reach 90% of a long run's validation score, or the verdict is inconclusive.",
+    "test facts. Contradicted: significantly short of that in one. Inconclusive: neither, or the control is below 90% "
+    "of a long run's validation score.",
+    "A verdict holds for the recipe beside it, not for the paper's full size. Its study, below, lists the changes.",
 ]
 VERDICTS = (
     "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half of its "
     "95% interval. Where a claim states a size, p is that of reaching it. A p against the claim is corrected for the "
-    "claim's number of comparisons (Holm)."
+    "claim's number of comparisons (Holm). † is over seeds alone, as the metric is kept for no single fact."
 )
 NOT_RUN = "The hours are estimates, for one core. Claims that share arms share their cost."
 LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
 
 
-def write_page(paper, claims, judge):
-    verdicts, studies = [judge.judge(claim) for claim in claims], defaultdict(list)
-    for verdict in verdicts:
-        if verdict.verdict != "not run":
-            studies[verdict.claim.data, verdict.claim.shared].append(verdict.claim)
+def write_page(name, verdicts, judge, out):
+    claims, studies = [verdict.claim for verdict in verdicts], defaultdict(list)
+    for claim in (verdict.claim for verdict in verdicts if verdict.verdict != "not run"):
+        studies[claim.data, claim.shared].append(claim)
     parts, labels, runs = [], {}, {}
-    for number, (study, own) in enumerate(studies.items(), 1):
+    for number, own in enumerate(studies.values(), 1):
         found, recipe = {k: v for claim in own for k, v in judge.find(claim).items()}, Recipe(own[0], judge.runner)
-        labels[study] = f"S{number}: {recipe.kind}"
+        labels |= {id(claim): f"S{number}: {recipe.kind(claim)}" for claim in own}
         runs |= {run.folder.path: run.results for arm in found.values() for run in arm.runs.values()}
         parts.append(_study(f"S{number}", own, recipe, found))
-    numbers, text = _summary(verdicts, [labels.get((claim.data, claim.shared)) for claim in claims])
+    numbers, text = _summary(verdicts, [labels.get(id(claim)) for claim in claims])
     is_run = numbers["verdict"] != "not run"
-    front = Part("verdicts", "Verdicts", [line.format(paper=paper.name) for line in INTRODUCTION])
-    front.items.append(Table("claims", VERDICTS, numbers, text[is_run]))
+    unused = [] if text["remark"][is_run].any() else ["remark"]
+    front = Part("verdicts", "Verdicts", [line.format(paper=name) for line in INTRODUCTION])
+    front.items.append(Table("claims", VERDICTS, numbers, text[is_run].drop(columns=unused)))
     if len(tested := numbers[is_run].dropna(subset="low")):
         names = [
             f"{row.number}. {textwrap.shorten(row.claim, 64, placeholder=' …')} ({row.data})"
@@ -62,15 +62,17 @@ def write_page(paper, claims, judge):
         ]
         front.items.append(Picture.of("leads", LEADS, plot_leads(tested, names)))
     if len(left := text[~is_run][["#", "claim", "data"]]):
-        left["command"] = f"make reproduce PAPER={paper.name} CLAIMS=" + left["#"]
+        left["command"] = f"make reproduce PAPER={name} CLAIMS=" + left["#"]
         left["core-hours"] = [shown(claims[row].hours or "") for row in left.index]
+        if (reasons := text["remark"][~is_run].str.replace("^Missing: .*", "", regex=True)).any():
+            left["remark"] = reasons
         parts.insert(0, Part("left", "Not run", [], [Table("claims", NOT_RUN, left, left)]))
-    for stale in paper.glob("plots/*.png"):
+    for stale in out.glob("plots/*.png"):
         stale.unlink()
-    write_markdown(f"{TITLES.get(paper.name, paper.name)}: the paper's claims, tested", [front, *parts], paper)
-    write_table(numbers.round(6), paper / "verdicts.csv")
+    write_markdown(f"{TITLES.get(name, name)}: the paper's claims, tested", [front, *parts], out)
+    write_table(numbers.round(6), out / "verdicts.csv")
     if runs:
-        write_runs(list(runs.values()), paper / "results.csv")
+        write_runs(list(runs.values()), out / "results.csv")
 
 
 class Recipe:
@@ -82,16 +84,18 @@ class Recipe:
         defaults = dict(flatten(runner.plan(groups).settings.model_dump()))
         self.adapted, self.departures = [], []
         for key, _, value in (line.partition("=") for line in shlex.split(claim.shared)):
-            if key not in GROUPS and not key.startswith("evaluation."):
-                was = "none" if defaults.get(key) is None else shown(defaults[key])
+            was = "none" if defaults.get(key) is None else shown(defaults[key])
+            if key not in GROUPS and not key.startswith("evaluation.") and was != value:
+                was = "on" if value == "null" and key not in defaults else was  # a whole stage
                 change = f"{short(key)} {was} → {value.replace('null', 'none')}"
                 (self.adapted if re.fullmatch(ADAPTABLE, key) else self.departures).append(change)
-        self.is_own = "schedule=paper" not in groups
-        self.kind = "own recipe" if self.is_own else "paper, with departures" if self.departures else "paper, adapted"
+
+    def kind(self, claim):
+        is_own = any("schedule=paper" not in claim.overrides(line) for line in claim.arms())
+        kind = "kgbench's own recipe" if is_own else "paper, with departures" if self.departures else "paper, adapted"
+        return kind + "; no long run" * (claim.longer is None)
 
     def notes(self):
-        if self.is_own:
-            yield "This is kgbench's own recipe, not the paper's method."
         if self.adapted:
             yield f"Schedule, width and rate: {'; '.join(self.adapted)}."
         if self.departures:
@@ -112,8 +116,7 @@ def _summary(verdicts, recipes):
     text = table.text.assign(**front, against=table.text["against"].map(short))
     text = text.assign(metric=text["metric"].str.removeprefix("test/")).astype(str)
     columns = ["number", "claim", "data", "recipe", "verdict", "metric", "against", "arm", "rival", "difference", "p"]
-    columns += ["remark"] * bool(text["remark"][text["verdict"] != "not run"].any())
-    return numbers, text[columns].rename(columns={"number": "#"})
+    return numbers, text[[*columns, "remark"]].rename(columns={"number": "#"})
 
 
 def _study(name, claims, recipe, found):

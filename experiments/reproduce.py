@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import pandas as pd
 from page import write_overview, write_page
 
 import kgbench
@@ -16,6 +17,7 @@ from kgbench.reporting.sweep.claims import FILE, read_claims
 from kgbench.reporting.sweep.verdicts import Judge
 
 HERE = Path(__file__).parent
+MOST_HOURS = 0.5  # a dearer claim runs only when it is asked for
 MEASURED = "measures.json"  # in a run's folder
 
 
@@ -45,18 +47,30 @@ def add_measures(claims, judge, file):
 
 
 def reproduce(paper, runs, chosen=None, overrides=(), train=True):
-    """`paper` is the folder of a claims file. By default, the claims that state `hours` are left out."""
+    """`paper` is the folder of a claims file."""
     claims, plugins, status = read_claims(paper / FILE), sorted(paper.glob("plugin.py")), 0
     if chosen and not set(chosen) <= set(range(1, len(claims) + 1)):
         raise kgbench.InputError(f"The claims of {paper.name} are numbered from 1 to {len(claims)}.")
     if train:
-        wanted = [claims[number - 1] for number in chosen] if chosen else [each for each in claims if not each.hours]
+        affordable = [claim for claim in claims if (claim.hours or 0) <= MOST_HOURS]
+        wanted = [claims[number - 1] for number in chosen] if chosen else affordable
         lines = ",".join(map(quoted, dict.fromkeys(studies(wanted))))
         status = kgbench.sweep(f"sweep.studies=[{lines}]", f"sweep_dir={runs}", *overrides, plugins=plugins).status
     judge = Judge(read_folder(runs).arms, plugins)
     add_measures(claims, judge, paper / "measures.py")
-    write_page(paper, claims, judge)
+    verdicts = [judge.judge(claim) for claim in claims]
+    out = runs / "page" if would_lose(verdicts, paper / "verdicts.csv") else paper
+    write_page(paper.name, verdicts, judge, out)
+    print(
+        f"Wrote {out / 'README.md'}." + " These runs lack verdicts of the published page, which stays." * (out != paper)
+    )
     return status
+
+
+def would_lose(verdicts, table):
+    published = pd.read_csv(table).query("verdict != 'not run'") if table.exists() else {"claim": [], "data": []}
+    lacking = {(each.claim.claim, each.claim.data) for each in verdicts if each.verdict == "not run"}
+    return not lacking.isdisjoint(zip(published["claim"], published["data"], strict=True))
 
 
 def main():
@@ -74,7 +88,6 @@ def main():
     except kgbench.InputError as error:
         parser.exit(2, f"{error}\n")
     write_overview(HERE)
-    print(f"Wrote experiments/{given.paper}/README.md.")
     return status
 
 

@@ -21,6 +21,7 @@
   longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=6
 - &plain {<<: *dskg, claim: DSKG beats NR, than: model.ablation=nr, metric: mrr, than_metric: null, headline: null}
 - {<<: *plain, claim: NS is worst, arm: model.ablation=ns, than: "model.ablation=none,g2,g4,nr", direction: lower}
+- {<<: *plain, claim: G2 beats G4, arm: model.ablation=g2, than: model.ablation=g4}
 - &enhanced
   <<: *plain
   claim: Enhancement raises the MRR, so DSKG beats NRE
@@ -41,7 +42,7 @@
   claim: G2's are more precise than G4's
   arm: model.ablation=g2
   than: model.ablation=g4
-- {<<: *beam, claim: Their precision is about 0.47, than: 0.47, by: -10%}
+- {<<: *beam, claim: DSKG's are at least nine tenths as precise as the published 0.47, than: 0.47, by: -10%}
 
 # These are about the paper's absolute scores, so they need its size.
 - &size
@@ -61,7 +62,7 @@
   direction: better
   hours: 45
 - <<: *conve
-  claim: Its cascade Hits@10 matches ConvE's ordinary Hits@10, taken as within 0.01
+  claim: Its cascade Hits@10 is no more than 0.01 below ConvE's ordinary Hits@10
   metric: cascade/hits@10
   than_metric: hits@10
   by: -0.01
@@ -75,7 +76,7 @@
   headline: null
   longer: model.stages.train.epochs=60 model.stages.train.lr_halves_every=18
   hours: 5
-- {<<: *beam, data: fb15k, hours: 1.2}
-- {<<: *beam_g2, data: fb15k, hours: 0.9}
-- {<<: *beam, data: wn18, hours: 0.7}
-- {<<: *beam_g2, data: wn18, hours: 0.5}
+- {<<: *beam, data: fb15k, note: null, hours: 1.2}
+- {<<: *beam_g2, data: fb15k, note: null, hours: 0.9}
+- {<<: *beam, data: wn18, note: null, hours: 0.7}
+- {<<: *beam_g2, data: wn18, note: null, hours: 0.5}

@@ -100,22 +100,23 @@
   <<: *kinship
   claim: On Kinship, KBAT is ahead in the other metrics
   headline: null
-  metric: [mrr, hits@1, hits@10]
+  metric: [mrr, mr, hits@1, hits@10]
   direction: worse
 - &classes {<<: *one, claim: k-order classifies triples best, headline: null, than: model=kbat, metric: classification/accuracy}
 - {<<: *only, claim: "On Kinship, it does not classify best", metric: classification/accuracy}
 - {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr}
 - {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine}
-- {<<: *nell, data: fb15k-237, headline: null, hours: 0.7}
+- {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 0.7}
 - &wn
   <<: *nell
   claim: k-order beats KBAT in Hits@3 and Hits@10
   data: wn18rr
+  note: null
   headline: null
   metric: [hits@3, hits@10]
   hours: 0.5
-- {<<: *classes, data: fb15k-237, hours: 0.7}
-- {<<: *classes, data: wn18rr, hours: 0.5}
+- {<<: *classes, data: fb15k-237, note: null, hours: 0.7}
+- {<<: *classes, data: wn18rr, note: null, hours: 0.5}
 - &others
   claim: The k-order encoder beats R-GCN and CompGCN
   data: fb15k-237

@@ -18,12 +18,21 @@
   longer: model.stages.train.epochs=96 model.stages.train.lr_halves_every=32
 - &ppi {<<: *nl, data: ppi5k}
 - <<:
+    - &whole
+      claim: With the paper's whole capacity, the pool beats no pool
+      arm: negatives.capacity=10000000
+      than: negatives.capacity=step
+      headline: null
+    - *nl
+- <<: [*whole, *ppi]
+- <<:
     - &sooner
-      claim: The pool reaches a given validation error in fewer epochs than either
+      claim: The pool reaches a given validation error over an epoch sooner than either
       note: >-
         The given error is an MSE of 0.033 on NL27k and 0.0038 on PPI5k. A run that never reaches it counts as 25
         epochs.
       metric: valid/epochs_to_error
+      by: 1
       headline: null
     - *nl
 - <<: [*sooner, *ppi]
@@ -66,6 +75,7 @@
       claim: Without any label 0, the error on facts falls
       arm: negatives.max_share=1.0
       than: negatives.max_share=0.8
+      hours: 0.05
       headline: null
     - *nl
 - <<: [*worst, *ppi]
@@ -76,6 +86,7 @@
       than: negatives.max_share=0.8
       metric: neg_mse
       direction: higher
+      hours: 0.05
       headline: null
     - *nl
 - <<: [*trade, *ppi]
@@ -115,6 +126,6 @@
 - {<<: *cut5, data: ppi5k}
 - {<<: *cut7, data: ppi5k}
 
-- {<<: *nl, data: cn15k, headline: null, hours: 0.3}
-- <<: [{data: cn15k, hours: 0.2}, *ranks, *nl]
-- <<: [{data: cn15k, hours: 0.2}, *trade, *nl]
+- {<<: *nl, data: cn15k, headline: null, note: null, hours: 0.3}
+- <<: [{data: cn15k, note: null, hours: 0.2}, *ranks, *nl]
+- <<: [{data: cn15k, note: null, hours: 0.2}, *trade, *nl]

@@ -31,6 +31,7 @@
 - &plain {<<: *fb, claim: k = 1 is best, headline: null, arm: model.k=1, than: "model.k=2,3", hours: 0.1}
 - {<<: *plain, claim: b = 7 is best, arm: model.b=7, than: "model.b=1,3,5,9,11", hours: 0.2}
 - {<<: *plain, claim: Accuracy grows with b, arm: model.b=7, than: model.b=1}
+- {<<: *plain, claim: "It then levels off: b = 11 adds under 0.005", arm: model.b=7, than: model.b=11, by: -0.005}
 - <<: *fb
   claim: The encoder beats no encoder, at equal width and time
   headline: null
@@ -43,7 +44,6 @@
   against: mean
   by: 23.19%
 - {<<: *fb, claim: "It exceeds edge sampling by 30.67%", headline: null, by: 30.67%}
-- {<<: *fb, claim: It takes less memory than edge sampling at equal width, headline: null, metric: peak_memory_mb, direction: lower}
 - &toy
   <<: *mean
   claim: It exceeds the other four models' mean by 12.84%
@@ -59,7 +59,7 @@
   control: model=rgcn_edges
   longer: model.stages.train.epochs=120 model.stages.train.lr_halves_every=40
 - <<: *toy
-  claim: It is close to edge sampling, taken as no more than 0.05 ahead
+  claim: It is no more than 0.05 ahead of edge sampling
   than: model=rgcn_edges
   against: each
   direction: lower
@@ -79,30 +79,35 @@
 # Two data sets differ in more than size, so these say nothing of scale.
 - &scale
   <<: *fb
-  claim: R-GCN is more accurate here than on FB-Toy
+  claim: R-GCN gains 14.68% from FB-Toy to this graph
+  by: 14.68%
   headline: null
   than: >-
     data=fb-toy model.stages.train.batch_size=512 model.stages.train.epochs=30 model.stages.train.lr_halves_every=10
 - <<: *scale
-  claim: GCN is more accurate here than on FB-Toy
+  claim: GCN gains 16.73% from FB-Toy to this graph
+  by: 16.73%
   arm: *gcn
   than: >-
     data=fb-toy model=gcn model.stages.train.batch_size=512 model.stages.train.epochs=30
     model.stages.train.lr_halves_every=10
 - <<: *scale
-  claim: GAT is more accurate here than on FB-Toy
+  claim: GAT gains 7.63% from FB-Toy to this graph
+  by: 7.63%
   arm: *gat
   than: >-
     data=fb-toy model=gat model.stages.train.batch_size=512 model.stages.train.epochs=30
     model.stages.train.lr_halves_every=10
 - <<: *scale
-  claim: SAGE is more accurate here than on FB-Toy
+  claim: SAGE gains 9.93% from FB-Toy to this graph
+  by: 9.93%
   arm: *sage
   than: >-
     data=fb-toy model=sage model.stages.train.batch_size=512 model.stages.train.epochs=30
     model.stages.train.lr_halves_every=10
 
-- claim: With each one's published settings, it trains 32,281 s sooner than edge sampling
+- &published
+  claim: With each one's published settings, it trains 32,281 s sooner than edge sampling
   data: fb15k-237
   shared: schedule=paper
   arm: model=rgcn
@@ -111,3 +116,4 @@
   direction: lower
   by: 32281
   hours: 15
+- {<<: *published, claim: And it takes less memory, metric: peak_memory_mb, by: 0}

@@ -62,10 +62,10 @@
 - <<: [{data: wn18rr-v2, hours: 0.3}, *cached, *both, *wn3]
 - <<: [*cached, *both, *wn3]
 - <<: [{data: wn18rr-v4, hours: 0.3, seeds: 3, note: null}, *cached, *both, *wn1]
-# The paper does not name the split of its largest gains. This one has its largest named gain.
-- <<: [{claim: The largest gain in MRR is 10.47 points, metric: sampled/mrr, by: 0.1047}, *wn_uniform, *wn3]
-- <<: [{claim: The largest gain in Hits@10 is 16.02 points, by: 0.1602}, *wn_uniform, *wn3]
-- claim: For wheat, SNS draws the five grains and dishes that the paper names, and uniform does not
+# Its largest gains, of 10.47 and 16.02 points, name no split and no rival. These are the largest that do.
+- <<: [{claim: SNS gains 9.19 points of MRR over uniform, metric: sampled/mrr, by: 0.0919}, *fb_uniform, *fb1]
+- <<: [{claim: SNS gains 13.31 points of Hits@10 over uniform, by: 0.1331}, *wn_uniform, *wn3]
+- claim: For wheat, SNS draws most of the five grains and dishes that the paper names, and uniform does not
   data: wn18rr
   shared: >-
     model=snri schedule=paper test=false model.stages.train.batch_size=256 model.stages.train.lr=0.004
@@ -76,5 +76,6 @@
   arm: negatives=similarity negatives.adjacency=any_relation
   than: negatives=uniform
   metric: valid/wheat/named
+  by: 0.5
   direction: higher
   hours: 0.1

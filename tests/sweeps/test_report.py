@@ -17,6 +17,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 import kgbench
 
 SHARED = (*SMOKE, "model=transe", "model.stages.transe.epochs=3")
+BARE = "- {claim: x, data: umls, arm: seed=0, than: 1, metric: mrr, direction: higher, by: 1e-3"
 HOSTILE = "=<script>$\\alpha{$|*[x]_"
 
 
@@ -137,10 +138,20 @@ def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_
     page = (paper / "README.md").read_text()
     assert "own recipe" in page and "| make reproduce PAPER=mine CLAIMS=2 | 7 |" in page
     assert {f"plots/{file.name}" for file in paper.glob("plots/*")} == set(re.findall(r"!\[\]\((.*)\)", page))
+    shutil.rmtree(next(file.parent for file in runs.glob("*/results.json") if "test=false" in file.read_text()))
+    reproduce(paper, runs, train=False)
+    assert (paper / "README.md").read_text() == page != (runs / "page" / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("claim: x", "list of claims"), ("- claim: x", "data is missing"), ("- [", "mine.yaml")]
+    ("text", "message"),
+    [
+        ("claim: x", "list of claims"),
+        ("- claim: x", "data is missing"),
+        ("- [", "mine.yaml"),
+        (f'{BARE}, shared: "it\'s"}}', "No closing"),
+        (f"{BARE}, control: seed=1}}", "no long run"),
+    ],
 )
 def test_a_bad_claims_file_is_refused(sweep, tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)

@@ -35,7 +35,7 @@ class Claim(Section):
     direction: Literal["higher", "lower", "better", "worse"]
     than_metric: str | None = None
     against: Literal["each", "mean"] = "each"
-    by: float | Annotated[str, Field(pattern=r"^-?\d+(\.\d+)? ?%$")] = 0.0
+    by: Annotated[str, Field(pattern=r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)? ?%?$")] = "0"
     control: str | None = None
     longer: str | None = None
     seeds: Count = 3
@@ -67,7 +67,7 @@ class Claim(Section):
 
     def bar(self, metric: str, rival: np.ndarray) -> np.ndarray:
         """What the arm must pass, given a rival's values."""
-        lead = rival * float(self.by[:-1]) / 100 if isinstance(self.by, str) else self.by
+        lead = rival * float(self.by[:-1]) / 100 if self.by.endswith("%") else float(self.by)
         return rival + self.sign(metric) * lead
 
 
@@ -82,9 +82,21 @@ def read_claims(file: Path) -> list[Claim]:
         entries = yaml.safe_load(file.read_bytes())
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise InputError("It must be a list of claims, each starting with '- claim:'.")
-        return [validated(Claim, _tidied(entry), f"claim {number}", {}) for number, entry in enumerate(entries, 1)]
+        return [_checked(entry, f"claim {number}") for number, entry in enumerate(entries, 1)]
     except (yaml.YAMLError, InputError) as error:
         raise InputError(f"{file}: {str(error).partition(' Add it as +')[0]}") from None
+
+
+def _checked(entry: dict[Any, Any], name: str) -> Claim:
+    claim = validated(Claim, _tidied(entry), name, {})
+    if claim.control is not None and claim.longer is None:
+        raise InputError(f"{name} has a control but no long run of it. Add longer, or leave out control.")
+    try:
+        for line in (*claim.arms(), *(claim.control_runs() or ())):
+            claim.overrides(line)
+    except ValueError as error:  # from shlex; an InputError is one too
+        raise InputError(f"{name}: {error}") from None
+    return claim
 
 
 def _combinations(line: str) -> list[str]:
@@ -95,7 +107,7 @@ def _tidied(entry: dict[Any, Any]) -> dict[str, Any]:
     """As people type it: in any letter case, one rival or metric without a list, no split."""
     tidy = {str(key).strip().lower(): value for key, value in entry.items()}
     tidy |= {key: [tidy[key]] for key in ("than", "metric") if key in tidy and not isinstance(tidy[key], list)}
-    tidy |= {key: str(tidy[key]).strip().lower() for key in ("direction", "against") if key in tidy}
+    tidy |= {key: str(tidy[key]).strip().lower() for key in ("direction", "against", "by") if key in tidy}
     tidy |= {"metric": list(map(_with_split, tidy["metric"]))} if "metric" in tidy else {}
     return tidy | ({"than_metric": _with_split(tidy["than_metric"])} if tidy.get("than_metric") else {})
 

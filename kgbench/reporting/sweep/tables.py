@@ -102,14 +102,16 @@ def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> Table:
 
 def verdicts(found: Iterable[Verdict]) -> Table:
     numbers, text = [], []
-    for claim, verdict, (rival, metric, own, other, effect, _), remark, learned in found:
+    for claim, verdict, (rival, metric, own, other, effect, _, by_fact), remark, learned in found:
         about = {"claim": claim.claim, "verdict": verdict, "metric": metric, "against": rival}
         sizes = {"arm": own, "rival": other}
-        numbers.append(about | sizes | _effect(effect) | {"learned": learned, "remark": remark})
+        numbers.append(about | sizes | _effect(effect) | {"by_fact": by_fact, "learned": learned, "remark": remark})
         cells = {name: _number(size, _digits(metric)) for name, size in sizes.items()}
-        text.append(about | cells | _effect_text(effect, metric) | {"remark": remark})
+        cells |= _effect_text(effect, metric)
+        text.append(about | cells | {"p": cells["p"] + " †" * (not by_fact), "remark": remark})
     caption = "Each row has the rival and the metric that decide the verdict, and the difference ± half of its 95% "
-    caption += "interval. A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
+    caption += "interval. † is over seeds alone, not over facts too. "
+    caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
     return Table("claims", caption, pd.DataFrame(numbers), pd.DataFrame(text))
 
 
@@ -123,7 +125,8 @@ def _effect(effect: Difference) -> dict[str, float]:
 
 
 def _effect_text(effect: Difference, key: str) -> dict[str, str]:
-    size = "+" * (effect.mean >= 0) + _with_margin(effect.mean, effect.margin, _digits(key) + 1)
+    needed = min(7, int(np.ceil(-np.log10(effect.margin)))) if effect.margin > 0 else 0  # to show the margin at all
+    size = "+" * (effect.mean >= 0) + _with_margin(effect.mean, effect.margin, max(_digits(key) + 1, needed))
     return {"difference": size, "p": "< 0.001" if effect.p < 0.001 else _number(effect.p, 3)}
 
 
@@ -140,7 +143,7 @@ def _short(key: str) -> str:
 
 
 def _digits(key: str) -> int:
-    return 0 if key.endswith(("mr", "_s", "_mb")) else 4 if key.endswith("mse") else 3
+    return 1 if "epochs" in key else 0 if key.endswith(("mr", "_s", "_mb")) else 4 if key.endswith("mse") else 3
 
 
 def _number(value: float, digits: int) -> str:

@@ -31,6 +31,7 @@ class Comparison(NamedTuple):
     other: float = np.nan
     effect: Difference = Difference(np.nan, np.nan, np.nan)  # own - other; p is that of passing the claim's bar
     lead: float = np.nan  # past that bar, in the claimed direction, in half intervals where there are any
+    by_fact: bool = True  # or over seeds alone
 
 
 class Verdict(NamedTuple):
@@ -105,7 +106,7 @@ class Judge:
 
 def _compare(claim: Claim, metric: str, found: Mapping[str, Arm]) -> list[Comparison]:
     if claim.arm not in found:
-        raise _NotRunError(f"No run has just these settings: {shlex.join(claim.overrides(claim.arm))}")
+        raise _NotRunError(f"Missing: a run with just the settings {shlex.join(claim.overrides(claim.arm))}")
     own, rivals = _sample(found[claim.arm], metric), {}
     for rival in claim.rivals():
         if not isinstance(rival, str):
@@ -117,8 +118,9 @@ def _compare(claim: Claim, metric: str, found: Mapping[str, Arm]) -> list[Compar
                 if "data" not in _sections(rival) | _sections(claim.arm):
                     raise _NotRunError(f"{rival} was measured on other queries")
                 rivals[name] = rivals[name].by_seed()
-    if not rivals:
-        raise _NotRunError(f"Missing: {'; '.join(str(line) or 'the defaults' for line in claim.rivals())}")
+    missing = [line or "the defaults" for line in claim.rivals() if isinstance(line, str) and line not in found]
+    if not rivals or (missing and claim.against == "mean"):
+        raise _NotRunError(f"Missing: {'; '.join(missing)}")
     if claim.against == "mean":
         if len({(tuple(each.seeds), each.values.shape) for each in rivals.values()}) > 1:
             raise _NotRunError("A mean of rivals needs the same seeds and queries of each")
@@ -129,7 +131,8 @@ def _compare(claim: Claim, metric: str, found: Mapping[str, Arm]) -> list[Compar
         tested = difference(own, other._replace(values=claim.bar(metric, other.values)))
         lead = claim.sign(metric) * tested.mean / (tested.margin if tested.margin > 0 else 1e-12)
         effect = difference(own, other)._replace(p=tested.p)
-        comparisons.append(Comparison(name, metric, own.values.mean(), other.values.mean(), effect, lead))
+        by_fact = own.values.shape[1] == other.values.shape[1] > 1
+        comparisons.append(Comparison(name, metric, own.values.mean(), other.values.mean(), effect, lead, by_fact))
     return comparisons
 
 
@@ -170,13 +173,13 @@ def _if_learned(verdict: Verdict, found: Mapping[str, Arm]) -> Verdict:
     """Arms that have barely begun to learn say nothing of a method."""
     if (lines := verdict.claim.control_runs()) is None or verdict.verdict == "not run":
         return verdict
-    if lines[1] not in found:
-        return verdict._replace(verdict="not run", remark=f"Missing: the control's long run, {lines[1]}")
+    if missing := [line for line in lines if line not in found]:
+        return verdict._replace(verdict="not run", remark=f"Missing: {'; '.join(missing)}")
     control, long = (found[line] for line in lines)
     if (key := learning_key(verdict.claim, long)) is None:
         return verdict._replace(verdict="not run", remark="The control has no validation facts.")
     share = float(np.mean(control.values(key)) / np.mean(long.values(key))) ** (-1 if lower_is_better(key) else 1)
     if share >= LEARNED:
         return verdict._replace(learned=share)
-    remark = f"The control has not learned: it reaches {share:.0%} of its long run's {key}."
+    remark = f"The control has not learned: it reaches {share:.1%} of its long run's {key}."
     return verdict._replace(verdict="inconclusive", remark=remark, learned=share)
