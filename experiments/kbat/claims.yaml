@@ -36,9 +36,7 @@
     model.stages.encoder.epochs=200 model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
     model.stages.convkb.batch_size=256 model.stages.convkb.lr=0.01 model.stages.convkb.epochs=40
     model.stages.convkb.lr_halves_every=10
-  note: >-
-    One trial with KBAT on validation chose the settings. Nearly every entity is a first-order neighbour of every
-    other.
+  note: One trial with KBAT on validation chose the settings. Most entities are first-order neighbours of one another.
   metric: hits@3
   longer: >-
     model.stages.encoder.epochs=800 model.stages.encoder.lr_halves_every=320 model.stages.convkb.epochs=160
@@ -61,16 +59,16 @@
   direction: higher
   control: model.k=1
   longer: model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240
-- {<<: *encoder, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9"}
-- {<<: *encoder, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4}
+  hours: 0.4
+- {<<: *encoder, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9", hours: 0.45}
+- {<<: *encoder, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4, hours: 0.1}
 
 # A diagnostic of the reference code's two faults. Its sampler exists only in plugin.py.
 - &leak
   <<: *kinship
   claim: "Diagnostic: leaked negatives add to KBAT's score"
   headline: null
-  note: >-
-    negatives=leaky never draws a validation or test fact, as KBAT's own code does not. Its scores are not results.
+  note: Like KBAT's own code, negatives=leaky never draws a validation or test fact. Its scores are not results.
   arm: model=kbat negatives=leaky
   metric: mrr
 - &ties
@@ -104,8 +102,8 @@
   direction: worse
 - &classes {<<: *one, claim: k-order classifies triples best, headline: null, than: model=kbat, metric: classification/accuracy}
 - {<<: *only, claim: "On Kinship, it does not classify best", metric: classification/accuracy}
-- {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr}
-- {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine}
+- {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr, hours: 0.1}
+- {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine, hours: 0.1}
 - {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 0.7}
 - &wn
   <<: *nell

@@ -49,6 +49,7 @@
   claim: It exceeds the other four models' mean by 12.84%
   data: fb-toy
   seeds: 5
+  hours: 0.1
   shared: >-
     model=rgcn schedule=paper model.width=64 model.l2=3.125e-4 model.stages.train.lr=0.02
     model.stages.train.validate_every=1 model.parts=16 model.stages.train.batch_size=512 model.stages.train.epochs=30
@@ -81,6 +82,7 @@
   <<: *fb
   claim: R-GCN gains 14.68% from FB-Toy to this graph
   by: 14.68%
+  hours: 0.1
   headline: null
   than: >-
     data=fb-toy model.stages.train.batch_size=512 model.stages.train.epochs=30 model.stages.train.lr_halves_every=10

@@ -125,7 +125,7 @@ def _effect(effect: Difference) -> dict[str, float]:
 
 
 def _effect_text(effect: Difference, key: str) -> dict[str, str]:
-    needed = min(7, int(np.ceil(-np.log10(effect.margin)))) if effect.margin > 0 else 0  # to show the margin at all
+    needed = int(np.ceil(-np.log10(effect.margin))) if effect.margin > 1e-7 else 0  # to show the margin at all
     size = "+" * (effect.mean >= 0) + _with_margin(effect.mean, effect.margin, max(_digits(key) + 1, needed))
     return {"difference": size, "p": "< 0.001" if effect.p < 0.001 else _number(effect.p, 3)}
 
@@ -143,7 +143,7 @@ def _short(key: str) -> str:
 
 
 def _digits(key: str) -> int:
-    return 1 if "epochs" in key else 0 if key.endswith(("mr", "_s", "_mb")) else 4 if key.endswith("mse") else 3
+    return 1 if "epochs" in key or key.endswith("mr") else 0 if key.endswith(("_s", "_mb")) else 4 if key.endswith("mse") else 3
 
 
 def _number(value: float, digits: int) -> str:
