@@ -33,8 +33,9 @@ INTRODUCTION = [
 ]
 VERDICTS = (
     "Each row has the rival and the metric that decide it, their means over seeds, and the difference ± half of its "
-    "95% interval. Where a claim states a size, p is that of reaching it. A p against the claim is corrected for the "
-    "claim's number of comparisons (Holm). † is over seeds alone, as the metric is kept for no single fact."
+    "95% interval. A supported claim shows its closest rival and its largest p. Where a claim states a size, p is "
+    "that of reaching it. A p against the claim is corrected for its number of comparisons (Holm). "
+    "† is over seeds alone, as the metric is kept for no single fact."
 )
 NOT_RUN = "The hours are estimates, for one core. Claims that share arms share their cost."
 LEADS = "How far each arm is past what its claim asks, as a share of the rival's score, with its 95% interval."
@@ -138,7 +139,8 @@ def _study(name, claims, recipe, found):
     keys = [key for key in keys if key and key.startswith(("test/", "valid/", "stage/"))]
     if keys := [key for key in keys if any(arm.values(key) for arm in arms)]:
         scores = tables.scores(Task(name, "test", keys[0], arms), keys)
-        part.items += [scores, Picture.of("seeds", "Each seed, and their mean.", _plot_seeds(arms, keys[:3]))]
+        plotted = sorted(keys, key=lambda key: sum(not arm.values(key) for arm in arms))[:3]
+        part.items += [scores, Picture.of("seeds", "Each seed, and their mean.", _plot_seeds(arms, plotted))]
     return part
 
 

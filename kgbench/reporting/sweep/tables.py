@@ -143,7 +143,15 @@ def _short(key: str) -> str:
 
 
 def _digits(key: str) -> int:
-    return 1 if "epochs" in key or key.endswith("mr") else 0 if key.endswith(("_s", "_mb")) else 4 if key.endswith("mse") else 3
+    return (
+        1
+        if "epochs" in key or key.endswith("mr")
+        else 0
+        if key.endswith(("_s", "_mb"))
+        else 4
+        if key.endswith("mse")
+        else 3
+    )
 
 
 def _number(value: float, digits: int) -> str:

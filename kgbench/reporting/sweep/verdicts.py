@@ -156,7 +156,9 @@ def _verdict(claim: Claim, comparisons: list[Comparison], missing: Sequence[str]
         if p < LEVEL and each.lead < 0:
             return Verdict(claim, "contradicted", each._replace(effect=each.effect._replace(p=p)), remark)
     unclear = [each for each in comparisons if not (each.effect.p < LEVEL and each.lead > 0)]
-    if (weakest := (unclear or comparisons)[0]).lead < 0:
+    closest = min(comparisons, key=lambda each: abs(each.effect.mean) / max(abs(each.other), 1e-12))
+    closest = closest._replace(effect=closest.effect._replace(p=max(each.effect.p for each in comparisons)))
+    if (weakest := unclear[0] if unclear else closest).lead < 0:
         weakest = weakest._replace(effect=weakest.effect._replace(p=adjusted[comparisons.index(weakest)]))
     if np.isnan(weakest.effect.p):
         remark = f"A test needs two seeds of each arm. {remark}".strip()
