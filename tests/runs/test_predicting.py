@@ -23,7 +23,7 @@ from kgbench.inference.calibration import calibrate
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester
 
-ODD = ["=1+1", "[bold]", "<b>", "$x$", "007", "NA", '5" disk', "北京", ":smile:", "-3", "a\x1b[31mb", "-ism"]
+ODD = ["=1+1", "[bold]", "<b>", "$x$", "007", "NA", '5" disk', "北京", ":smile:", "-3", "-ism", "a\x1b[31mb"]
 SLOTS = ["head", "relation", "tail"]
 
 
