@@ -32,6 +32,7 @@
   claim: It does so early in training too
   arm: &early model.ablation=none model.stages.train.epochs=1 model.stages.train.lr_halves_every=null
   than: *early
+  hours: 0.05
 - &beam
   <<: *plain
   claim: DSKG's first 100,000 triples are more precise than G2's and G4's

@@ -35,6 +35,7 @@
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
     model.stages.train.epochs=2 model.stages.train.lr_halves_every=1
   longer: model.stages.train.epochs=8 model.stages.train.lr_halves_every=4
+  hours: 0.5
 - <<: [&all {claim: SNS beats the same three among all entities, metric: mrr, headline: null}, *wn1]
 - <<: [*all, *fb1]
 - <<: [*all, *wn3]
@@ -51,7 +52,7 @@
 - <<:
     - &wn_uniform {claim: SNS beats uniform in Hits@10, than: negatives=uniform, metric: sampled/hits@10, headline: null}
     - *wn1
-- <<: [{data: wn18rr-v2, hours: 0.2}, *wn_uniform, *wn3]
+- <<: [{data: wn18rr-v2, hours: 0.3}, *wn_uniform, *wn3]
 - <<: [*wn_uniform, *wn3]
 - <<: [{data: wn18rr-v4, hours: 0.1, seeds: 3, note: null}, *wn_uniform, *wn1]
 - <<: [&cached {claim: SNS beats NSCaching in MRR and Hits@1, than: negatives=nscaching, headline: null}, *both, *fb1]
@@ -59,7 +60,7 @@
 - <<: [{data: fb237-v3, hours: 1.6}, *cached, *both, *fb1]
 - <<: [{data: fb237-v4, hours: 2.6}, *cached, *both, *fb1]
 - <<: [*cached, *both, *wn1]
-- <<: [{data: wn18rr-v2, hours: 0.3}, *cached, *both, *wn3]
+- <<: [{data: wn18rr-v2, hours: 0.45}, *cached, *both, *wn3]
 - <<: [*cached, *both, *wn3]
 - <<: [{data: wn18rr-v4, hours: 0.3, seeds: 3, note: null}, *cached, *both, *wn1]
 # Its largest gains, of 10.47 and 16.02 points, name no split and no rival. These are the largest that do.
