@@ -76,7 +76,7 @@ def would_lose(verdicts, table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paper", choices=sorted(file.parent.name for file in HERE.glob(f"*/{FILE}")))
-    parser.add_argument("overrides", nargs="*", help="of the sweep, such as launcher=local or trainer=gpu")
+    parser.add_argument("overrides", nargs="*", default=[], help="of the sweep, such as launcher=local or trainer=gpu")
     parser.add_argument("--claims", nargs="*", type=int, help="run only those with these numbers")
     parser.add_argument("--runs", type=Path, default=Path("runs/claims"), help="keeps a folder of runs for each paper")
     parser.add_argument("--page-only", action="store_true", help="judge the runs that are there")

@@ -10,8 +10,8 @@
     negatives.n=1024
   note: >-
     Five trials of DSKG itself on validation chose these settings, which if anything favours it. At this width the
-    paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query, make an epoch five
-    times cheaper.
+    paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query, make an epoch much
+    cheaper. G4 learns more slowly, and has no long run of its own, so its deficit may be the short schedule's.
   arm: model.ablation=none
   than: model.ablation=g2,g4
   metric: unenhanced/mrr
@@ -43,7 +43,6 @@
   claim: G2's are more precise than G4's
   arm: model.ablation=g2
   than: model.ablation=g4
-- {<<: *beam, claim: DSKG's are at least nine tenths as precise as the published 0.47, than: 0.47, by: -10%}
 
 # These are about the paper's absolute scores, so they need its size.
 - &size
@@ -55,6 +54,11 @@
   metric: mrr
   direction: higher
   hours: 6
+- <<: *size
+  claim: Its first 100,000 triples are at least nine tenths as precise as the published 0.47
+  than: 0.47
+  metric: beam/precision@100000
+  by: -10%
 - &conve
   <<: *size
   claim: DSKG beats ConvE in all four metrics

@@ -8,8 +8,8 @@
     model.stages.train.epochs=24 model.stages.train.validate_every=1 model.stages.train.lr_halves_every=8
     negatives.fill_from=4 negatives.use_after=6 negatives.ramp=0.125 negatives.capacity=2000000
   note: >-
-    The rate and the batch were chosen from two or three trials without semi-supervision, on validation. The pool's
-    schedule and size shrink with the run.
+    The rate and the batch were chosen from two trials on each graph's validation facts, all but one without
+    semi-supervision. The pool's schedule and size shrink with the run.
   arm: negatives.max_share=0.8
   than: [negatives.capacity=step, negatives.max_share=0.0]
   metric: mse
