@@ -20,6 +20,7 @@
 - <<:
     - &whole
       claim: With the paper's whole capacity, the pool beats no pool
+      note: The arm with the whole capacity was added after a first look, as a smaller pool holds fresher labels.
       arm: negatives.capacity=10000000
       than: negatives.capacity=step
       headline: null
