@@ -1,7 +1,7 @@
 """Run what a paper's claims need, keeping finished runs, then write its page: python experiments/reproduce.py kbat"""
 
 import argparse
-import importlib.util
+import runpy
 import shlex
 import sys
 from pathlib import Path
@@ -34,15 +34,18 @@ def add_measures(claims, judge, file):
     """The metrics that results.json lacks come from the paper's own measures.py, each from a function of its own."""
     if not file.exists():
         return
-    spec = importlib.util.spec_from_file_location("measures", file)
-    spec.loader.exec_module(measures := importlib.util.module_from_spec(spec))
+    measures = runpy.run_path(str(file))["MEASURES"]
     for claim in claims:
-        found, keys = judge.find(claim), {*claim.metric, claim.than_metric} & measures.MEASURES.keys()
+        found, keys = judge.find(claim), {*claim.metric, claim.than_metric} & measures.keys()
         for run in (run for line in claim.arms() if line in found for run in found[line].runs.values()):
-            stored = read_json(cache) if (cache := run.folder.path / MEASURED).exists() else {}
+            cache, changed = (
+                run.folder.path / MEASURED,
+                max(each.stat().st_mtime for each in (file, run.folder.results)),
+            )
+            stored = read_json(cache) if cache.exists() and cache.stat().st_mtime >= changed else {}
             for key in keys:
                 if key not in stored:
-                    write_json(cache, stored := stored | measures.MEASURES[key](run.folder))
+                    write_json(cache, stored := stored | measures[key](run.folder))
             run.results |= stored
 
 

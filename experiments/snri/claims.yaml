@@ -22,10 +22,11 @@
   seeds: 3
   shared: >-
     model=snri schedule=paper evaluation.full=true model.stages.train.batch_size=64 model.stages.train.lr=0.004
-    model.stages.train.epochs=4 model.stages.train.lr_halves_every=2 model.max_nodes=16
+    model.stages.train.epochs=8 model.stages.train.lr_halves_every=4 model.max_nodes=16
+  longer: model.stages.train.epochs=32 model.stages.train.lr_halves_every=16
   note: >-
-    Nothing was tuned for any arm. Three hops reach most of this graph, which would take NSCaching hours, so a
-    subgraph keeps the nodes on its shortest paths.
+    Nothing was tuned for any arm; with four epochs, the control fell short of its long run. Three hops reach most of
+    this graph, which would take NSCaching hours, so a subgraph keeps the nodes on its shortest paths.
 - &wn3
   <<: *wn1
   data: wn18rr-v3
@@ -39,7 +40,15 @@
 - <<: [&all {claim: SNS beats the same three among all entities, metric: mrr, headline: null}, *wn1]
 - <<: [*all, *fb1]
 - <<: [*all, *wn3]
-- {<<: *wn3, claim: k = 4 is the best of 2 to 5, arm: negatives.k=4, than: "negatives.k=2,3,5", headline: null}
+- <<: *wn3
+  claim: k = 4 is the best of 2 to 5
+  headline: null
+  shared: >-
+    model=snri schedule=paper model.stages.train.batch_size=64 model.stages.train.lr=0.004 model.stages.train.epochs=2
+    model.stages.train.lr_halves_every=1
+  arm: negatives.k=4
+  than: negatives.k=2,3,5
+  hours: 0.3
 
 # The gains that the paper reports, split by split. Each is tested as "ahead", not by its size.
 - <<:

@@ -10,6 +10,7 @@ import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.errors import InputError
+from kgbench.graph.csr import run_starts
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def merge_duplicates(rows: Rows) -> Rows:
     keys = triple_keys(rows.triples, num_entities, num_relations)
     confidence = None if rows.confidence is None else rows.confidence[np.argsort(keys)]
     keys.sort()
-    is_first = np.concatenate([[True], keys[1:] != keys[:-1]])
+    is_first = run_starts(keys)
     if confidence is not None:
         starts = np.flatnonzero(is_first)
         # Summing float32 values in float64 is exact in practice, so the order of the repeats leaves no trace.

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.errors import InputError
-from kgbench.graph.csr import sorted_distinct
+from kgbench.graph.csr import run_starts, sorted_distinct
 from kgbench.graph.neighbourhoods import Edges
 from kgbench.nn.attention import edge_softmax
 from kgbench.nn.kernels.aggregate import weighted_sums
@@ -63,7 +63,7 @@ class RelationalLayer(Layer):
     def weigh(self, edges: Edges, num_nodes: int) -> tuple[np.ndarray, ...]:
         kinds = edges.types if self.norm == "relation" else 2 * edges.types // self.num_types
         keys = edges.receivers * self.num_types + kinds
-        counts = np.diff(np.flatnonzero(np.diff(keys, prepend=-1, append=-1)))
+        counts = np.diff(np.flatnonzero(run_starts(keys)), append=len(keys))
         return *edges, (1 / counts).astype(np.float32).repeat(counts)
 
     def forward(self, x: Tensor, edges: Weighted, count: int) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbench.bounds import Count, DropoutRate, NonNegative
-from kgbench.graph.csr import relabel
+from kgbench.graph.csr import relabel, run_starts
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.nn.batch import Batch
 from kgbench.nn.cells import Dense, Recurrent, State, xavier_linear
@@ -68,7 +68,7 @@ class Dskg(Network):
     def read(self, batch: Batch) -> Read:
         triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.num_relations)
         groups = np.arange(len(triples)) if batch.context is None else batch.context
-        first = np.flatnonzero(np.diff(groups, prepend=-1))
+        first = np.flatnonzero(run_starts(groups))
         entities, local = map(self.tensor, relabel(triples[first, HEAD]))
         inputs = self.entity_in(self.entities(entities).index_select(0, local))
         subjects, state = self.steps.read_entities(drop(inputs, self.input_rate * self.training))

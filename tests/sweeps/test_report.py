@@ -1,6 +1,7 @@
 """From a folder of runs to tables, verdicts and dashboards."""
 
 import json
+import os
 import re
 import shutil
 from html.parser import HTMLParser
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from reproduce import reproduce
+from reproduce import add_measures, reproduce
 from scipy import stats
 from support import SMOKE, cli
 from wandb.proto.wandb_internal_pb2 import Record
 
 import kgbench
+from kgbench.reporting.sweep.arms import read_folder
+from kgbench.reporting.sweep.claims import read_claims
+from kgbench.reporting.sweep.verdicts import Judge
 
 SHARED = (*SMOKE, "model=transe", "model.stages.transe.epochs=3")
 BARE = "- {claim: x, data: umls, arm: seed=0, than: 1, metric: mrr, direction: higher, by: 1e-3"
@@ -141,6 +145,19 @@ def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_
     shutil.rmtree(next(file.parent for file in runs.glob("*/results.json") if "test=false" in file.read_text()))
     reproduce(paper, runs, train=False)
     assert (paper / "README.md").read_text() == page != (runs / "page" / "README.md").read_text()
+
+
+def test_a_papers_own_measure_is_kept_until_its_code_changes(sweep, facts, tmp_path):
+    runs = shutil.copytree(sweep, tmp_path / "runs", ignore=shutil.ignore_patterns("wandb"))
+    own = {"claim": "", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=2", "than": 0}
+    (file := tmp_path / "claims.yaml").write_text(yaml.safe_dump([own | {"metric": "own", "direction": "higher"}]))
+    (claim,), measured = read_claims(file), []
+    for value, edited in [(1, 0), (2, 0), (3, 2**32)]:
+        (code := tmp_path / "measures.py").write_text(f"MEASURES = {{'test/own': lambda _: {{'test/own': {value}}}}}")
+        os.utime(code, (edited, edited))
+        add_measures([claim], judge := Judge(read_folder(runs).arms, []), code)
+        measured.append(judge.judge(claim).deciding.own)
+    assert measured == [1, 1, 3]
 
 
 @pytest.mark.parametrize(
