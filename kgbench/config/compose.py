@@ -149,13 +149,22 @@ def _verbatim(override: str) -> tuple[str, Any] | None:
     if key not in _VERBATIM or not equals:
         return None
     if key == "data.columns" and text.startswith(("[", "{")):
-        try:
-            return key, yaml.load(re.sub(r":(?! )", ": ", text) if text[0] == "{" else text, yaml.BaseLoader)
-        except yaml.YAMLError as error:
-            raise InputError(f"Cannot read '{override}'. Write it as data.columns=[first,second,third].") from error
+        return key, _columns(text)
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return key, text[1:-1]
     return key, None if text == "null" else text
+
+
+def _columns(text: str) -> Any:
+    """Names stay text, even one such as no or 2020. Only if all are bare digits are they positions."""
+    is_mapping, bare = text[0] == "{", re.sub(r"\w+ *:|[][{}, ]", "", text)
+    loader = yaml.SafeLoader if bare.isdecimal() else yaml.BaseLoader
+    try:
+        return yaml.load(re.sub(r":(?! )", ": ", text) if is_mapping else text, loader)
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"Cannot read 'data.columns={text}'. Write it as data.columns=[first,second,third]."
+        ) from error
 
 
 @functools.cache

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kgbench.config.compose import data_options
 from kgbench.data import text
 from kgbench.data.sources import load_dataset
 from kgbench.errors import InputError
@@ -162,6 +163,26 @@ def test_a_fact_below_a_header_may_look_like_another_header(read):
 )
 def test_columns_names_other_headers(read, columns):
     assert facts_of(read("Titel\nWen;Jahr;Wer;Was\nb;1999;a;r\n", columns=columns)) == [("a", "r", "b")]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "[2,3,4]",
+        "[2, 3, 4]",
+        "2,3,4",
+        "{head:2,relation: 3,tail:4}",
+        "[no,2020,1]",
+        "{head:no,relation:2020,tail:1}",
+    ],
+)
+def test_columns_as_typed_in_an_override(read, typed):
+    facts = facts_of(read("id,no,2020,1\n7,a,r,b\n", **data_options([f"data.columns={typed}"])))
+    assert ("a", "r", "b") in facts and len(facts) == 1 + ("no" not in typed)  # by position, the first row is a fact
+
+
+def test_quoted_digits_name_columns(read):
+    assert facts_of(read("3,1,2\nb,a,r\n", **data_options(["data.columns=['1','2','3']"]))) == [("a", "r", "b")]
 
 
 def test_columns_by_position_and_for_one_role(read):
