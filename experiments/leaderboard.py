@@ -12,13 +12,14 @@ PAGE = HERE.parent / "docs" / "leaderboard.md"
 INTRODUCTION = """\
 # Leaderboard
 
-Test scores of every model's `quick` recipe: filtered, among all entities, in both directions, on every row.
+Test scores of the `quick` recipes that rank entities: filtered, among all entities, in both directions, on every row.
 `python experiments/leaderboard.py` writes this page from `baselines/results.csv` and each `quick.csv` in
 [`experiments/`](../experiments), which have each run's command, commit and hardware.
 Minutes are those of the whole run, on the cores shown of an AMD
 EPYC; a run on one core had another run beside it. Published figures are for the same split, and mostly from far wider
 models trained for hours on a GPU. Those for the inductive splits count the second graph's validation facts as tests
 too, so they are left out."""
+BASELINES = {"frequency baseline": "baseline", "connectivity baseline": "baseline/connectivity"}
 _OF_ANY_RUN = r"kgbench|(\+experiment|model|data|seed|test|evaluation\.full|reuse|wandb\.mode)=\S+"
 
 
@@ -26,16 +27,21 @@ def page():
     runs = pd.concat(map(pd.read_csv, [HERE / "baselines" / "results.csv", *sorted(HERE.glob("*/quick.csv"))]))
     runs = runs[runs["test/mrr"].notna() & (runs["schedule"] == "quick") & (runs["negatives"] != "relation")].copy()
     runs["changes"] = [re.sub(_OF_ANY_RUN, "", command).strip() for command in runs["command"]]
+    runs["minutes"] = (runs["time/total_s"] + runs["time/test_s"] * runs["command"].str.contains("test=false")) / 60
     runs["cores"] = runs["hardware"].str.extract(r"(\d+) of")[0]
     published = pd.read_csv(HERE / "baselines" / "published.csv").set_index(["model", "data"])
     parts = [INTRODUCTION]
     for data, own in runs.groupby("data/name"):
-        rows = [(own["baseline/mrr"].iloc[0], ["frequency baseline", *scores(own, "baseline"), "", "", "", ""])]
+        rows = [
+            (mrr, [name, *scores(own, prefix), "", "", "", ""])
+            for name, prefix in BASELINES.items()
+            if pd.notna(mrr := own[f"{prefix}/mrr"].mean())
+        ]
         for model, tried in own.groupby("model"):
             changes = min(tried["changes"], key=len)  # its default, where that was run
             seeds = tried[tried["changes"] == changes].drop_duplicates("seed")
             known = published.loc[model, data] if (model, data) in published.index else None
-            cost = [str(len(seeds)), f"{seeds['time/total_s'].mean() / 60:.1f}", seeds["cores"].iloc[0]]
+            cost = [str(len(seeds)), f"{seeds['minutes'].mean():.1f}", seeds["cores"].iloc[0]]
             figure = "" if known is None else f"{known.mrr:.3f} ({known.source})"
             name = model + f" {changes}" * (0 < len(changes) < 30)
             rows.append((seeds["test/mrr"].mean(), [name, *scores(seeds, "test"), *cost, figure]))

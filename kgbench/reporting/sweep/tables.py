@@ -42,9 +42,11 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
         cells = {_short(key): _with_margin(means[key], margins[key], _digits(key)) for key in keys}
         cells |= {label: _number(means[key], int(means[key] < 100)) for key, label in costs.items()}
         text.append(_settings(arm) | {"seeds": str(len(arm.runs))} | cells)
-    trivial = {_short(key): _number(first.get(baseline_key(key), np.nan), _digits(key)) for key in keys}
-    if any(trivial.values()):
-        text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
+    for name, part in (("trivial baseline", "/"), ("connectivity baseline", "/connectivity/")):
+        of_baseline = {key: baseline_key(part.join(key.rsplit("/", 1))) for key in keys}
+        cells = {_short(key): _number(first.get(of_baseline[key], np.nan), _digits(key)) for key in keys}
+        if any(cells.values()):
+            text.append({next(iter(task.arms[0].settings)): name} | cells)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
     return Table("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
 
