@@ -4,24 +4,22 @@
   headline: DSKG's own cells against shared ones
   data: fb15k-237
   shared: >-
-    model=dskg schedule=paper model.width=128 model.stages.train.batch_size=1024 model.stages.train.epochs=7
+    model=dskg schedule=paper model.width=96 model.stages.train.batch_size=1024 model.stages.train.epochs=6
     model.stages.train.validate_every=1 model.stages.train.patience=null model.stages.train.lr=0.02
-    model.stages.train.network_lr=0.003 model.stages.train.lr_halves_every=2 model.dropout=0.2 model.together=4
-    negatives.n=1024
+    model.stages.train.network_lr=0.003 model.stages.train.lr_halves_every=2
   note: >-
-    Five trials of DSKG itself on validation chose these settings, which if anything favours it. At this width the
-    paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query, make an epoch much
-    cheaper. G4 learns more slowly, and has no long run of its own, so its deficit may be the short schedule's.
+    Five trials of DSKG itself on validation chose the rates, which if anything favours it. G4 learns more slowly, and
+    has no long run of its own, so its deficit may be the short schedule's.
   arm: model.ablation=none
   than: model.ablation=g2,g4
   metric: unenhanced/mrr
   than_metric: mrr
   direction: higher
   control: model.ablation=g2
-  longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=6
+  longer: model.stages.train.epochs=18 model.stages.train.lr_halves_every=6
 - &plain {<<: *dskg, claim: DSKG beats NR, than: model.ablation=nr, metric: mrr, than_metric: null, headline: null}
-- {<<: *plain, claim: NS is worst, arm: model.ablation=ns, than: "model.ablation=none,g2,g4,nr", direction: lower}
-- {<<: *plain, claim: G2 beats G4, arm: model.ablation=g2, than: model.ablation=g4}
+- &worst {<<: *plain, claim: NS is worst, arm: model.ablation=ns, than: "model.ablation=none,g2,g4,nr", direction: lower}
+- &deep {<<: *plain, claim: G2 beats G4, arm: model.ablation=g2, than: model.ablation=g4}
 - &enhanced
   <<: *plain
   claim: Enhancement raises the MRR, so DSKG beats NRE
@@ -72,16 +70,28 @@
   than_metric: hits@10
   by: -0.01
 - {<<: *size, claim: Tuned ComplEx-N3 is stronger, arm: model=complex schedule=quick, than: *twenty, hours: 7}
-- <<: *dskg
-  claim: Even NRE beats G2 and G4, with nothing changed but schedule, width and rate
-  shared: >-
-    model=dskg schedule=paper model.width=128 model.stages.train.epochs=20 model.stages.train.validate_every=2
-    model.stages.train.lr=0.01 model.stages.train.lr_halves_every=6
-  note: null
-  headline: null
-  longer: model.stages.train.epochs=60 model.stages.train.lr_halves_every=18
-  hours: 5
-- {<<: *beam, data: fb15k, note: null, hours: 1.2}
-- {<<: *beam_g2, data: fb15k, note: null, hours: 0.9}
-- {<<: *beam, data: wn18, note: null, hours: 0.7}
-- {<<: *beam_g2, data: wn18, note: null, hours: 0.5}
+
+# The order again, under a recipe that learns more in a third of the time.
+- <<:
+    - &lighter
+      shared: >-
+        model=dskg schedule=paper model.width=128 model.stages.train.batch_size=1024 model.stages.train.epochs=7
+        model.stages.train.validate_every=1 model.stages.train.patience=null model.stages.train.lr=0.02
+        model.stages.train.network_lr=0.003 model.stages.train.lr_halves_every=2 model.dropout=0.2 model.together=4
+        negatives.n=1024
+      note: >-
+        At this width the paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query,
+        make an epoch much cheaper.
+      longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=6
+      headline: null
+    - *dskg
+- <<: [*lighter, *plain]
+- <<: [*lighter, *worst]
+- <<: [*lighter, *deep]
+- <<: [*lighter, *enhanced]
+- <<: [*lighter, *beam]
+
+- {<<: *beam, data: fb15k, note: null, hours: 3}
+- {<<: *beam_g2, data: fb15k, note: null, hours: 2}
+- {<<: *beam, data: wn18, note: null, hours: 1}
+- {<<: *beam_g2, data: wn18, note: null, hours: 0.7}

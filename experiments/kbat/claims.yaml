@@ -6,24 +6,19 @@
   shared: >-
     model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
     model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
-    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
-    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
-    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
-    model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
-    model.stages.convkb.epochs=16 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=3
-    model.stages.convkb.network.scorer.init=translation
-  note: >-
-    The margins shrink with the root of the width, as distances between unit vectors do. Fifteen one-seed trials on
-    validation, most with k-order, chose the settings. ConvKB starts near TransE's score, because from a random start
-    its validation MRR was still rising steeply in this time, and varied from .22 to .32 by seed.
+    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.encoder.lr=0.005
+    model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=240 model.stages.encoder.validate_every=40
+    model.stages.encoder.lr_halves_every=120 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
+    model.stages.convkb.epochs=36 model.stages.convkb.validate_every=3 model.stages.convkb.lr_halves_every=7
+  note: Seventeen one-seed trials on validation, most with k-order and the last with KBAT, chose the settings.
   arm: model.k=4
   than: model=kbat
   metric: [mrr, mr, hits@1, hits@3, hits@10]
   direction: better
   control: model=kbat
   longer: >-
-    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
-    model.stages.convkb.lr_halves_every=9
+    model.stages.encoder.epochs=720 model.stages.encoder.lr_halves_every=360 model.stages.convkb.epochs=108
+    model.stages.convkb.lr_halves_every=21
 - &one {<<: *nell, claim: k-order beats k = 1, headline: k-order against k = 1, than: model.k=1, metric: mrr}
 - &kinship
   <<: *nell
@@ -52,7 +47,9 @@
     model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
     model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
     model.stages.encoder.loss.margin=2.0 model.stages.convkb=null
-  note: These are the encoder's own scores, without ConvKB.
+  note: >-
+    These are the encoder's own scores, without ConvKB. The margins shrink with the root of the width, as distances
+    between unit vectors do.
   arm: model.k=4
   than: model.k=1,2,3,5,6
   metric: mrr
@@ -104,6 +101,25 @@
 - {<<: *only, claim: "On Kinship, it does not classify best", metric: classification/accuracy}
 - {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr, hours: 0.1}
 - {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine, hours: 0.1}
+- &scaled
+  <<: *nell
+  headline: null
+  shared: >-
+    model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
+    model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
+    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
+    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
+    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
+    model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
+    model.stages.convkb.epochs=16 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=3
+    model.stages.convkb.network.scorer.init=translation
+  note: >-
+    The margins shrink with the root of the width, as distances between unit vectors do, and ConvKB starts near
+    TransE's score. Both shorten training.
+  longer: >-
+    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
+    model.stages.convkb.lr_halves_every=9
+- {<<: *scaled, claim: k-order beats k = 1, than: model.k=1, metric: mrr}
 - {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 0.7}
 - &wn
   <<: *nell
