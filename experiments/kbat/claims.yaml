@@ -37,28 +37,32 @@
     model.stages.encoder.epochs=800 model.stages.encoder.lr_halves_every=320 model.stages.convkb.epochs=160
     model.stages.convkb.lr_halves_every=40
 - {<<: *kinship, claim: k-order beats k = 1 in Hits@3, headline: k-order against k = 1, than: model.k=1}
-- &encoder
+- &sweep
+  <<:
+    - &scaled
+      shared: >-
+        model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
+        model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
+        model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20
+        model.stages.transe.loss.margin=2.8 model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03
+        model.stages.encoder.epochs=180 model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
+        model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
+        model.stages.convkb.epochs=16 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=3
+        model.stages.convkb.network.scorer.init=translation
+      note: >-
+        The margins shrink with the root of the width, as distances between unit vectors do, and ConvKB starts near
+        TransE's score. Both shorten training. The scores are the whole model's, as the encoder's own reach only 78%
+        of a long run's in this time.
+      longer: >-
+        model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
+        model.stages.convkb.lr_halves_every=9
+      headline: null
+    - *nell
   claim: k = 4 is the best of 1 to 6
-  data: nell-995
-  shared: >-
-    model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
-    model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
-    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
-    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
-    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
-    model.stages.encoder.loss.margin=2.0 model.stages.convkb=null
-  note: >-
-    These are the encoder's own scores, without ConvKB. The margins shrink with the root of the width, as distances
-    between unit vectors do.
-  arm: model.k=4
   than: model.k=1,2,3,5,6
   metric: mrr
-  direction: higher
-  control: model.k=1
-  longer: model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240
-  hours: 0.4
-- {<<: *encoder, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9", hours: 0.45}
-- {<<: *encoder, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4, hours: 0.1}
+- {<<: *sweep, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9"}
+- {<<: *sweep, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4}
 
 # A diagnostic of the reference code's two faults. Its sampler exists only in plugin.py.
 - &leak
@@ -99,27 +103,9 @@
   direction: worse
 - &classes {<<: *one, claim: k-order classifies triples best, headline: null, than: model=kbat, metric: classification/accuracy}
 - {<<: *only, claim: "On Kinship, it does not classify best", metric: classification/accuracy}
-- {<<: *encoder, claim: Sparse entities benefit, than: model.k=1, metric: in_degree/0-3/mrr, hours: 0.1}
-- {<<: *encoder, claim: Dense entities become similar, than: model.k=1, metric: in_degree/16+/cosine, hours: 0.1}
-- &scaled
-  <<: *nell
-  headline: null
-  shared: >-
-    model=korder schedule=paper model.input_width=32 model.width=32 model.filters=16
-    model.stages.transe.batch_size=8192 model.stages.transe.lr=0.02 model.stages.transe.epochs=60
-    model.stages.transe.validate_every=20 model.stages.transe.lr_halves_every=20 model.stages.transe.loss.margin=2.8
-    model.stages.encoder.lr=0.005 model.stages.encoder.network_lr=0.03 model.stages.encoder.epochs=180
-    model.stages.encoder.validate_every=20 model.stages.encoder.lr_halves_every=80
-    model.stages.encoder.loss.margin=2.0 model.stages.convkb.batch_size=2048 model.stages.convkb.lr=0.01
-    model.stages.convkb.epochs=16 model.stages.convkb.validate_every=2 model.stages.convkb.lr_halves_every=3
-    model.stages.convkb.network.scorer.init=translation
-  note: >-
-    The margins shrink with the root of the width, as distances between unit vectors do, and ConvKB starts near
-    TransE's score. Both shorten training.
-  longer: >-
-    model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
-    model.stages.convkb.lr_halves_every=9
-- {<<: *scaled, claim: k-order beats k = 1, than: model.k=1, metric: mrr}
+- {<<: *one, claim: Sparse entities benefit, headline: null, metric: in_degree/0-3/mrr}
+- {<<: *one, claim: Dense entities become similar, headline: null, metric: in_degree/16+/cosine, direction: higher}
+- <<: [*scaled, *nell]
 - {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 0.7}
 - &wn
   <<: *nell
