@@ -4,6 +4,7 @@ import argparse
 import runpy
 import shlex
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -71,9 +72,11 @@ def reproduce(paper, runs, chosen=None, overrides=(), train=True):
 
 
 def would_lose(verdicts, table):
+    """Counted, since a claim may stand once for each of several recipes."""
     published = pd.read_csv(table).query("verdict != 'not run'") if table.exists() else {"claim": [], "data": []}
-    lacking = {(each.claim.claim, each.claim.data) for each in verdicts if each.verdict == "not run"}
-    return not lacking.isdisjoint(zip(published["claim"], published["data"], strict=True))
+    lost = Counter(zip(published["claim"], published["data"], strict=True))
+    lost.subtract((each.claim.claim, each.claim.data) for each in verdicts if each.verdict != "not run")
+    return any(lost[each.claim.claim, each.claim.data] > 0 for each in verdicts if each.verdict == "not run")
 
 
 def main():

@@ -50,9 +50,7 @@ class Quadratic(Projecting):
         return (2 * points, -vectors.square().sum(1)) if self.distance else (points, zeros)
 
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
-        if not self.multiplies:
-            return Scorer.ranker(self, vectors, expected_queries)
-        if not self.distance:
+        if not (self.distance and self.multiplies):
             return super().ranker(vectors, expected_queries)
         lengths = vectors.square().sum(1)
 

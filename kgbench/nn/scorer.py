@@ -133,6 +133,8 @@ class Projecting(Scorer):
         return self.points(queries), vectors.new_zeros(len(vectors))
 
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
+        if not self.multiplies:
+            return super().ranker(vectors, expected_queries)
         return lambda queries: self.points(queries) @ vectors.T
 
     def cells_per_score(self, vectors: Tensor) -> int:

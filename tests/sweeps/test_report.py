@@ -133,7 +133,7 @@ def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_
     wide = {"claim": "Wide wins", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=32"}
     wide |= {"than": "model.width=2", "metric": "mrr", "direction": "better", "control": "model.width=32"}
     claims = [wide | {"longer": "model.stages.transe.epochs=4 model.stages.transe.lr=0.001"}]
-    claims += [claims[0] | {"claim": "Wider wins", "arm": "model.width=64", "hours": 7}]
+    claims += [claims[0] | {"arm": "model.width=64", "hours": 7}]
     (paper := tmp_path / "mine").mkdir()
     (paper / "claims.yaml").write_text(yaml.safe_dump(claims))
     assert reproduce(paper, runs) == 0
@@ -142,6 +142,8 @@ def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_
     page = (paper / "README.md").read_text()
     assert "own recipe" in page and "| make reproduce PAPER=mine CLAIMS=2 | 7 |" in page
     assert {f"plots/{file.name}" for file in paper.glob("plots/*")} == set(re.findall(r"!\[\]\((.*)\)", page))
+    reproduce(paper, runs, train=False)  # the claim that is not run has the words of the one that is
+    assert not (runs / "page").exists()
     shutil.rmtree(next(file.parent for file in runs.glob("*/results.json") if "test=false" in file.read_text()))
     reproduce(paper, runs, train=False)
     assert (paper / "README.md").read_text() == page != (runs / "page" / "README.md").read_text()
