@@ -62,6 +62,13 @@ def test_without_facts_it_is_the_paired_t_test():
     assert margin_of(first - second) == pytest.approx(found.margin)
 
 
+def test_seeds_that_agree_by_luck_leave_the_paired_t_test_over_facts():
+    noise = np.random.default_rng(4).normal(size=(3, 500))
+    gains = 0.01 + noise - noise.mean(1, keepdims=True)  # each seed gains exactly 0.01
+    found = difference(Sample([0, 1, 2], gains), Sample([0, 1, 2], np.zeros_like(gains)))
+    assert found.p == pytest.approx(stats.ttest_1samp(gains.mean(0), 0).pvalue)
+
+
 def test_one_seed_gives_no_test_and_equal_runs_no_finding():
     one, two = Sample([0], np.ones((1, 9))), Sample([0, 1], np.ones((2, 9)))
     assert np.isnan(difference(one, two).p) and difference(two, two) == (0, 0, 1)

@@ -46,7 +46,8 @@ def difference(first: Sample, second: Sample) -> Difference:
     if facts > 1:  # the seeds' part already holds the noise that changes with both seed and fact
         noise = sum((table - table.mean(1, keepdims=True)).var(0, ddof=1).sum() / len(table) for table in tables)
         by_fact = _of_mean(np.sum([table.mean(0) for table in tables], 0))[0]
-        parts.append((max(0.0, by_fact - noise / (facts - 1) / facts), facts - 1))
+        held = min(noise / (facts - 1) / facts, sum(variance for variance, _ in parts))  # seeds may agree by luck
+        parts.append((max(0.0, by_fact - held), facts - 1))
     return Difference(mean, _margin(parts, LEVEL), _p_value(parts, abs(mean)))
 
 
