@@ -62,7 +62,7 @@
   than: model.k=1,2,3,5,6
   metric: mrr
 - {<<: *sweep, claim: b = 5 is the best of 3 to 9, arm: model.b=5, than: "model.b=3,4,6,7,8,9"}
-- {<<: *sweep, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4}
+- {<<: *sweep, claim: "Choosing k and b by density helps (our extension)", arm: model.density=true, than: model.k=4, hours: 0.1}
 
 # A diagnostic of the reference code's two faults. Its sampler exists only in plugin.py.
 - &leak
