@@ -113,7 +113,8 @@ def _summary(verdicts, recipes):
     front = {"number": range(1, len(claims) + 1), "data": [claim.data for claim in claims], "recipe": recipes}
     signs = [verdict.claim.sign(verdict.deciding.metric) for verdict in verdicts]
     bars = [verdict.claim.bar(verdict.deciding.metric, verdict.deciding.other) for verdict in verdicts]
-    numbers = table.numbers.assign(**front, sign=signs, bar=bars, headline=[claim.headline for claim in claims])
+    own = {key: [getattr(claim, key) for claim in claims] for key in ("headline", "shared")}
+    numbers = table.numbers.assign(**front, sign=signs, bar=bars, **own)
     text = table.text.assign(**front, against=table.text["against"].map(short))
     text = text.assign(metric=text["metric"].str.removeprefix("test/")).astype(str)
     columns = ["number", "claim", "data", "recipe", "verdict", "metric", "against", "arm", "rival", "difference", "p"]

@@ -4,7 +4,7 @@ import argparse
 import runpy
 import shlex
 import sys
-from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +19,7 @@ from kgbench.reporting.sweep.verdicts import Judge
 
 HERE = Path(__file__).parent
 MOST_HOURS = 0.5  # a dearer claim runs only when it is asked for
+SAME_CLAIM = ["claim", "data", "shared"]  # its words may stand once for each of several recipes
 MEASURED = "measures.json"  # in a run's folder
 
 
@@ -39,10 +40,8 @@ def add_measures(claims, judge, file):
     for claim in claims:
         found, keys = judge.find(claim), {*claim.metric, claim.than_metric} & measures.keys()
         for run in (run for line in claim.arms() if line in found for run in found[line].runs.values()):
-            cache, changed = (
-                run.folder.path / MEASURED,
-                max(each.stat().st_mtime for each in (file, run.folder.results)),
-            )
+            cache = run.folder.path / MEASURED
+            changed = max(each.stat().st_mtime for each in (file, run.folder.results))
             stored = read_json(cache) if cache.exists() and cache.stat().st_mtime >= changed else {}
             for key in keys:
                 if key not in stored:
@@ -72,11 +71,11 @@ def reproduce(paper, runs, chosen=None, overrides=(), train=True):
 
 
 def would_lose(verdicts, table):
-    """Counted, since a claim may stand once for each of several recipes."""
-    published = pd.read_csv(table).query("verdict != 'not run'") if table.exists() else {"claim": [], "data": []}
-    lost = Counter(zip(published["claim"], published["data"], strict=True))
-    lost.subtract((each.claim.claim, each.claim.data) for each in verdicts if each.verdict != "not run")
-    return any(lost[each.claim.claim, each.claim.data] > 0 for each in verdicts if each.verdict == "not run")
+    if not table.exists():
+        return False
+    published = pd.read_csv(table, keep_default_na=False).query("verdict != 'not run'")[SAME_CLAIM]
+    lacking = {attrgetter(*SAME_CLAIM)(each.claim) for each in verdicts if each.verdict == "not run"}
+    return not lacking.isdisjoint(published.itertuples(index=False, name=None))
 
 
 def main():

@@ -80,8 +80,9 @@
         model.stages.train.network_lr=0.003 model.stages.train.lr_halves_every=2 model.dropout=0.2 model.together=4
         negatives.n=1024
       note: >-
-        At this width the paper's dropout underfits. Fewer negatives, and one pass for up to four answers of a query,
-        make an epoch much cheaper.
+        Five trials of DSKG itself on validation chose these settings, which if anything favours it, and G4 has no
+        long run of its own. At this width the paper's dropout underfits. Fewer negatives, and one pass for up to four
+        answers of a query, make an epoch much cheaper.
       longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=6
       headline: null
     - *dskg

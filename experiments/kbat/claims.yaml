@@ -51,8 +51,9 @@
         model.stages.convkb.network.scorer.init=translation
       note: >-
         The margins shrink with the root of the width, as distances between unit vectors do, and ConvKB starts near
-        TransE's score. Both shorten training. The scores are the whole model's, as the encoder's own reach only 78%
-        of a long run's in this time.
+        TransE's score. Both shorten training. Fifteen one-seed trials on validation, most with k = 4 and b = 5, chose
+        the settings. The scores are the whole model's, as the encoder's own reach only 78% of a long run's in this
+        time.
       longer: >-
         model.stages.encoder.epochs=540 model.stages.encoder.lr_halves_every=240 model.stages.convkb.epochs=48
         model.stages.convkb.lr_halves_every=9
@@ -69,7 +70,8 @@
   <<: *kinship
   claim: "Diagnostic: leaked negatives add to KBAT's score"
   headline: null
-  note: Like KBAT's own code, negatives=leaky never draws a validation or test fact. Its scores are not results.
+  note: &leaks >-
+    Like KBAT's own code, negatives=leaky never draws a validation or test fact. Its scores are not results.
   arm: model=kbat negatives=leaky
   metric: mrr
 - &ties
@@ -84,6 +86,7 @@
   <<: *nell
   claim: "Diagnostic: leaked negatives add to KBAT's score"
   headline: null
+  note: *leaks
   arm: model=kbat negatives=leaky
   metric: mrr
   hours: 0.2
@@ -106,7 +109,7 @@
 - {<<: *one, claim: Sparse entities benefit, headline: null, metric: in_degree/0-3/mrr}
 - {<<: *one, claim: Dense entities become similar, headline: null, metric: in_degree/16+/cosine, direction: higher}
 - <<: [*scaled, *nell]
-- {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 0.7}
+- {<<: *nell, data: fb15k-237, headline: null, note: null, hours: 1.3}
 - &wn
   <<: *nell
   claim: k-order beats KBAT in Hits@3 and Hits@10
@@ -114,9 +117,9 @@
   note: null
   headline: null
   metric: [hits@3, hits@10]
-  hours: 0.5
-- {<<: *classes, data: fb15k-237, note: null, hours: 0.7}
-- {<<: *classes, data: wn18rr, note: null, hours: 0.5}
+  hours: 0.6
+- {<<: *classes, data: fb15k-237, note: null, hours: 1.3}
+- {<<: *classes, data: wn18rr, note: null, hours: 0.6}
 - &others
   claim: The k-order encoder beats R-GCN and CompGCN
   data: fb15k-237

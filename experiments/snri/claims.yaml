@@ -25,8 +25,8 @@
     model.stages.train.epochs=8 model.stages.train.lr_halves_every=4 model.max_nodes=16
   longer: model.stages.train.epochs=32 model.stages.train.lr_halves_every=16
   note: >-
-    Nothing was tuned for any arm; with four epochs, the control fell short of its long run. Three hops reach most of
-    this graph, which would take NSCaching hours, so a subgraph keeps the nodes on its shortest paths.
+    Nothing was tuned for any arm; with four epochs, the control fell short of its long run on v1. Three hops reach
+    most of this graph, which would take NSCaching hours, so a subgraph keeps the nodes on its shortest paths.
 - &wn3
   <<: *wn1
   data: wn18rr-v3
@@ -55,9 +55,9 @@
     - &fb_uniform {claim: SNS beats uniform in MRR and Hits@1, than: negatives=uniform, headline: null}
     - &both {metric: [sampled/mrr, sampled/hits@1]}
     - *fb1
-- <<: [{data: fb237-v2, hours: 0.3}, *fb_uniform, *both, *fb1]
-- <<: [{data: fb237-v3, hours: 0.6}, *fb_uniform, *both, *fb1]
-- <<: [{data: fb237-v4, hours: 1}, *fb_uniform, *both, *fb1]
+- <<: [{data: fb237-v2, hours: 0.5}, *fb_uniform, *both, *fb1]
+- <<: [{data: fb237-v3, hours: 1}, *fb_uniform, *both, *fb1]
+- <<: [{data: fb237-v4, hours: 1.7}, *fb_uniform, *both, *fb1]
 - <<:
     - &wn_uniform {claim: SNS beats uniform in Hits@10, than: negatives=uniform, metric: sampled/hits@10, headline: null}
     - *wn1
@@ -65,9 +65,9 @@
 - <<: [*wn_uniform, *wn3]
 - <<: [{data: wn18rr-v4, hours: 0.1, seeds: 3, note: null}, *wn_uniform, *wn1]
 - <<: [&cached {claim: SNS beats NSCaching in MRR and Hits@1, than: negatives=nscaching, headline: null}, *both, *fb1]
-- <<: [{data: fb237-v2, hours: 0.8}, *cached, *both, *fb1]
-- <<: [{data: fb237-v3, hours: 1.6}, *cached, *both, *fb1]
-- <<: [{data: fb237-v4, hours: 2.6}, *cached, *both, *fb1]
+- <<: [{data: fb237-v2, hours: 1.5}, *cached, *both, *fb1]
+- <<: [{data: fb237-v3, hours: 3}, *cached, *both, *fb1]
+- <<: [{data: fb237-v4, hours: 5}, *cached, *both, *fb1]
 - <<: [*cached, *both, *wn1]
 - <<: [{data: wn18rr-v2, hours: 0.45}, *cached, *both, *wn3]
 - <<: [*cached, *both, *wn3]

@@ -150,21 +150,22 @@ def _verbatim(override: str) -> tuple[str, Any] | None:
         return None
     if key == "data.columns" and text.startswith(("[", "{")):
         return key, _columns(text)
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return key, text[1:-1]
-    return key, None if text == "null" else text
+    return key, None if text == "null" else _unquoted(text)
 
 
-def _columns(text: str) -> Any:
-    """Names stay text, even one such as no or 2020. Only if all are bare digits are they positions."""
-    is_mapping, bare = text[0] == "{", re.sub(r"\w+ *:|[][{}, ]", "", text)
-    loader = yaml.SafeLoader if bare.isdecimal() else yaml.BaseLoader
-    try:
-        return yaml.load(re.sub(r":(?! )", ": ", text) if is_mapping else text, loader)
-    except yaml.YAMLError as error:
-        raise InputError(
-            f"Cannot read 'data.columns={text}'. Write it as data.columns=[first,second,third]."
-        ) from error
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _columns(text: str) -> list[Any] | dict[str, Any]:
+    """Not YAML, which misreads names such as no, :TYPE and ?s. Only if all are bare digits are they positions."""
+    if text[0] + text[-1] not in ("[]", "{}"):
+        raise InputError(f"Cannot read 'data.columns={text}'. Write it as data.columns=[first,second,third].")
+    role = r"""(\w+)["']?\s*:""" if text[0] == "{" else "()"
+    pairs = re.findall(role + r"""\s*('[^']*'|"[^"]*"|[^,]+)""", text[1:-1])
+    roles, cells = [role for role, _ in pairs], [cell.strip() for _, cell in pairs]
+    values: list[Any] = [*map(int, cells)] if all(map(str.isdecimal, cells)) else [*map(_unquoted, cells)]
+    return dict(zip(roles, values, strict=True)) if text[0] == "{" else values
 
 
 @functools.cache

@@ -171,7 +171,7 @@ def test_columns_names_other_headers(read, columns):
         "[2,3,4]",
         "[2, 3, 4]",
         "2,3,4",
-        "{head:2,relation: 3,tail:4}",
+        '{head:2,"relation": 3,tail:4}',
         "[no,2020,1]",
         "{head:no,relation:2020,tail:1}",
     ],
@@ -181,8 +181,17 @@ def test_columns_as_typed_in_an_override(read, typed):
     assert ("a", "r", "b") in facts and len(facts) == 1 + ("no" not in typed)  # by position, the first row is a fact
 
 
-def test_quoted_digits_name_columns(read):
-    assert facts_of(read("3,1,2\nb,a,r\n", **data_options(["data.columns=['1','2','3']"]))) == [("a", "r", "b")]
+@pytest.mark.parametrize(
+    ("header", "typed"),
+    [
+        ("3;1;2", "['1','2','3']"),
+        (":END_ID;:START_ID;:TYPE", "[:START_ID,:TYPE,:END_ID]"),
+        ("?o;?s;?p", "[?s, ?p, ?o]"),
+        ("x, y;dc:a;z", """{"head": dc:a, relation:z, tail:'x, y'}"""),
+    ],
+)
+def test_odd_names_of_columns_in_an_override(read, header, typed):
+    assert facts_of(read(f"{header}\nb;a;r\n", **data_options([f"data.columns={typed}"]))) == [("a", "r", "b")]
 
 
 def test_columns_by_position_and_for_one_role(read):

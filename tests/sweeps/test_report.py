@@ -133,7 +133,7 @@ def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_
     wide = {"claim": "Wide wins", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=32"}
     wide |= {"than": "model.width=2", "metric": "mrr", "direction": "better", "control": "model.width=32"}
     claims = [wide | {"longer": "model.stages.transe.epochs=4 model.stages.transe.lr=0.001"}]
-    claims += [claims[0] | {"arm": "model.width=64", "hours": 7}]
+    claims += [claims[0] | {"shared": wide["shared"] + " negatives.n=3", "hours": 7}]
     (paper := tmp_path / "mine").mkdir()
     (paper / "claims.yaml").write_text(yaml.safe_dump(claims))
     assert reproduce(paper, runs) == 0

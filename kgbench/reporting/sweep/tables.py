@@ -1,7 +1,7 @@
 """The report's tables, each as numbers for a CSV file and as text for a reader."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,13 +42,17 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
         cells = {_short(key): _with_margin(means[key], margins[key], _digits(key)) for key in keys}
         cells |= {label: _number(means[key], int(means[key] < 100)) for key, label in costs.items()}
         text.append(_settings(arm) | {"seeds": str(len(arm.runs))} | cells)
-    for name, part in (("trivial baseline", "/"), ("connectivity baseline", "/connectivity/")):
-        of_baseline = {key: baseline_key(part.join(key.rsplit("/", 1))) for key in keys}
-        cells = {_short(key): _number(first.get(of_baseline[key], np.nan), _digits(key)) for key in keys}
-        if any(cells.values()):
-            text.append({next(iter(task.arms[0].settings)): name} | cells)
+    trivial = {_short(key): _number(_best_baseline(first, key), _digits(key)) for key in keys}
+    if any(trivial.values()):
+        text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
     return Table("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
+
+
+def _best_baseline(results: Mapping[str, Any], key: str) -> float:
+    """On a second graph, connectivity may be far ahead of frequency."""
+    keys = map(baseline_key, (key, "/connectivity/".join(key.rsplit("/", 1))))
+    return (min if lower_is_better(key) else max)((results[each] for each in keys if each in results), default=np.nan)
 
 
 def comparisons(task: Task) -> Table:
