@@ -99,7 +99,9 @@
   shared: >-
     schedule=paper model.width=64 model.stages.train.batch_size=2048 model.stages.train.lr=0.02
     model.stages.train.epochs=24 model.stages.train.validate_every=1 model.stages.train.lr_halves_every=8
-  note: Ordinary ComplEx has the logistic loss and as many negatives. It has PASSLEAF's width, schedule and rate.
+  note: >-
+    Ordinary ComplEx has the logistic loss and as many negatives. It has PASSLEAF's width, schedule and rate, and no
+    trials of its own.
   arm: model=passleaf negatives.fill_from=4 negatives.use_after=6 negatives.ramp=0.125 negatives.capacity=2000000
   than: >-
     data.min_confidence=0.3 model=complex negatives=uniform negatives.n=20 model.reciprocal=false model.n3=0

@@ -28,8 +28,16 @@
     - &sage model=sage model.stages.train.epochs=7 model.stages.train.lr_halves_every=3
   control: *sage
   longer: model.stages.train.epochs=21 model.stages.train.lr_halves_every=9
-- &plain {<<: *fb, claim: k = 1 is best, headline: null, arm: model.k=1, than: "model.k=2,3", hours: 0.1}
-- {<<: *plain, claim: b = 7 is best, arm: model.b=7, than: "model.b=1,3,5,9,11", hours: 0.2}
+- &plain
+  <<: *fb
+  claim: k = 1 is best
+  headline: null
+  note: >-
+    A batch of this size already names thousands of the graph's entities, so k and b may matter less than with the
+    paper's.
+  arm: model.k=1
+  than: model.k=2,3
+- {<<: *plain, claim: b = 7 is best, arm: model.b=7, than: "model.b=1,3,5,9,11"}
 - {<<: *plain, claim: Accuracy grows with b, arm: model.b=7, than: model.b=1}
 - {<<: *plain, claim: "It then levels off: b = 11 adds under 0.005", arm: model.b=7, than: model.b=11, by: -0.005}
 - <<: *fb
