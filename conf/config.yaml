@@ -9,7 +9,7 @@ defaults:
 
 seed: 0
 test: true          # false stops after validation: for tuning
-refit: false        # after evaluating, train again on all facts, and predict with that model
+refit: false        # after evaluating, train again on all facts, and predict with that model. auto spares your own splits
 run_dir: null       # default: runs/<model>-<data>-<identity>
 sweep_dir: null     # the folder that holds default run folders, instead of runs/
 reuse: true         # take finished stages from neighbouring run folders when everything about them matches
@@ -18,7 +18,12 @@ data:
   path: null        # a file of facts, or a folder of train, valid and test files
   test_graph: null  # a second graph, of other entities, to test an inductive model on
   columns: null     # the head, relation and tail columns of that file, if their names are unusual
-  names: null       # a two-column file of readable names for labels
+  encoding: null    # of text files, where their bytes do not settle it, such as cp1250
+  na_values: null   # the texts that stand for an empty cell; [] is none. null asks about those that look so
+  comments: null    # whether rows that start with # are comments; null tells by the other rows
+  skip_incomplete: false  # leave out rows with an empty cell, and count them
+  symmetric: null   # the relations that have no direction, or all
+  names: null       # a table of ids and their readable names
   seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
   valid: 0.1        # shares held out when kgbench makes the split
   test: 0.1
@@ -51,7 +56,7 @@ trainer:
   workers: auto         # processes that prepare batches: a few beside a GPU, else none. The results are the same
   precision: auto       # 32, bf16 or 16 (GPU). auto is bf16 where the hardware has it natively; scores are always fp32
   max_epochs: null      # replaces the epochs of every stage
-  max_time: null        # seconds or DD:HH:MM:SS of training, shared equally among the stages
+  max_time: null        # seconds or DD:HH:MM:SS for the whole command, evaluation included
   limit_train_batches: null
   accumulate_grad_batches: 1
   gradient_clip_val: ${model.gradient_clip}

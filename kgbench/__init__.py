@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import TYPE_CHECKING, Any
 
 from kgbench.errors import InputError
@@ -28,9 +29,10 @@ def train(*overrides: str, data: DataFrame | str | PathLike[str] | None = None, 
 
     `data` is a DataFrame of facts, or a name or path as `dataset` takes it.
     """
+    started = time.perf_counter()  # before the imports, which count against a time limit
     from kgbench import run
 
-    return run.train(overrides, data, plugins)
+    return run.train(overrides, data, plugins, started)
 
 
 def sweep(*overrides: str, plugins: Plugins = ()) -> Swept:

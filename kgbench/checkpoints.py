@@ -2,6 +2,8 @@
 
 import hashlib
 import pickle
+import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from kgbench.nn.network import Network
 
 def write_checkpoint(path: Path, checkpoint: Mapping[str, Any]) -> None:
     try:
+        torch.serialization.set_crc32_options(True)  # reading depends on them
         with atomic_write(path) as file:
             torch.save(checkpoint, file)
     except RuntimeError as error:  # torch's writer hides the file's own error, such as a full disk
@@ -25,8 +28,16 @@ def write_checkpoint(path: Path, checkpoint: Mapping[str, Any]) -> None:
         raise
 
 
-def read_checkpoint(path: Path, lazily: bool = True) -> dict[str, Any]:
-    with damage_explained(path, pickle.UnpicklingError, RuntimeError):
+def read_checkpoint(path: Path, lazily: bool = True, checked: bool = True) -> dict[str, Any]:
+    """The file is a zip archive with a CRC-32 of each tensor, which torch writes and never checks.
+
+    Checking reads the whole file, so leave it out where the weights are not used.
+    """
+    with damage_explained(path, pickle.UnpicklingError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        if checked:
+            with zipfile.ZipFile(path) as archive:
+                if archive.testzip() is not None:
+                    raise ValueError("a checksum does not match")
         return torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
 
 

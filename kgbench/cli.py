@@ -102,6 +102,12 @@ def _predict_parser() -> argparse.ArgumentParser:
         "Give two of --head, --relation and --tail to rank the third, or all three to score that fact. "
         "Give one or none to list the most plausible new facts.",
     )
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="data.KEY=VALUE",
+        help="how to read --file or --graph, such as data.encoding=...",
+    )
     for slot in ("head", "relation", "tail"):
         parser.add_argument(f"--{slot}", metavar="LABEL")
     parser.add_argument("--file", type=Path, help="a table of triples to score; a ? in one cell makes a row a query")

@@ -1,7 +1,9 @@
 """What each command does with its parsed arguments."""
 
 import json
+import time
 from argparse import Namespace
+from typing import Any
 
 import kgbench
 from kgbench.errors import InputError
@@ -15,10 +17,12 @@ def train(arguments: Namespace) -> int | None:
         from kgbench.sweeps.sweep import run_sweep
 
         return run_sweep(arguments.overrides, arguments.plugins).status
+    started = time.perf_counter()  # before the imports, which count against a time limit
     from kgbench.evaluation.keys import headline
     from kgbench.reporting.summary import print_run
+    from kgbench.run import train as train_run
 
-    run = kgbench.train(*arguments.overrides, plugins=arguments.plugins)
+    run = train_run(arguments.overrides, plugins=arguments.plugins, started=started)
     is_tuning = any(override.lstrip("+").lower() == "test=false" for override in arguments.overrides)
     print_run(run, "test" if not is_tuning and headline(run.results, "test") else "valid", arguments.plugins)
     return None
@@ -35,15 +39,19 @@ def _print_settings(arguments: Namespace) -> None:
     print(yaml.safe_dump_all([runner.plan(job).settings.model_dump() for job in jobs], sort_keys=False), end="")
 
 
+def _data_options(overrides: list[str]) -> dict[str, Any]:
+    if not overrides:  # Hydra takes a while to import
+        return {}
+    from kgbench.config.compose import data_options
+
+    return data_options(overrides)
+
+
 def audit(arguments: Namespace) -> None:
     from kgbench.data.audit import audit as audit_dataset
     from kgbench.data.splitting import TooSparseError
 
-    options = {}
-    if arguments.overrides:
-        from kgbench.config.compose import data_options
-
-        options = data_options(arguments.overrides)
+    options = _data_options(arguments.overrides)
     try:
         report = audit_dataset(kgbench.dataset(arguments.data, **options))
     except TooSparseError as error:  # a finding like any other, and the rest of the report still helps
@@ -59,7 +67,7 @@ def audit(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    from kgbench.reporting.summary import describe_trial, print_facts
+    from kgbench.reporting.summary import describe_doubts, describe_trial, print_facts
     from kgbench.reporting.tables import as_json, check_format, write_table
     from kgbench.reporting.terminal import note
 
@@ -70,15 +78,21 @@ def predict(arguments: Namespace) -> None:
         check_format(arguments.out)
         if arguments.out.exists() and not arguments.overwrite:
             raise InputError(f"{arguments.out} already exists. Choose another name, or add --overwrite.")
+    options = _data_options(arguments.overrides)
+    if options and not (arguments.graph or arguments.file):
+        raise InputError(f"'{arguments.overrides[0]}' says how to read a file. Add --file or --graph, or leave it out.")
     run = kgbench.load(arguments.run, arguments.plugins)
+    for line in describe_doubts(run, arguments.relation):
+        note(line)
     if arguments.graph:
-        run = run.on_graph(arguments.graph)
+        run = run.on_graph(arguments.graph, **options)
+        options = {"encoding": options.get("encoding")}  # the other keys are about the graph's file
         for notice in run.dataset.notices:
             note(notice)
     if run.names_relations and not arguments.file and None in (arguments.head, arguments.tail):
         note("This model was trained to name relations, and ranks entities poorly. For those, use negatives=uniform.")
     if arguments.file:
-        facts = run.predict_file(arguments.file, arguments.top, arguments.known, arguments.explain)
+        facts = run.predict_file(arguments.file, arguments.top, arguments.known, arguments.explain, **options)
     else:
         facts = run.predict(*parts, arguments.top, arguments.known, explain=arguments.explain)
     if arguments.out:
@@ -88,7 +102,7 @@ def predict(arguments: Namespace) -> None:
         print(as_json(facts), end="")
     elif not arguments.out:
         print_facts(facts)
-    if facts.attrs:
+    if "checked" in facts.attrs:
         note(describe_trial(facts.attrs))
 
 

@@ -1,7 +1,7 @@
 """The error that the user can fix."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 _OUT_OF_MEMORY = ("can't allocate memory", "CUDA out of memory")
@@ -28,15 +28,22 @@ def explained() -> Iterator[None]:
         ) from error
 
 
-def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> InputError:
-    """The error for a mistyped name, offering the nearest valid ones."""
+def listed(names: Sequence[str], shown: int) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
+def unknown(
+    kind: str, name: str, valid: Iterable[str], hint: str = "", close: Iterable[str] | None = None
+) -> InputError:
+    """The error for a mistyped name, offering the nearest valid ones. `close` narrows the search among very many."""
     options = sorted(valid)
-    by_folded = {option.casefold(): option for option in options}
+    by_folded = {option.casefold(): option for option in (options if close is None else sorted(close))}
     nearest = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)]
-    completions = [option for option in options if name and option.casefold().startswith(name.casefold())]
+    completions = [option for folded, option in by_folded.items() if name and folded.startswith(name.casefold())]
     nearest = list(dict.fromkeys(completions[:1] + nearest))[:3]
     if nearest:
         remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
     else:
-        remedy = f"Choose from: {', '.join(options[:40])}{', ...' if len(options) > 40 else '.'}"
+        remedy = f"Choose from: {listed(options, 40 if close is None else 20)}."
     return InputError(f"Unknown {kind} {name!r}. {remedy} {hint}".rstrip())

@@ -15,7 +15,8 @@ FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
 FAILED = "failed"  # in a sweep's folder: a file for each job that failed
 _LOCK, _IDENTITY = ".lock", "identity.json"
-_OUTPUTS = ("results.json", "config.yaml", BEST, REFIT, "metrics.csv", "tables", "plots")
+_PLUGIN_SCORES = "plugin-scores.json"
+_OUTPUTS = ("results.json", "config.yaml", BEST, REFIT, _PLUGIN_SCORES, "metrics.csv", "tables", "plots")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class RunFolder:
     @property
     def data(self) -> Path:
         return self.path / "data"
+
+    @property
+    def plugin_scores(self) -> Path:
+        return self.path / _PLUGIN_SCORES
 
     def outcomes(self, split: str) -> Path:
         """By key of the results, the value of each fact of the split."""
@@ -86,10 +91,8 @@ class RunFolder:
         with self.locked():
             if not (self.path / _IDENTITY).exists():
                 write_json(self.path / _IDENTITY, {"format": FORMAT, "identity": identity})
-            elif (stored := self._stored_identity()) != identity:
-                raise InputError(
-                    f"{self.path} holds another run: {_differences(stored, identity)}. Choose another run_dir."
-                )
+            elif differences := _differences(self._stored_identity(), identity):
+                raise InputError(f"{self.path} holds another run: {differences}. Choose another run_dir.")
             yield
 
     @contextmanager
@@ -114,6 +117,8 @@ class RunFolder:
                 elif (self.path / name).exists():
                     share_file(self.path / name, earlier / name)
             self.results.unlink()
+        for name in (REFIT, _PLUGIN_SCORES):
+            (self.path / name).unlink(missing_ok=True)
         for name in ("tables", "plots"):
             shutil.rmtree(self.path / name, ignore_errors=True)
 
@@ -139,9 +144,9 @@ def share_file(source: Path, target: Path) -> None:
 
 def _differences(stored: dict[str, Any], wanted: dict[str, Any], shown: int = 4) -> str:
     keys = [key for key in {**stored, **wanted} if stored.get(key) != wanted.get(key)]
+    if "code" in keys and not ("code" in stored and "code" in wanted):  # a plugin may add no part that this run uses
+        keys.remove("code")
     keys.sort(key=lambda key: key.count("."))
-    lines = [
-        "the data differs" if key == "data.sha256" else f"{key} is {stored.get(key)} there and {wanted.get(key)} here"
-        for key in keys[:shown]
-    ]
+    plainly = {"data.sha256": "the data differs", "code": "the plugin's code, or a module that it imports, has changed"}
+    lines = [plainly.get(key, f"{key} is {stored.get(key)} there and {wanted.get(key)} here") for key in keys[:shown]]
     return "; ".join(lines) + (f"; and {len(keys) - shown} more" if len(keys) > shown else "")

@@ -1,15 +1,24 @@
-"""Outside code, which runs only when the user names it."""
+"""Outside code, which runs only when the user names it; and what tells one version of it from another."""
 
+import ast
+import hashlib
+import importlib.metadata
 import importlib.util
+import inspect
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import Any
 
 from kgbench.errors import InputError
 from kgbench.files import user_path
 
 Plugins = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
+
+_MODULE_PREFIX = "kgbench_plugin_"
+_imported: dict[Path, dict[Path, str]] = {}  # by plugin, the code of the user's own modules as it ran with them
 
 
 def plugin_files(plugins: Plugins) -> list[Path]:
@@ -21,9 +30,99 @@ def load_plugins(plugins: Plugins) -> list[Path]:
     """Run Python files that register parts. The folder of each is also searched for configuration."""
     files = plugin_files(plugins)
     for file in files:
-        spec = importlib.util.spec_from_file_location(f"kgbench_plugin_{file.stem}", file)
+        spec = importlib.util.spec_from_file_location(f"{_MODULE_PREFIX}{file.stem}", file)
         if not file.is_file() or spec is None or spec.loader is None:
             raise InputError(f"The plugin {file} is not a Python file. Give the path of a .py file.")
+        earlier = _imported.get(file, {})
+        if any(_code(source) != code for source, code in earlier.items()):  # or Python would keep the old modules
+            for name in [name for name, module in sys.modules.items() if _own_source(module) in earlier]:
+                del sys.modules[name]
+        before = set(sys.modules)
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
+        new = {_own_source(sys.modules[name]) for name in sys.modules.keys() - before if not name.startswith("kgbench")}
+        sources = _with_own_imports({file, *filter(None, new), *filter(Path.exists, earlier)})
+        _imported[file] = {source: _code(source) for source in sources}
     return files
+
+
+def code_digest(plugins: Sequence[Path], parts: Iterable[Callable[..., Any]]) -> str | None:
+    """Of the loaded plugins with the user's modules that they import, and of parts that were registered elsewhere.
+
+    Comments, layout and paths do not count. None where only kgbench's own code is used.
+    """
+    texts = {code for file in plugins for code in _imported[file].values()}
+    texts |= {_definition(part) for part in parts if not part.__module__.startswith(("kgbench.", _MODULE_PREFIX))}
+    return hashlib.sha256("\0".join(sorted(texts)).encode()).hexdigest()[:12] if texts else None
+
+
+def installed_records(plugins: Sequence[Path]) -> list[str]:
+    """For each installed package that the plugins import, its list of files with their checksums."""
+    names = {name.partition(".")[0] for file in plugins for source in _imported[file] for name, _ in _imports(source)}
+    packages = importlib.metadata.packages_distributions() if names else {}
+    distributions = sorted({each for name in names - {"kgbench"} for each in packages.get(name, ())})
+    return [importlib.metadata.distribution(name).read_text("RECORD") or name for name in distributions]
+
+
+def _definition(part: Callable[..., Any]) -> str:
+    """A class of a notebook has no source, but its methods do."""
+    classes = [each for each in getattr(part, "__mro__", ()) if each.__module__ == part.__module__]
+    functions = [value for each in classes for value in vars(each).values()] or [part]
+    return "".join(_bytecode(function.__code__) for function in functions if inspect.isfunction(function))
+
+
+def _bytecode(code: Any) -> str:
+    constants = [_bytecode(each) if inspect.iscode(each) else repr(each) for each in code.co_consts]
+    return f"{code.co_code.hex()}{code.co_names}{constants}"
+
+
+def _code(source: Path) -> str:
+    try:
+        return ast.unparse(ast.parse(source.read_bytes()))
+    except (OSError, SyntaxError):  # importing it will say so
+        return ""
+
+
+def _own_source(module: object) -> Path | None:
+    """The file of a module or a spec, unless it is of Python or of an installed package."""
+    name = module.origin if isinstance(module, ModuleSpec) else getattr(module, "__dict__", {}).get("__file__")
+    if not (isinstance(name, str) and name.endswith(".py") and (file := Path(name)).is_absolute()):
+        return None
+    is_installed = {"site-packages", "dist-packages"} & {*file.parts} or file.is_relative_to(Path(os.__file__).parent)
+    return None if is_installed else file.resolve()
+
+
+def _with_own_imports(sources: set[Path]) -> set[Path]:
+    """Read from the source, so that it has the imports inside functions, and of modules that were loaded before."""
+    waiting = list(sources)
+    while waiting:
+        for name, folder in _imports(waiting.pop()):
+            found = set(filter(None, map(_own_source, _specs(name, folder)))) - sources
+            sources |= found
+            waiting += found
+    return sources
+
+
+def _imports(source: Path) -> Iterator[tuple[str, Path | None]]:
+    """Each dotted name that may be a module, with the folder that it is relative to, if any."""
+    for node in ast.walk(ast.parse(_code(source))):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, None) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            folder = source.parents[node.level - 1] if node.level else None
+            yield from ((".".join(filter(None, [node.module, alias.name])), folder) for alias in node.names)
+
+
+def _specs(name: str, folder: Path | None) -> Iterator[ModuleSpec]:
+    """Of a module and the packages above it. Nothing is imported."""
+    first, *rest = name.split(".")
+    if folder is None and first == "kgbench":
+        return
+    try:
+        spec = importlib.util.find_spec(first) if folder is None else PathFinder.find_spec(first, [str(folder)])
+    except ValueError:  # a module that was made by hand, such as __main__
+        return
+    while spec is not None:
+        yield spec
+        folders = spec.submodule_search_locations
+        spec = PathFinder.find_spec(rest.pop(0), list(folders)) if rest and folders else None

@@ -15,9 +15,10 @@ import torch
 _PACKAGE = Path(__file__).parent
 
 
-def source_digest(plugins: Sequence[Path] = ()) -> str:
-    digest = hashlib.sha256(torch.__version__.encode())
-    for file in (*sorted(_PACKAGE.rglob("*.py")), *plugins):
+def source_digest(outside: Sequence[str] = ()) -> str:
+    """Of kgbench, of torch's version, and of whatever tells the versions of other code apart."""
+    digest = hashlib.sha256("".join([torch.__version__, *outside]).encode())
+    for file in sorted(_PACKAGE.rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
 

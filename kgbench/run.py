@@ -20,7 +20,7 @@ from kgbench.errors import InputError
 from kgbench.evaluation.protocol import Limits, Protocol
 from kgbench.files import user_path
 from kgbench.folder import RunFolder
-from kgbench.plugins import Plugins, load_plugins
+from kgbench.plugins import Plugins, code_digest, installed_records, load_plugins
 from kgbench.reporting.terminal import note
 
 if TYPE_CHECKING:
@@ -58,12 +58,15 @@ class Runner:
             self._loaded = options, load_dataset(**options, frame=self.frame)
         return self._loaded[1]
 
-    def run(self, overrides: Sequence[str], variant: str = "", brief: bool = False) -> RunFolder | None:
+    def run(
+        self, overrides: Sequence[str], variant: str = "", brief: bool = False, started: float | None = None
+    ) -> RunFolder | None:
         """Train, resume or just find the run. A node that only helps another has no folder.
 
         `variant` sets apart the default folders of runs with one identity. `brief` says nothing of the data.
+        A time limit counts from `started`, by `time.perf_counter`.
         """
-        started = time.perf_counter()
+        started = started or time.perf_counter()
         settings, overrides, reason = self.plan(overrides)
         from kgbench.training.job import Job
         from kgbench.training.ranks import Ranks
@@ -72,13 +75,16 @@ class Runner:
             if not ranks.leads:
                 return None
             dataset = self.dataset(settings.data)
-            identity = run_identity(settings, dataset.sha256)
+            code = code_digest(self.plugin_files, settings.parts())
+            identity = run_identity(settings, dataset.sha256, code)
             folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
             limits = Limits(**settings.evaluation.model_dump())
             protocol: Protocol = registry.build("protocol", settings.model.protocol, dataset, limits)
             plugins = [f"--plugin={os.path.relpath(file)}" for file in self.plugin_files]
-            command, source = shlex.join(["kgbench", *overrides, *plugins]), provenance.source_digest(self.plugin_files)
-            job = Job(settings, protocol, folder, ranks, command, source, started)
+            _check_stages(settings, protocol)
+            source = provenance.source_digest([code, *installed_records(self.plugin_files)] if code else [])
+            command = shlex.join(["kgbench", *overrides, *plugins])
+            job = Job(settings, protocol, folder, ranks, command, source, started, has_outside_code=code is not None)
             if not brief:
                 about = f"{dataset!r} (train / valid / test)", *dataset.notices, *serious_findings(dataset)
                 for line in filter(None, (*about, reason, *protocol.remarks())):
@@ -88,15 +94,22 @@ class Runner:
         return folder
 
 
+def _check_stages(settings: Settings, protocol: Protocol) -> None:
+    for stage in settings.stages.values():
+        protocol.check(registry.find("network", stage.network["name"]))
+        if getattr(registry.find("module", stage.module["name"]), "needs_confidence", False):
+            protocol.dataset.required_confidence()
+
+
 def configure(overrides: Sequence[str], plugins: Plugins = ()) -> Settings:
     return Runner(plugins).plan(overrides).settings
 
 
-def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = ()) -> "Run":
+def train(overrides: Sequence[str], data: Any = None, plugins: Plugins = (), started: float | None = None) -> "Run":
     from kgbench.inference.run import Run
 
     frame, overrides = _data_as_override(data, overrides)
-    if (folder := Runner(plugins, frame).run(overrides)) is None:
+    if (folder := Runner(plugins, frame).run(overrides, started=started)) is None:
         raise SystemExit(0)
     return Run(folder)
 

@@ -1,5 +1,6 @@
 defaults:
   - /stage@stages.train: default
+  - /stage@stages.all: default
   - _self_
   - optional /tuned/calibrated@_here_: ${schedule}
   - optional /tuned/calibrated/by_data@_here_: ${schedule}/${data}
@@ -30,3 +31,12 @@ stages:
     shared_negatives: 512
     lr: 0.02
     lr_halves_every: 6
+  all:  # goes on with all the facts, so that those that were set aside are learned too. The calibration stays
+    module: {name: calibrated, set_aside: 0}
+    network: ${model.stages.train.network}
+    epochs: 6
+    validate_every: ${.epochs}  # an earlier epoch may validate better, but has not learned them yet
+    batch_size: ${model.stages.train.batch_size}
+    shared_negatives: ${model.stages.train.shared_negatives}
+    lr: 0.01
+    lr_halves_every: 2

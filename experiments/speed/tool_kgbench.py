@@ -22,6 +22,7 @@ from kgbench.evaluation.ranker import rank_triples
 from kgbench.graph.csr import relabel
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import answer
+from kgbench.inference.eligibility import Eligibility
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn.kernels.dispatch import plain_definitions
 from kgbench.nn.kernels.messages import reduce_messages
@@ -115,8 +116,9 @@ def time_rank(case, data, precision, plain=False):
 def time_top(case, data, precision):
     dataset = dataset_of(data)
     network, queries = network_of(case, dataset, precision), dataset.test[:QUERIES]
-    answer(network.predictor(1), queries[:1], TAIL, 10, dataset.known, keep_known=True)
-    return once(lambda: answer(network.predictor(QUERIES), queries, TAIL, 10, dataset.known, keep_known=True), QUERIES)
+    eligible = Eligibility(dataset, dataset.graph)
+    answer(network.predictor(1), queries[:1], TAIL, 10, eligible, None)
+    return once(lambda: answer(network.predictor(QUERIES), queries, TAIL, 10, eligible, None), QUERIES)
 
 
 def time_pass(case, data, precision):

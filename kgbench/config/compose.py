@@ -27,7 +27,8 @@ GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 SWEEP_KEYS = ("sweep", "sweeper", "launcher", "hydra")
 FAULTS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError)
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
-_VERBATIM = ("data.path", "data.test_graph", "data.names", "data.columns", "run_dir", "sweep_dir")
+_LISTS = ("data.columns", "data.symmetric", "data.na_values")
+_VERBATIM = ("data.path", "data.test_graph", "data.names", "data.encoding", *_LISTS, "run_dir", "sweep_dir")
 
 
 class Config(NamedTuple):
@@ -148,8 +149,8 @@ def _verbatim(override: str) -> tuple[str, Any] | None:
     key, equals, text = override.lstrip("+").partition("=")
     if key not in _VERBATIM or not equals:
         return None
-    if key == "data.columns" and text.startswith(("[", "{")):
-        return key, _columns(text)
+    if key in _LISTS and text.startswith(("[", "{")):
+        return key, _list(key, text)
     return key, None if text == "null" else _unquoted(text)
 
 
@@ -157,14 +158,15 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def _columns(text: str) -> list[Any] | dict[str, Any]:
-    """Not YAML, which misreads names such as no, :TYPE and ?s. Only if all are bare digits are they positions."""
+def _list(key: str, text: str) -> list[Any] | dict[str, Any]:
+    """Not YAML, which misreads names such as no, :TYPE and ?s. Columns are positions only if all are bare digits."""
     if text[0] + text[-1] not in ("[]", "{}"):
-        raise InputError(f"Cannot read 'data.columns={text}'. Write it as data.columns=[first,second,third].")
+        raise InputError(f"Cannot read '{key}={text}'. Write it as {key}=[first,second,third].")
     role = r"""(\w+)["']?\s*:""" if text[0] == "{" else "()"
     pairs = re.findall(role + r"""\s*('[^']*'|"[^"]*"|[^,]+)""", text[1:-1])
     roles, cells = [role for role, _ in pairs], [cell.strip() for _, cell in pairs]
-    values: list[Any] = [*map(int, cells)] if all(map(str.isdecimal, cells)) else [*map(_unquoted, cells)]
+    are_positions = key == "data.columns" and all(cell.isdecimal() or cell == "none" for cell in cells)
+    values = [int(cell) if are_positions and cell.isdecimal() else _unquoted(cell) for cell in cells]
     return dict(zip(roles, values, strict=True)) if text[0] == "{" else values
 
 

@@ -3,20 +3,25 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from kgbench.config.compose import flatten
 from kgbench.config.settings import Settings
+from kgbench.data.options import ReadOptions
 
 DEVICE_KEYS = ("accelerator", "devices", "num_nodes", "precision")
+# What these do to the facts shows in the data's digest.
+_HOW_DATA_IS_READ = ("path", "test_graph", "names", "symmetric", *(field.name for field in fields(ReadOptions)))
 _TRAINER_KEYS = {"precision", "limit_train_batches", "accumulate_grad_batches", "gradient_clip_val"}
 
 
-def run_identity(settings: Settings, data_sha256: str) -> dict[str, Any]:
-    """A flat dict, so that two can be compared key by key."""
+def run_identity(settings: Settings, data_sha256: str, code: str | None = None) -> dict[str, Any]:
+    """A flat dict, so that two can be compared key by key. `code` is the digest of any that is not kgbench's."""
     stages = {name: _stage(settings, name) for name in settings.stages}
     model = {"name": settings.model.name, "stages": stages, "order": " ".join(stages)}
-    return dict(flatten({**_common(settings, data_sha256), "model": model, "refit": settings.refit}))
+    outside = {} if code is None else {"code": code}
+    return dict(flatten({**_common(settings, data_sha256), "model": model, "refit": settings.refit, **outside}))
 
 
 def stage_key(settings: Settings, data_sha256: str, name: str, parent_weights: str | None) -> str:
@@ -27,7 +32,7 @@ def arm_key(config: Mapping[str, Any], with_devices: bool = True) -> str:
     """Equal for the runs of one arm of a comparison: all that can change a result counts, apart from the seed."""
     trainer = (_TRAINER_KEYS | {"max_time", *DEVICE_KEYS}) - set(() if with_devices else DEVICE_KEYS)
     sections = {
-        "data": set(config["data"]) - {"path", "test_graph", "columns", "names"},
+        "data": set(config["data"]) - set(_HOW_DATA_IS_READ),
         "model": {"name", "protocol", "stages"},
         "negatives": set(config["negatives"]) - {"n", "share"},  # which are written into the stages
         "trainer": trainer,

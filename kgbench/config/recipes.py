@@ -1,12 +1,10 @@
 """The model and its sizes for a user's own facts, where the user names none. docs/own-data.md has the evidence."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from kgbench.config.settings import as_seconds
 from kgbench.data.dataset import Dataset
 
 _SPARSE = 12  # facts per entity, below which a vector per entity has too little to learn from
@@ -15,7 +13,6 @@ _PATH_WORK = 1.5e8  # where nothing cheaper is nearly as good
 _QUICK_PATH_WORK = 4e7
 _PATH_RELATIONS = 500  # NBFNet has 12,000 weights for each
 _SMALL = 20_000  # facts, up to which ComplEx keeps its own sizes
-_SCORES_PER_SECOND = 5e6  # of the time limit
 _ROWS_IN_ALL = 5e6  # bounds the epochs of a large graph
 
 
@@ -28,20 +25,20 @@ def choose_recipe(dataset: Dataset, given: Mapping[str, str]) -> Recipe:
     """`given` has the user's overrides by key. Those stand, and another schedule keeps its own sizes."""
     model, reason, settings = _choose(dataset)
     settings = settings | {"stage.patience": 3} if given.get("schedule", "=quick").endswith("=quick") else {}
-    if len(dataset.valid) or len(dataset.test):
-        settings["refit"] = "true"
-    if (limit := given.get("trainer.max_time", "").partition("=")[2]) and re.fullmatch(r"\d+(:\d+){0,3}", limit):
-        # Evaluation comes on top of the limit, so on a large graph it ranks a subset.
-        settings["evaluation.max_scores"] = min(1e10, max(3e8, _SCORES_PER_SECOND * as_seconds(limit)))
+    if any(len(dataset.split(split)) for split in ("valid", "test") if split not in dataset.reserved):
+        settings["refit"] = "auto" if dataset.reserved or (dataset.inductive and dataset.inductive.reserved) else "true"
     keys = {key.replace("stage.", "model.stages.train."): value for key, value in {"model": model, **settings}.items()}
     overrides = [f"{key}={value}" for key, value in keys.items() if key not in given]
-    return Recipe(overrides, f"The model is {model}, because {reason}. To choose another, add model=NAME.")
+    reason = f"The model is {model}, because {reason}. To choose another, add model=NAME."
+    if dataset.reserved and "refit" not in given:
+        reason += f" It never trains on your own {' and '.join(dataset.reserved)} rows, unless you add refit=true."
+    return Recipe(overrides, reason)
 
 
 def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
-    facts, entities = len(dataset.train), dataset.num_entities
+    facts, entities = len(dataset.graph.triples), dataset.num_entities
     density, work = facts / entities, facts * (entities + facts / 4)
-    if dataset.confidence is not None and np.ptp(dataset.confidence["train"]) > 0 and dataset.inductive is None:
+    if dataset.is_uncertain and dataset.inductive is None:
         return "calibrated", "these facts have confidences, which it learns", {}
     if dataset.inductive is not None:
         if work <= _PATH_WORK:

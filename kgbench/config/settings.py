@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
@@ -109,7 +109,7 @@ class Settings(Section):
 
     seed: CountOrZero
     test: bool
-    refit: bool
+    refit: Literal[True, False, "auto"]
     run_dir: str | None
     sweep_dir: str | None
     reuse: bool
@@ -128,6 +128,14 @@ class Settings(Section):
     @property
     def sampler(self) -> dict[str, Any]:
         return self.negatives.model_dump(exclude={"n", "share", "likely_true"})
+
+    def parts(self) -> Iterator[Callable[..., Any]]:
+        """Every registered class and function that the run uses."""
+        waiting = [{"sampler": self.sampler, "protocol": self.model.protocol}, *map(dict, self.stages.values())]
+        for section in waiting:
+            for kind in set(registry.KINDS) & set(section):
+                yield registry.find(kind, section[kind]["name"])
+                waiting.append(section[kind])
 
 
 def check(config: Config) -> Settings:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset
-from kgbench.data.splitting import triple_keys
+from kgbench.data.splitting import Rows, conflicting_facts, triple_keys
 from kgbench.evaluation.baselines import frequency_scorer
 from kgbench.evaluation.inverse_rule import inverse_rule_scorer
 from kgbench.evaluation.ranker import rank_triples, summarise
+from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.rules import Rules, implied_triples, mine_rules
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
@@ -36,7 +37,12 @@ def audit(dataset: Dataset) -> dict[str, Any]:
         **_hazards(dataset, rules),
         **_reversals(dataset, rules),
         **_baselines(dataset, rules),
+        "undirected_relations": [
+            label for label, is_so in zip(dataset.relations, dataset.symmetric, strict=True) if is_so
+        ],
+        "test/untested_relations": dataset.untested_relations() if len(dataset.test) else [],
     }
+    report = _with_settled(report, dataset)
     if dataset.inductive is not None:
         other = audit(dataset.inductive)
         report |= {f"inductive/{key}": other[key] for key in other if key not in ("findings", "notices")}
@@ -46,7 +52,13 @@ def audit(dataset: Dataset) -> dict[str, Any]:
 
 def serious_findings(dataset: Dataset) -> list[str]:
     """The audit's findings alone, as short sentences. Nothing is ranked."""
-    return _findings(_hazards(dataset, mine_rules(dataset.graph)))
+    return _findings(_with_settled(_hazards(dataset, mine_rules(dataset.graph)), dataset))
+
+
+def _with_settled(report: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """The counts are of the rows as they were supplied, so they include what reading took out."""
+    report = report | {"reserved": list(dataset.reserved)}
+    return report | {key: report.get(key, 0) + count for key, count in dataset.settled.items()}
 
 
 def _findings(report: dict[str, Any]) -> list[str]:
@@ -54,8 +66,11 @@ def _findings(report: dict[str, Any]) -> list[str]:
         return f"{report[key]:,} of {report['test/rows']:,} test rows ({report[key] / report['test/rows']:.0%})"
 
     findings = []
-    if report["test/in_train_rows"]:
-        findings.append(f"{test_rows('test/in_train_rows')} are also in train.")
+    if report["test/in_train_rows"] and report["test/rows"]:
+        fate = "were also in train, and are taken out of it" if "test" in report["reserved"] else "are also in train"
+        findings.append(f"{test_rows('test/in_train_rows')} {fate}.")
+    if count := report.get("true_and_false_facts"):
+        findings.append(f"Facts that are given both as true and as false: {count:,}. They count as neither.")
     if report["test/unseen_rows"] > SERIOUS_UNSEEN_SHARE * report["test/rows"]:
         findings.append(f"{test_rows('test/unseen_rows')} name an entity that train lacks.")
     if report["test/leaked_rows"] > SERIOUS_LEAKED_SHARE * report["test/rows"]:
@@ -89,6 +104,7 @@ def _sizes(dataset: Dataset) -> dict[str, Any]:
         triples = dataset.split(split)
         has_entity = _entity_degrees(dataset, triples) > 0
         report[f"{split}/rows"] = len(triples)
+        report[f"{split}/false_rows"] = len(dataset.false.get(split, ()))
         report[f"{split}/entities"] = _count(has_entity)
         report[f"{split}/relations"] = _count(np.bincount(triples[:, RELATION]))
         report[f"{split}/self_loops"] = _count(triples[:, HEAD] == triples[:, TAIL])
@@ -118,13 +134,10 @@ def _degrees(dataset: Dataset) -> dict[str, Any]:
 def _repeats(dataset: Dataset) -> dict[str, Any]:
     report = {"test/in_valid_rows": _count(dataset.index(dataset.valid).contains(dataset.test))}
     for split in SPLITS:
-        keys = triple_keys(dataset.split(split), dataset.num_entities, dataset.num_relations)
-        order = np.argsort(keys)
-        is_repeat = np.diff(keys[order]) == 0
-        report[f"{split}/duplicate_rows"] = _count(is_repeat)
+        rows, sizes = dataset.split(split), (dataset.num_entities, dataset.num_relations)
+        report[f"{split}/duplicate_rows"] = len(rows) - len(sorted_distinct(triple_keys(rows, *sizes)))
         if dataset.confidence is not None:
-            disagrees = is_repeat & (np.diff(dataset.confidence[split][order]) != 0)
-            report[f"{split}/conflicting_facts"] = len(np.unique(keys[order[1:][disagrees]]))
+            report[f"{split}/conflicting_facts"] = conflicting_facts(Rows(rows, dataset.confidence[split]), *sizes)
     return report
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -17,6 +19,11 @@ from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
 
 SPLITS = ("train", "valid", "test")
+SPARE_NAMES = "spare-names.json"
+
+
+def no_triples() -> np.ndarray:
+    return np.empty((0, 3), np.int64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +40,12 @@ class Dataset:
     inductive: Dataset | None = None  # a graph of other entities with the same relation ids
     names: dict[str, str] = field(default_factory=dict)  # label -> readable name, for output only
     notices: tuple[str, ...] = ()  # what reading did that the user should know
+    spare_names: dict[str, str] = field(default_factory=dict)  # of labels that only a later graph may have
+    false: dict[str, np.ndarray] = field(default_factory=dict)  # split -> (rows, 3) that the user marked as false
+    withheld: np.ndarray = field(default_factory=no_triples)  # supplied, but too unsure or contradicted to be facts
+    undirected: np.ndarray = field(default_factory=no_triples)  # the supplied rows that hold both ways
+    reserved: tuple[str, ...] = ()  # the held-out splits that the user brought
+    settled: dict[str, int] = field(default_factory=dict)  # for the audit, by its keys: what reading took out
 
     def __repr__(self) -> str:
         rows = " / ".join(f"{len(self.split(split)):,}" for split in SPLITS)
@@ -46,12 +59,60 @@ class Dataset:
     def num_relations(self) -> int:
         return len(self.relations)
 
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether the training facts differ in their confidence."""
+        return self.confidence is not None and bool(np.ptp(self.confidence["train"]))
+
+    def required_confidence(self) -> dict[str, np.ndarray]:
+        if self.confidence is None:
+            raise InputError(
+                f"This model learns confidences, and {self.name} has none. Give a file with a fourth column from 0 "
+                "to 1, or data=nl27k, cn15k or ppi5k without data.min_confidence; or choose another model."
+            )
+        return self.confidence
+
     @cached_property
     def graph(self) -> Graph:
-        """All that training is given."""
-        return Graph(
-            self.train, self.num_entities, self.num_relations, self.confidence["train"] if self.confidence else None
-        )
+        """All that training is given: the training facts, and the undirected ones turned round too."""
+        triples, confidence = self.train, self.confidence["train"] if self.confidence else None
+        if len(rows := self._lacking_mirrors(triples)):
+            triples = np.concatenate([triples, triples[rows, ::-1]])
+            confidence = None if confidence is None else np.concatenate([confidence, confidence[rows]])
+        return Graph(triples, self.num_entities, self.num_relations, confidence)
+
+    def is_undirected(self, triples: np.ndarray) -> np.ndarray:
+        """(rows,) bool: whether the row was supplied as undirected, either way round."""
+        if not len(self.undirected):
+            return np.zeros(len(triples), bool)
+        return self._undirected.contains(triples) | self._undirected.contains(triples[:, ::-1])
+
+    def both_ways(self, triples: np.ndarray) -> np.ndarray:
+        """The triples, then the mirrors of the undirected ones."""
+        rows = self._lacking_mirrors(triples)
+        return np.concatenate([triples, triples[rows, ::-1]]) if len(rows) else triples
+
+    def once_each(self, triples: np.ndarray) -> np.ndarray:
+        """The numbers of the rows, in order, without those that turn an earlier one of a symmetric relation round."""
+        if not self.symmetric.any():
+            return np.arange(len(triples))
+        is_turned = self.symmetric[triples[:, 1]] & (triples[:, 0] > triples[:, 2])
+        keys = self.known.triple_key(np.where(is_turned[:, None], triples[:, ::-1], triples))
+        return np.sort(np.unique(keys, return_index=True)[1])
+
+    def _lacking_mirrors(self, triples: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(self.is_undirected(triples))
+        return rows[~self.index(triples[rows]).contains(triples[rows, ::-1])]
+
+    @cached_property
+    def _undirected(self) -> KnownTriples:
+        return self.index(self.undirected)
+
+    @cached_property
+    def symmetric(self) -> np.ndarray:
+        """(relations,) bool: those whose facts are all undirected."""
+        facts = self.all_triples() if len(self.undirected) else no_triples()
+        return np.isin(np.arange(self.num_relations), np.setdiff1d(facts[:, 1], facts[~self.is_undirected(facts), 1]))
 
     @cached_property
     def relation_names(self) -> dict[str, str]:
@@ -79,32 +140,67 @@ class Dataset:
     @cached_property
     def known(self) -> KnownTriples:
         """The facts of all splits."""
-        return self.index(self.all_triples())
+        return self.index(self.both_ways(self.all_triples()))
 
-    def all_for_training(self) -> Dataset:
-        """The same vocabulary with nothing held out."""
-        confidence = self.confidence and {
-            split: np.concatenate([self.confidence[part] for part in SPLITS])[: None if split == "train" else 0]
+    @cached_property
+    def rejected(self) -> KnownTriples:
+        """The supplied rows that are no facts. They are not new either."""
+        return self.index(self.both_ways(np.concatenate([self.withheld, *self.false.values()])))
+
+    def untested_relations(self, split: str = "test") -> list[str]:
+        """By name, the relations that have facts, but none in this split."""
+        untested = np.setdiff1d(self.all_triples()[:, 1], self.split(split)[:, 1])
+        return [self.relation_names.get(self.relations[number], self.relations[number]) for number in untested]
+
+    def keeping(self, is_kept: Mapping[str, np.ndarray]) -> Dataset:
+        """Only the rows where a split's (rows,) mask holds. A split without one is kept whole."""
+        rows = {split: is_kept.get(split, slice(None)) for split in SPLITS}
+        train, valid, test = (self.split(split)[rows[split]] for split in SPLITS)
+        confidence = self.confidence and {split: self.confidence[split][rows[split]] for split in SPLITS}
+        return replace(self, train=train, valid=valid, test=test, confidence=confidence)
+
+    def all_for_training(self, apart_from: Collection[str] = ()) -> Dataset:
+        """The same vocabulary with nothing held out. The facts of the splits `apart_from` are left out altogether."""
+        whole = self
+        if apart_from:
+            apart = self.index(self.both_ways(self.triples(*apart_from)))
+            whole = self.keeping({split: ~apart.contains(self.split(split)) for split in SPLITS})
+        confidence = whole.confidence and {
+            split: np.concatenate([whole.confidence[part] for part in SPLITS])[: None if split == "train" else 0]
             for split in SPLITS
         }
-        return replace(self, train=self.all_triples(), valid=self.valid[:0], test=self.test[:0], confidence=confidence)
+        return replace(self, train=whole.all_triples(), valid=no_triples(), test=no_triples(), confidence=confidence)
+
+    def for_refit(self, refit: bool | str) -> Dataset:
+        """What a model learns from under this value of `refit`."""
+        return self.all_for_training(self.reserved if refit == "auto" else ()) if refit else self
 
     def thresholded(self, minimum: float) -> Dataset:
         """An ordinary graph of the same vocabulary, from the rows of at least this confidence."""
         if self.confidence is None:
             raise InputError(f"data.min_confidence needs confidences, and {self.name} has none.")
-        train, valid, test = (self.split(s)[self.confidence[s] >= np.float32(minimum)] for s in SPLITS)
-        if not len(train):
+        is_sure = {split: self.confidence[split] >= np.float32(minimum) for split in SPLITS}
+        if not is_sure["train"].any():
             highest = self.confidence["train"].max()
             raise InputError(f"data.min_confidence={minimum} leaves no training fact. The highest is {highest:g}.")
-        return replace(self, train=train, valid=valid, test=test, confidence=None)
+        cut = {split: self.split(split)[~is_sure[split]] for split in SPLITS}
+        settled = self.settled | {f"{split}/unsure_rows": len(rows) for split, rows in cut.items()}
+        kept, withheld = self.keeping(is_sure), np.concatenate([self.withheld, *cut.values()])
+        withheld = withheld[~kept.known.contains(withheld)]  # a public set may give a fact twice
+        return replace(kept, confidence=None, withheld=withheld, settled=settled)
 
-    def renumbered(self, vocabulary: list[str]) -> Dataset:
-        """The same facts, with each relation numbered by its place in `vocabulary`."""
-        places = {label: number for number, label in enumerate(vocabulary)}
-        ids = np.array([places[label] for label in self.relations])
-        train, valid, test = (np.column_stack([h, ids[r], t]) for h, r, t in (self.split(s).T for s in SPLITS))
-        return replace(self, relations=vocabulary, train=train, valid=valid, test=test)
+    def renumbered(self, relations: list[str], entities: list[str] | None = None) -> Dataset:
+        """The same rows, numbered by their labels' places in these lists. Rows of other labels must be no facts."""
+        relation_ids = _places(self.relations, relations)
+        entity_ids = np.arange(self.num_entities) if entities is None else _places(self.entities, entities)
+
+        def moved(triples: np.ndarray) -> np.ndarray:
+            ids = np.column_stack([entity_ids[triples[:, 0]], relation_ids[triples[:, 1]], entity_ids[triples[:, 2]]])
+            return ids[(ids >= 0).all(axis=1)]
+
+        arrays: dict[str, Any] = {key: moved(getattr(self, key)) for key in (*SPLITS, "withheld", "undirected")}
+        false = {split: moved(rows) for split, rows in self.false.items()}
+        return replace(self, entities=entities or self.entities, relations=relations, false=false, **arrays)
 
     def with_relations_of(self, trained: Dataset) -> Dataset:
         """This graph of other entities, with the relation ids that a model of `trained` knows."""
@@ -116,15 +212,14 @@ class Dataset:
 
     def seen_rows(self, split: str) -> np.ndarray:
         """(rows,) bool: whether both entities of the row occur in training."""
-        seen = np.zeros(self.num_entities, dtype=bool)
-        seen[self.train[:, 0]] = seen[self.train[:, 2]] = True
-        triples = self.split(split)
+        seen, triples = self.graph.seen_entities, self.split(split)
         return seen[triples[:, 0]] & seen[triples[:, 2]]
 
     @cached_property
     def sha256(self) -> str:
         """A digest of labels, splits and confidences: the same facts give the same one, whatever file held them."""
         arrays = self._arrays()
+        arrays.pop("withheld", None)  # they change no weight and no score
         outline = [self.entities, self.relations, {key: len(array) for key, array in arrays.items()}]
         digest = hashlib.sha256(json.dumps([*outline, self.inductive and self.inductive.sha256]).encode())
         for array in arrays.values():
@@ -136,8 +231,10 @@ class Dataset:
             self.inductive.save(folder / "inductive")
         with atomic_write(folder / "triples.npz") as file:
             np.savez(file, allow_pickle=False, **self._arrays())
+        if self.spare_names or (folder / SPARE_NAMES).exists():
+            write_json(folder / SPARE_NAMES, self.spare_names)  # apart, since few commands need them
         labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "names": self.names}
-        write_json(folder / "vocabulary.json", labels)
+        write_json(folder / "vocabulary.json", labels | {"reserved": self.reserved})
 
     @staticmethod
     def is_saved(folder: Path) -> bool:
@@ -147,18 +244,32 @@ class Dataset:
     def load(cls, folder: Path) -> Dataset:
         labels, file = read_json(folder / "vocabulary.json"), folder / "triples.npz"
         with damage_explained(file, BadZipFile), np.load(file, allow_pickle=False) as arrays:
-            train, valid, test = (arrays[split].astype(np.int64) for split in SPLITS)
+            triples = {key: arrays[key].astype(np.int64) for key in arrays if not key.endswith("_confidence")}
             uncertain = "train_confidence" in arrays
             confidence = {split: arrays[f"{split}_confidence"] for split in SPLITS} if uncertain else None
             sizes = [len(labels[kind]) for kind in ("entities", "relations", "entities")]
-            if not all(((triples >= 0) & (triples < sizes)).all() for triples in (train, valid, test)):
+            if not all(((rows >= 0) & (rows < sizes)).all() for rows in triples.values()):
                 raise ValueError("an id is outside the vocabulary")  # compiled loops would not notice
-        inductive = cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None
-        vocabulary = labels["name"], labels["entities"], labels["relations"]
-        return cls(*vocabulary, train, valid, test, confidence, inductive, labels["names"])
+            train, valid, test = (triples[split] for split in SPLITS)
+        return cls(
+            *(labels["name"], labels["entities"], labels["relations"], train, valid, test, confidence),
+            inductive=cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None,
+            names=labels["names"],
+            false={split: triples[f"{split}_false"] for split in SPLITS if f"{split}_false" in triples},
+            withheld=triples.get("withheld", no_triples()),
+            undirected=triples.get("undirected", no_triples()),
+            reserved=tuple(labels.get("reserved", ())),
+        )
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {split: self.split(split).astype("<i4") for split in SPLITS}
         if self.confidence is not None:
             arrays |= {f"{split}_confidence": self.confidence[split].astype("<f4") for split in SPLITS}
-        return arrays
+        others = {f"{split}_false": self.false[split] for split in SPLITS if split in self.false}
+        others |= {"undirected": self.undirected, "withheld": self.withheld}
+        return arrays | {key: rows.astype("<i4") for key, rows in others.items() if len(rows)}
+
+
+def _places(labels: list[str], among: list[str]) -> np.ndarray:
+    places = {label: number for number, label in enumerate(among)}
+    return np.array([places.get(label, -1) for label in labels])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kgbench.data.table import POOL, TEXT, Table, as_numpy, columns_of, quoted, trimmed
+from kgbench.data.table import POOL, TEXT, Table, as_numpy, columns_of, quoted, trimmed, with_plain_breaks
 from kgbench.data.text import read_utf8
 from kgbench.errors import InputError
 
@@ -21,8 +21,8 @@ _BLOCK_BYTES = 2**21  # Arrow holds a few at once, and a row must fit in one
 MAX_ODD_WIDTH = 64  # so that one very wide line cannot pad every other to its width
 
 
-def read_delimited(path: Path, min_columns: int) -> Table:
-    text, notices = read_utf8(path)
+def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
+    text, notices = read_utf8(path, encoding)
     samples = {separator: _sample_widths(text, separator) for separator in SEPARATORS}
     fits = {separator: _fit(widths, min_columns) for separator, widths in samples.items()}
     separator, runner_up, *_ = sorted(SEPARATORS, key=fits.__getitem__, reverse=True)
@@ -32,7 +32,11 @@ def read_delimited(path: Path, min_columns: int) -> Table:
 
     text = _standard_quotes(text, separator, refuse_in=None if separator == "\t" else path)
     has_quotes = b'"' in text
-    columns, odd_rows = _parse(text, separator, wide_enough[0])
+    try:
+        columns, odd_rows = _parse(text, separator, wide_enough[0])
+    except (pa.ArrowInvalid, csv.Error):
+        _refuse_long_rows(path, text)
+        raise
     del text  # from here on each column is replaced in place, so that only one is ever held twice
     widths = np.full(len(columns[0]) + len(odd_rows), wide_enough[0], dtype=np.int32)
     if odd_rows:
@@ -42,9 +46,17 @@ def read_delimited(path: Path, min_columns: int) -> Table:
     for index in range(len(columns)):
         if has_quotes and (breaks := as_numpy(pc.count_substring(columns[index], "\n"))).any():
             numbers += np.cumsum(breaks) - breaks
-            columns[index] = pc.replace_substring(columns[index], "\r\n", "\n")
+            columns[index] = with_plain_breaks(columns[index])
         columns[index] = trimmed(columns[index])
     return Table(str(path), columns, numbers, "line", widths=widths, notices=notices)
+
+
+def _refuse_long_rows(path: Path, text: bytes) -> None:
+    if row := re.search(rb"(?<![^\r\n])[^\r\n]{%d}" % _BLOCK_BYTES, text):
+        raise InputError(
+            f"{path}, line {len(text[: row.start() + 1].splitlines())}: the row is too long. "
+            f"The limit is {_BLOCK_BYTES // 2**20} MiB; shorten or delete it."
+        )
 
 
 def _sample_widths(text: bytes, separator: str) -> Counter[int]:
@@ -93,6 +105,7 @@ def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
         odd_lines[row.number - 1] = row.text
         return "skip"
 
+    csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     names = [str(index) for index in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text or b"\n"),

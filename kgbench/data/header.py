@@ -1,70 +1,39 @@
-"""Which column is which, and where the facts begin: a header never becomes a fact, nor a fact a header."""
+"""Where the facts begin: a header never becomes a fact, nor a fact a header."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgbench.data.table import Table, as_numpy, quoted
+from kgbench.data.columns import COLUMN_WORDS, TRIPLE, Roles, folded, plain, readings_of
+from kgbench.data.indexing import Facts
+from kgbench.data.table import Table, among, as_numpy, quoted
+from kgbench.data.values import numbers_in
 from kgbench.errors import InputError, unknown
 
-Columns = str | Sequence[str | int] | Mapping[str, str | int]
-Roles = dict[str, int]  # role -> index of its column
-
-TRIPLE = ("head", "relation", "tail")
-ROLES = (*TRIPLE, "confidence")
 STANDARD_HEADERS = (TRIPLE, ("subject", "predicate", "object"), ("source", "type", "target"))
-_SUFFIX = "( ?(id|name|label|entity|node|type))?"
-COLUMN_WORDS = {
-    "head": re.compile(f"(head|subject|source|from|src){_SUFFIX}|h|s"),
-    "relation": re.compile(f"(relation|relationship|predicate|type|rel|edge|property){_SUFFIX}|r|p"),
-    "tail": re.compile(f"(tail|object|target|to|dst){_SUFFIX}|t|o"),
-    "confidence": re.compile("conf|confidence( score)?"),
-}
 SEARCHED_ROWS = 100  # a header may lie below this many rows of titles
-ENOUGH_ROWS = 10  # to tell that the first row is unlike the others
+ENOUGH_ROWS = 10  # to tell that the first row is unlike the others, though it shares an entity with them
+RARE = 0.02  # the share of rows that may be as odd as a first row that is taken for a header
 NAME_THE_COLUMNS = (
     "If it is a header, name the columns of head, relation and tail: data.columns=[NAME,NAME,NAME]. "
-    "If it is a fact, put the header head, relation, tail above it, or give positions: data.columns=[1,2,3]."
+    "If it is a fact, put the header head, relation, tail above it."
 )
 
 
 @dataclass(frozen=True)
 class Header:
-    roles: Roles
+    readings: list[Roles]  # that its words allow
     cells: list[str]
     row: int | None  # None where the format keeps it apart from the rows
 
 
-def parse_columns(columns: Columns | None) -> tuple[dict[str, str], Roles]:
-    """data.columns as names by role, or else as indices by role."""
-    if columns is None:
-        return {}, {}
-    if isinstance(columns, str):
-        columns = [int(part) if part.strip().isdecimal() else part for part in columns.split(",")]
-    if isinstance(columns, Sequence) and len(columns) in (3, 4):
-        columns = dict(zip(ROLES, columns, strict=False))
-    if isinstance(columns, Mapping) and len({_fold(str(value)) for value in columns.values()}) == len(columns):
-        for role in set(columns) - set(ROLES):
-            raise unknown("key of data.columns", str(role), ROLES)
-        names = {role: value for role, value in columns.items() if isinstance(value, str)}
-        if len(names) == len(columns):
-            return names, {}
-        indices = {role: value - 1 for role, value in columns.items() if isinstance(value, int) and value >= 1}
-        if len(indices) == len(columns) and set(TRIPLE) <= set(indices):
-            return {}, indices
-    raise InputError(
-        "data.columns must list different columns for head, relation, tail and, if wanted, confidence: all by name, "
-        f"as in [drug,effect,disease], or all by position from 1, as in [1,2,3]. It is {columns!r}."
-    )
-
-
 def has_header(table: Table) -> bool:
-    return any(_roles(table.cells(row), {}) for row in range(min(len(table), SEARCHED_ROWS)))
+    return any(readings_of(table.cells(row), {}) for row in range(min(len(table), SEARCHED_ROWS)))
 
 
 def find_header(table: Table, names: Mapping[str, str]) -> Header | None:
@@ -74,19 +43,20 @@ def find_header(table: Table, names: Mapping[str, str]) -> Header | None:
         {None: table.header} if table.header else {row: table.cells(row) for row in searched}
     )
     for row, cells in candidates.items():
-        if (roles := _roles(cells, names)) and (row is None or _is_header_row(table, row, roles, bool(names))):
-            words = [_fold(cell) for cell in cells]
-            for index in roles.values():
+        readings = readings_of(cells, names)
+        if readings and (row is None or _is_header_row(table, row, readings[0], bool(names))):
+            words = [folded(cell) for cell in cells]
+            for index in readings[0].values():
                 if words.count(words[index]) > 1:
                     raise InputError(f"{table.origin}: two columns are called {cells[index]!r}. Rename or delete one.")
-            return Header(roles, cells, row)
+            return Header(readings, cells, row)
     if names:
-        wanted = {_fold(name) for name in names.values()}
+        wanted = {folded(name) for name in names.values()}
         likeliest = max(
-            candidates.values(), key=lambda cells: (len(wanted & {*map(_fold, cells)}), sum(map(bool, cells)))
+            candidates.values(), key=lambda cells: (len(wanted & {*map(folded, cells)}), sum(map(bool, cells)))
         )
         for name in names.values():
-            if _fold(name) not in map(_fold, likeliest):
+            if folded(name) not in map(folded, likeliest):
                 raise InputError(f"{table.origin}: {unknown('column in data.columns', name, filter(None, likeliest))}")
         raise InputError(f"{table.origin}: data.columns must name the columns of head, relation and tail.")
     return None
@@ -102,46 +72,76 @@ def copies_of(cells: Sequence[str], table: Table, roles: Roles) -> np.ndarray:
     return same
 
 
-def check_headerless(table: Table, roles: Roles, first_row_is_odd: bool) -> list[str]:
-    """Stop if a row that is about to become a fact may well be a header. Returns notices."""
+def is_unknown_header(table: Table, roles: Roles, by_position: bool, training: Facts | None) -> bool:
+    """Whether the first row is a header of unknown words. If it may be one, the reading stops.
+
+    Only a user who gave positions can do without its names. `training` has the facts of the folder's train file, by
+    which the first row of a short file is judged.
+    """
     for standard in STANDARD_HEADERS:
         for row in np.flatnonzero(copies_of(standard, table, roles))[:1]:
             raise _misplaced(table, row)
-    if _recurs(table, 0, roles, "relation"):
-        return []
     cells = table.cells(0)
-    known = [role for role, words in COLUMN_WORDS.items() if any(words.fullmatch(_plain(c)) for c in cells if c[1:])]
-    is_stranger = not (_recurs(table, 0, roles, "head") or _recurs(table, 0, roles, "tail"))
-    is_only_stranger = is_stranger and len(table) > ENOUGH_ROWS and _count_strangers(table, roles) == 1
-    if first_row_is_odd or is_only_stranger or "relation" in known or len(known) > 1:
+    triple = [cells[roles[role]] for role in TRIPLE]
+    if _recurs(table, 0, roles, "relation") or (training and among(training.relations, triple[1:2]).any()):
+        return False
+    others = table.keep(~copies_of(triple, table, roles))
+    known = [role for role, words in COLUMN_WORDS.items() if any(words.fullmatch(plain(c)) for c in cells if c[1:])]
+    reads_as_header = "relation" in known or len(known) > 1 or _titles_numbers(table, others)
+    if training:
+        is_odd = not any(among(column, triple[::2]).any() for column in (training.heads, training.tails))
+    else:
+        is_odd = _is_odd(triple, others, roles)
+    if by_position and is_odd and reads_as_header:
+        return True
+    if is_odd or reads_as_header:
         lacking = [role for role in TRIPLE if role not in known]
         raise _ambiguous(table, 0, f" As a header, it lacks a {lacking[0]} column." if len(lacking) == 1 else "")
-    return [f"{table.place(0)}: found no header, so {quoted(filter(None, cells))} is a fact."] if is_stranger else []
+    return False
 
 
-def _roles(cells: Sequence[str], names: Mapping[str, str]) -> Roles | None:
-    """The columns of these cells as a header, if they make one."""
-    folded, words = [_fold(cell) for cell in cells], [_plain(cell) for cell in cells]
-    if any(_fold(name) not in folded for name in names.values()):
-        return None
-    roles = {role: folded.index(_fold(name)) for role, name in names.items()}
-    words = ["" if index in roles.values() else word for index, word in enumerate(words)]
-    for standard in STANDARD_HEADERS:  # a whole one wins, so that "source" beside "subject" is just another column
-        if set(standard) <= set(words):
-            roles = {role: words.index(word) for role, word in zip(TRIPLE, standard, strict=True)} | roles
-    for role, pattern in COLUMN_WORDS.items():
-        matches = {word for word in words if pattern.fullmatch(word)}
-        if role in matches or len(matches) == 1:
-            roles.setdefault(role, words.index(role if role in matches else matches.pop()))
-    return roles if set(TRIPLE) <= set(roles) else None
+def check_column_names(table: Table, roles: Roles) -> None:
+    """pandas takes the first fact of a file that has no header for the names of the columns."""
+    index = roles["relation"]
+    if table.header and index < len(table.header) and among(table.columns[index], [table.header[index]]).any():
+        raise InputError(
+            f"{table.origin}: the names of its columns, {quoted(table.header)}, look like a fact. "
+            "If they are one, read the file with header=None. If not, rename the columns."
+        )
+
+
+def _titles_numbers(table: Table, others: Table) -> bool:
+    """Whether the first row has a word above a column of numbers."""
+    return len(others) > 1 and any(
+        table.filled[index, 0]
+        and np.isnan(numbers_in(table.columns[index][:1])[0])
+        and not np.isnan(numbers_in(others.columns[index][:SEARCHED_ROWS])).any()
+        for index in others.used
+    )
+
+
+def _is_odd(triple: list[str], others: Table, roles: Roles) -> bool:
+    """Whether few other rows are as unlike the rest as this one, whose relation occurs nowhere else."""
+    heads, _, tails = columns = [others.columns[roles[role]] for role in TRIPLE]
+    # A column's title may well be an entity, as in (aspirin, is a, drug), but hardly in that column.
+    entities = (triple[:1], triple[2:]) if len(others) >= ENOUGH_ROWS else (triple[::2], triple[::2])
+    if len(others) < len(TRIPLE) or among(heads, entities[0]).any() or among(tails, entities[1]).any():
+        return False
+    return bool(np.logical_and.reduce([_occurs_once(column) for column in columns]).sum() <= RARE * len(others))
+
+
+def _occurs_once(column: pa.ChunkedArray) -> np.ndarray:
+    ids = as_numpy(pc.dictionary_encode(column.combine_chunks()).indices)
+    return np.bincount(ids)[ids] == 1
 
 
 def _is_header_row(table: Table, row: int, roles: Roles, is_named: bool) -> bool:
     """A row of column words can be a fact, such as (head, type, object): the other rows tell."""
-    cells = table.cells(row)
-    is_certain = is_named or tuple(_plain(cells[roles[role]]) for role in TRIPLE) in STANDARD_HEADERS
+    words = set(map(plain, table.cells(row)))
+    is_certain = is_named or any(set(standard) <= words for standard in STANDARD_HEADERS)
     whole = np.logical_and.reduce([table.filled[roles[role], :row] for role in TRIPLE])
-    if any(_recurs(table, above, roles, "relation") for above in range(row) if whole[above]):  # facts, not titles
+    above = (place for place in range(row) if whole[place] and not table.cells(place)[0].startswith("# "))
+    if any(_recurs(table, place, roles, "relation") for place in above):  # facts, not titles
         if is_certain:
             raise _misplaced(table, row)
         return False
@@ -162,15 +162,6 @@ def _recurs(table: Table, row: int, roles: Roles, role: str) -> bool:
     return bool((uses & ~(same["head"] & same["relation"] & same["tail"])).any())
 
 
-def _count_strangers(table: Table, roles: Roles) -> int:
-    """Rows whose head, relation and tail each occur only once in their column."""
-    is_stranger = np.ones(len(table), dtype=bool)
-    for role in TRIPLE:
-        ids = as_numpy(pc.dictionary_encode(table.columns[roles[role]].combine_chunks()).indices)
-        is_stranger &= np.bincount(ids)[ids] == 1
-    return int(is_stranger.sum())
-
-
 def _ambiguous(table: Table, row: int, hint: str = "") -> InputError:
     cells = quoted(filter(None, table.cells(row)))
     return table.error(row, f"cannot tell whether {cells} is a header or a fact.{hint} {NAME_THE_COLUMNS}")
@@ -179,12 +170,3 @@ def _ambiguous(table: Table, row: int, hint: str = "") -> InputError:
 def _misplaced(table: Table, row: int) -> InputError:
     cells = quoted(filter(None, table.cells(row)))
     return table.error(row, f"{cells} looks like a header, but facts come before it. Put a header above all facts.")
-
-
-def _fold(cell: str) -> str:
-    return " ".join(cell.casefold().split())
-
-
-def _plain(cell: str) -> str:
-    """Without case or punctuation: "# Head_ID" is "head id"."""
-    return re.sub(r"[\W_]+", " ", cell.casefold()).strip()

@@ -2,71 +2,132 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from kgbench.data.dataset import SPLITS, Dataset
+from kgbench.data.dataset import SPLITS, Dataset, no_triples
 from kgbench.data.formats import FORMATS, frame_table, reader_for
-from kgbench.data.header import Columns
-from kgbench.data.indexing import Facts, index_facts
+from kgbench.data.indexing import Facts, index_facts, with_bare_literals
+from kgbench.data.marks import SPLIT_WORDS
+from kgbench.data.options import ReadOptions
 from kgbench.data.reading import read_facts, table_facts
-from kgbench.data.splitting import as_dataset, hold_out, merge_duplicates
+from kgbench.data.settling import settle
+from kgbench.data.splitting import Rows, as_dataset
 from kgbench.data.table import POOL, quoted
 from kgbench.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FILE_STEMS = {"train": "train|training", "valid": "valid|validation|val|dev", "test": "test|testing"}
+FALSE_FILE = "[ ._-](negatives?|negs?|false)"  # as in test_negatives.txt
+RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+SYMMETRIC_PROPERTY = "http://www.w3.org/2002/07/owl#SymmetricProperty"
 
 
-def load_own(source: Path | DataFrame, columns: Columns | None, shares: Mapping[str, float], seed: int) -> Dataset:
-    if not isinstance(source, Path):
-        name, origins, parts = "frame", {"train": "the DataFrame"}, {"train": table_facts(frame_table(source), columns)}
-    else:
-        files = _split_files(source) if source.is_dir() else {"train": source}
+class SplitFile(NamedTuple):
+    path: Path
+    split: str
+    is_false: bool = False  # all its rows are
+
+
+def load_own(
+    source: Path | DataFrame,
+    options: ReadOptions,
+    shares: Mapping[str, float],
+    seed: int,
+    is_symmetric: Callable[[str], bool] = lambda relation: False,
+) -> Dataset:
+    if isinstance(source, Path):
+        origin = str(source)
         name = source.resolve().name if source.is_dir() else source.name.partition(".")[0] or source.name
-        origins = {split: str(file) for split, file in files.items()}
-        # The small files of a folder are too short to judge a first row by, and share the form of train.
-        parts = {split: read_facts(file, columns, trust_first_row=split != "train") for split, file in files.items()}
-    _check_confidences_agree(parts, origins)
-    notices = [notice for facts in parts.values() for notice in facts.notices]
-    names = {label: readable for facts in parts.values() for label, readable in facts.names.items()}
-    entities, relations, splits = index_facts(parts)
+        parts = _read_files(_split_files(source) if source.is_dir() else [SplitFile(source, "train")], options)
+    else:
+        name, origin = "frame", "the DataFrame"
+        parts = {origin: table_facts(frame_table(source), options)}
+    supplied = _as_supplied(name, with_bare_literals(_with_confidences_agreed(parts)), is_symmetric)
     del parts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
-
-    for split in splits:
-        before, splits[split] = len(splits[split]), merge_duplicates(splits[split])
-        if repeats := before - len(splits[split]):
-            averaged = "" if splits[split].confidence is None else ", averaging their confidences"
-            notices.append(f"{origins[split]}: merged {repeats:,} duplicate row{'s' * (repeats > 1)}{averaged}.")
-    if missing := {split: share for split, share in shares.items() if split not in splits}:
-        if isinstance(source, Path) and source.is_dir() and (held := [split for split in missing if missing[split]]):
-            notices.append(f"{source} has no {' or '.join(held)} file, so those rows are held out from train.")
-        splits |= hold_out(splits["train"], missing, seed)
-    return replace(as_dataset(name, entities, relations, splits), names=names, notices=tuple(notices))
+    lacking = [split for split in shares if shares[split] and split not in supplied.reserved]
+    if lacking and (supplied.reserved or (isinstance(source, Path) and source.is_dir())):
+        kind = "file" if isinstance(source, Path) and source.is_dir() else "rows"
+        notice = f"{origin} has no {' or '.join(lacking)} {kind}, so some are held out from train."
+        supplied = replace(supplied, notices=(*supplied.notices, notice))
+    return settle(supplied, origin, shares, seed)
 
 
-def _split_files(folder: Path) -> dict[str, Path]:
+def _read_files(files: list[SplitFile], options: ReadOptions) -> dict[str, Facts]:
+    """By path. The first file is train. No row of another is trained on, whatever its own column says."""
+    parts: dict[str, Facts] = {}
+    for path, split, is_false in files:
+        facts = read_facts(path, options, next(iter(parts.values()), None))
+        if place := SPLITS.index(split):
+            own = np.zeros(len(facts.heads), np.int8) if facts.split is None else facts.split
+            facts = replace(facts, split=np.maximum(own, place))
+        parts[str(path)] = replace(facts, false=np.ones(len(facts.heads), bool)) if is_false else facts
+    return parts
+
+
+def _as_supplied(name: str, parts: Mapping[str, Facts], is_symmetric: Callable[[str], bool]) -> Dataset:
+    """Every row as ids, where the user put it."""
+    entities, relations, indexed = index_facts(parts)
+    rows = _joined(list(indexed.values()))
+
+    def marks(key: str, kind: type) -> np.ndarray:
+        columns = ((getattr(facts, key), len(facts.heads)) for facts in parts.values())
+        return np.concatenate([np.zeros(size, kind) if column is None else column for column, size in columns])
+
+    places, is_false, is_undirected = marks("split", np.int8), marks("false", bool), marks("undirected", bool)
+    declared = _declared_symmetric(rows.triples, entities, relations)
+    is_undirected |= np.array([is_symmetric(label) or label in declared for label in relations])[rows.triples[:, 1]]
+    masks = {split: (places == place) & ~is_false for place, split in enumerate(SPLITS)}
+    splits = {split: rows if mask.all() else rows[mask] for split, mask in masks.items()}
+    false = {split: rows.triples[(places == place) & is_false] for place, split in enumerate(SPLITS) if is_false.any()}
+    return replace(
+        as_dataset(name, entities, relations, splits),
+        names={label: readable for facts in parts.values() for label, readable in facts.names.items()},
+        notices=tuple(notice for facts in parts.values() for notice in facts.notices),
+        false=false,
+        undirected=rows.triples[is_undirected] if is_undirected.any() else no_triples(),
+        reserved=tuple(split for split in SPLITS[1:] if len(splits[split])),
+    )
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    confidences = [rows.confidence for rows in parts if rows.confidence is not None]
+    return Rows(np.concatenate([rows.triples for rows in parts]), np.concatenate(confidences) if confidences else None)
+
+
+def _declared_symmetric(triples: np.ndarray, entities: list[str], relations: list[str]) -> set[str]:
+    """The relations that the facts themselves call an owl:SymmetricProperty."""
+    if RDF_TYPE not in relations or SYMMETRIC_PROPERTY not in entities:
+        return set()
+    declares = (triples[:, 1:] == [relations.index(RDF_TYPE), entities.index(SYMMETRIC_PROPERTY)]).all(axis=1)
+    return {entities[number] for number in triples[declares, 0]}
+
+
+def _split_files(folder: Path) -> list[SplitFile]:
     try:
         readable = [path for path in sorted(folder.iterdir()) if reader_for(path) and not path.is_dir()]
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check its permissions.") from error
-    files = {}
-    for split in SPLITS:
-        found = [path for path in readable if re.fullmatch(rf"({FILE_STEMS[split]})(\.\w+)?(\.gz)?", path.name.lower())]
+    files = []
+    for is_false, split in itertools.product((False, True), SPLITS):
+        pattern = rf"({'|'.join(SPLIT_WORDS[split])}){FALSE_FILE if is_false else ''}(?!{FALSE_FILE})(\.\w+)?(\.gz)?"
+        found = [path for path in readable if re.fullmatch(pattern, path.name.lower())]
         if len(found) > 1:
             raise InputError(f"{folder} has several {split} files: {quoted(path.name for path in found)}. Keep one.")
-        if found:
-            files[split] = found[0]
-    if "train" not in files:
+        files += [SplitFile(path, split, is_false) for path in found]
+    if not files or files[0][1:] != ("train", False):
         raise InputError(
             f"{folder} has no train file. A folder needs files called train, valid and test, each as {FORMATS}. "
             "To have one file split for you, give data.path that file."
@@ -74,7 +135,14 @@ def _split_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _check_confidences_agree(parts: Mapping[str, Facts], origins: Mapping[str, str]) -> None:
-    by_kind = {facts.confidence is not None: origins[split] for split, facts in parts.items()}
-    if len(by_kind) > 1:
-        raise InputError(f"{by_kind[True]} has confidences and {by_kind[False]} has none. Give them in all or none.")
+def _with_confidences_agreed(parts: Mapping[str, Facts]) -> dict[str, Facts]:
+    """All files get confidences, or none. A column of 0 and 1 that only some have was a truth value."""
+    graded = [key for key, facts in parts.items() if facts.confidence is not None and (facts.confidence % 1).any()]
+    lacking = [key for key, facts in parts.items() if facts.confidence is None]
+    if not graded:
+        return {key: replace(facts, confidence=None) if lacking else facts for key, facts in parts.items()}
+    for key in lacking:
+        if (false := parts[key].false) is None or not false.all():
+            raise InputError(f"{graded[0]} has confidences and {key} has none. Give them in all or none.")
+    zeros = {key: replace(parts[key], confidence=np.zeros(len(parts[key].heads), np.float32)) for key in lacking}
+    return {**parts, **zeros}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from kgbench.data.catalogue import locate, pinned_files
 from kgbench.data.dataset import SPLITS, Dataset
-from kgbench.data.indexing import index_facts
+from kgbench.data.indexing import Facts, index_facts
+from kgbench.data.options import ReadOptions
 from kgbench.data.reading import read_facts
 from kgbench.data.splitting import as_dataset, merge_duplicates
 
@@ -25,8 +26,10 @@ def _load_splits(name: str) -> Dataset:
     folder, notices = locate(name)
     files = [pinned.file for pinned in pinned_files()[name]]
     uncertain = "train.tsv" in files
-    columns = (1, 2, 3, 4) if uncertain else (1, 2, 3)
-    parts = {split: read_facts(folder / file, columns) for split, file in zip(SPLITS, files, strict=False)}
+    options = ReadOptions((1, 2, 3, 4) if uncertain else (1, 2, 3), na_values=[], comments=False)
+    parts: dict[str, Facts] = {}
+    for split, file in zip(SPLITS, files, strict=False):
+        parts[split] = read_facts(folder / file, options, parts.get("train"))
     entities, relations, splits = index_facts(parts)
     if not uncertain:  # published figures for the uncertain sets count their repeated rows; the others have none
         splits = {split: merge_duplicates(rows) for split, rows in splits.items()}

@@ -1,58 +1,78 @@
 """From a table to checked facts: every row becomes one, is reported as skipped, or stops the reading."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgbench.data.cells import MIDNIGHT, unguarded
+from kgbench.data.columns import TRIPLE, Choice, Roles, choose_reading, parse_columns
 from kgbench.data.formats import read_table
-from kgbench.data.header import TRIPLE, Columns, Header, Roles, check_headerless, copies_of, find_header, parse_columns
-from kgbench.data.indexing import Facts
-from kgbench.data.table import Table, as_numpy, quoted
+from kgbench.data.header import Header, check_column_names, copies_of, find_header, is_unknown_header
+from kgbench.data.indexing import Facts, relabelled
+from kgbench.data.marks import Marks
+from kgbench.data.nonfacts import with_nulls_emptied, without_comments
+from kgbench.data.options import ReadOptions
+from kgbench.data.table import Table, as_numpy, as_text, counted, matching, quoted
+from kgbench.data.values import is_binary, is_number, numbers_in
 from kgbench.errors import InputError
 
-NUMBER = r"^[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?[ \x{a0}\x{202f}]?%?$"
 # A quote left open takes in the lines below it, up to the next quote: a line break, and a fact's separators.
 SWALLOWED_ROWS = r"(?s)\n.*[\t;,|][^\n]*[\t;,|]|[\t;,|][^\n]*[\t;,|].*\n"
+ONLY_RELATION = "linked_to"  # of a Gephi table whose edges have no label
+_OWN_COLUMNS = {*TRIPLE, "score", "known"}  # of every table that `predict` writes
 
 
-def read_facts(path: Path, columns: Columns | None = None, *, trust_first_row: bool = False) -> Facts:
-    return table_facts(read_table(path), columns, trust_first_row=trust_first_row)
+def read_facts(path: Path, options: ReadOptions, training: Facts | None = None) -> Facts:
+    return table_facts(read_table(path, encoding=options.encoding), options, training)
 
 
-def table_facts(
-    table: Table, columns: Columns | None = None, *, trust_first_row: bool = False, with_confidence: bool = True
-) -> Facts:
-    """`trust_first_row` takes a first row that is no known header for a fact, however unlike the others it is."""
-    names, positions = parse_columns(columns)
-    _require_rows(table)
-    header = find_header(table, names)
-    if header is None and table.header and not positions:
-        raise InputError(
-            f"{table.origin}: cannot tell which of the columns {quoted(table.header)} are head, relation and tail. "
-            "Call them so, or name them in that order with data.columns=[NAME,NAME,NAME]."
-        )
-    body, notices = _below_header(table, header)
+def table_facts(table: Table, options: ReadOptions, training: Facts | None = None) -> Facts:
+    """`training` has the facts of the train file, where this is another file of its folder."""
+    choice, is_rdf = parse_columns(options.columns), table.literals is not None
+    if is_rdf:  # whose parser has settled all this
+        options = replace(options, comments=False, na_values=[])
+    body, header, notices = _below_header(table, choice)
+    body, skipped = without_comments(body, options.comments)
     _require_rows(body)
-    roles = positions or (header.roles if header else _positional_roles(body))
-    if not with_confidence:
-        roles = {role: roles[role] for role in TRIPLE}
-    if header is None and not (positions or trust_first_row):
-        _check_cells(body.keep(np.arange(len(body)) == 0), {role: roles[role] for role in TRIPLE})
-        first_row_is_odd = "confidence" in roles and not _is_number(body.columns[roles["confidence"]][:1])[0]
-        notices += check_headerless(body, roles, first_row_is_odd)
-    if table.widths is not None and body.widths is not None:
-        header_width = None if header is None or header.row is None else table.widths[header.row]
-        _check_text_lines(body, roles, header_width or _usual_width(body.widths))
-    _check_cells(body, roles)
+    titles = header.cells if header else table.header
+    roles = _roles(body, header, choice)
+    if titles is None:
+        starts_whole = _filled(body, {role: roles[role] for role in TRIPLE})[:, 0].all()
+        if starts_whole and is_unknown_header(body, roles, bool(choice.positions), training):
+            titles = body.cells(0)
+            notices.append(f"{body.place(0)}: skipped {quoted(filter(None, titles))} as the header.")
+            body = body.keep(~copies_of([titles[roles[role]] for role in TRIPLE], body, roles))
+            _require_rows(body)
+    _check_text_lines(table, body, header, roles)
+    body = with_nulls_emptied(body, roles, options.na_values, options.skip_incomplete)
+    is_whole = np.logical_and.reduce(_filled(body, roles))
+    if options.skip_incomplete and not is_whole.all():
+        notices.append(f"{table.origin}: skipped {counted(len(body) - is_whole.sum(), 'row')} with an empty cell.")
+        _require_rows(body := body.keep(is_whole))
+    _check_cells(body, roles, " To leave out all such rows, add data.skip_incomplete=true.")
 
-    titles = header.cells if header else table.header or [""] * len(body.columns)
-    if ignored := [i for i in np.flatnonzero(body.filled.any(axis=1)) if i not in roles.values()]:
-        notices.append(f"{table.origin}: ignored {quoted(titles[i] or f'column {i + 1}' for i in ignored)}.")
-    heads, relations, tails = (body.columns[roles[role]] for role in TRIPLE)
-    confidence = _confidence(body, roles["confidence"]) if "confidence" in roles else None
-    return Facts(heads, relations, tails, confidence, (*table.notices, *notices), table.names)
+    marks = Marks(body, titles, roles, choice)
+    notices += [*skipped, *marks.notices]
+    if ignored := [index for index in body.used if index not in marks.used]:
+        notices.append(f"{table.origin}: ignored {quoted(map(marks.title, ignored))}.")
+    heads, relations, tails = (_dates_unified(column) for column in _labels(body, header, roles))
+    about = (*table.notices, *notices), table.names, table.literals
+    return Facts(heads, relations, tails, marks.confidence, marks.false, marks.split, marks.undirected, *about)
+
+
+def table_triples(table: Table, options: ReadOptions) -> tuple[Table, list[pa.ChunkedArray]]:
+    """The rows below the header, and their heads, relations and tails as typed, for a caller who knows the labels."""
+    choice = parse_columns(options.columns)
+    body, header, _ = _below_header(table, choice)
+    roles = {role: index for role, index in _roles(body, header, choice).items() if role in TRIPLE}
+    is_prose = as_numpy(pc.starts_with(body.columns[body.used[0]], "#")) & ~_filled(body, roles).all(axis=0)
+    _require_rows(body := body.keep(~is_prose))
+    _check_text_lines(table, body, header, roles)
+    _check_cells(body, roles)
+    return body, _labels(body, header, roles)
 
 
 def _require_rows(table: Table) -> None:
@@ -60,10 +80,19 @@ def _require_rows(table: Table) -> None:
         raise InputError(f"{table.origin} is empty: it holds no facts. Give one head, relation and tail on each row.")
 
 
-def _below_header(table: Table, header: Header | None) -> tuple[Table, list[str]]:
-    """The rows that should be facts, and notices about the others."""
+def _below_header(table: Table, choice: Choice) -> tuple[Table, Header | None, list[str]]:
+    """The rows that should be facts, the header, and notices about the other rows."""
+    _require_rows(table)
+    header = find_header(table, choice.names)
     if table.header:
-        return table, []
+        if header is None and not choice.positions:
+            raise InputError(
+                f"{table.origin}: cannot tell which of the columns {quoted(table.header)} are head, relation and "
+                "tail. Call them so, or name them in that order with data.columns=[NAME,NAME,NAME]."
+            )
+        if header is None:
+            check_column_names(table, choice.positions)
+        return table, header, []
     # Without a header to end them, only rows of a single cell can be titles.
     titles = int(np.argmax(table.filled.sum(axis=0) > 1)) if header is None else header.row or 0
     is_fact = np.arange(len(table)) >= titles
@@ -72,30 +101,52 @@ def _below_header(table: Table, header: Header | None) -> tuple[Table, list[str]
         more = f" and {titles - 1} more {table.unit}s" if titles > 1 else ""
         notices.append(f"{table.place(0)}: skipped {quoted(filter(None, table.cells(0)))}{more} as a title.")
     if header is not None:
-        is_header = copies_of([header.cells[header.roles[role]] for role in TRIPLE], table, header.roles)
+        is_header = copies_of([header.cells[header.readings[0][role]] for role in TRIPLE], table, header.readings[0])
         is_fact &= ~is_header
         if repeats := is_header.sum() - 1:
             notices.append(f"{table.origin}: skipped {repeats:,} repeats of the header.")
-    return table.keep(is_fact), notices
+    _require_rows(body := table.keep(is_fact))
+    return body, header, notices
+
+
+def _roles(body: Table, header: Header | None, choice: Choice) -> Roles:
+    if choice.positions:
+        return choice.positions
+    roles = choose_reading(header.readings, header.cells, body, choice) if header else _positional_roles(body)
+    return {role: index for role, index in roles.items() if role not in choice.lacking}
+
+
+def _labels(body: Table, header: Header | None, roles: Roles) -> list[pa.ChunkedArray]:
+    only = None if "relation" in roles else pa.chunked_array([pa.repeat(as_text([ONLY_RELATION])[0], len(body))])
+    columns = [body.columns[roles[role]] if role in roles else only for role in TRIPLE]
+    is_own_csv = body.widths is not None and header is not None and set(header.cells) >= _OWN_COLUMNS
+    return [relabelled(column, unguarded) for column in columns] if is_own_csv else columns
+
+
+def _dates_unified(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    has_midnight = as_numpy(pc.ends_with(column, " 00:00:00")).any()
+    return pc.replace_substring_regex(column, MIDNIGHT, r"\1") if has_midnight else column
 
 
 def _positional_roles(body: Table) -> Roles:
-    """The first three columns in use, and a fourth if it is mostly numbers."""
-    used = np.flatnonzero(body.filled.any(axis=1)).tolist()
+    """The first three columns in use, and a fourth if it is mostly numbers other than -1."""
+    used = body.used
     roles = {role: used[0] + offset for offset, role in enumerate(TRIPLE)}
     fourth = used[0] + 3
     if fourth not in used:
-        if fourth - 1 in used and _matches(body.columns[fourth - 1], r"^(0?[.,][0-9]+|1[.,]0+)$").all():
+        if fourth - 1 in used and matching(body.columns[fourth - 1], r"^(0?[.,][0-9]+|1[.,]0+)$").all():
             raise body.error(
                 0,
                 "a column seems to be missing: the tails all look like confidences. "
                 "Give head, relation and tail on each row, or confirm the columns with data.columns=[1,2,3].",
             )
         return roles
-    if 2 * _is_number(body.columns[fourth]).sum() >= body.filled[fourth].sum():
-        roles["confidence"] = fourth
-        if fourth + 1 in used and _matches(body.columns[fourth], "^[01]$").all():
-            for row in np.flatnonzero(_matches(body.columns[fourth + 1], "^[0-9]+$"))[:1]:
+    column = body.columns[fourth]
+    if 2 * is_number(column).sum() >= body.filled[fourth].sum():
+        if not (matching(column, "^[-−–]1").any() and is_binary(numbers_in(column))):
+            roles["confidence"] = fourth
+        if fourth + 1 in used and matching(column, "^[01]$").all():
+            for row in np.flatnonzero(matching(body.columns[fourth + 1], "^[0-9]+$"))[:1]:
                 raise body.error(
                     row,
                     f"{quoted(body.cells(row)[fourth : fourth + 2])} may be one confidence with a decimal comma. "
@@ -107,7 +158,7 @@ def _positional_roles(body: Table) -> Roles:
 
 
 def _counts_up(column: pa.ChunkedArray) -> bool:
-    is_whole = len(column) > 2 and _matches(column, "^[0-9]{1,9}$").all()
+    is_whole = len(column) > 2 and matching(column, "^[0-9]{1,9}$").all()
     return bool(is_whole and (np.diff(as_numpy(column.cast(pa.int64()))) == 1).all())
 
 
@@ -115,8 +166,11 @@ def _usual_width(widths: np.ndarray) -> int:
     return len(TRIPLE) + int(np.bincount(widths, minlength=len(TRIPLE) + 1)[len(TRIPLE) :].argmax())
 
 
-def _check_text_lines(body: Table, roles: Roles, width: int) -> None:
+def _check_text_lines(table: Table, body: Table, header: Header | None, roles: Roles) -> None:
     """Catch the two slips of quoting that shift or swallow cells without leaving any empty."""
+    if table.widths is None or body.widths is None:
+        return
+    width = _usual_width(body.widths) if header is None or header.row is None else table.widths[header.row]
     for row in np.flatnonzero(body.filled[width:].any(axis=0))[:1]:
         raise body.error(
             row,
@@ -125,43 +179,28 @@ def _check_text_lines(body: Table, roles: Roles, width: int) -> None:
         )
     may_span_lines = np.diff(body.numbers, append=np.iinfo(np.int64).max) > 1
     suspects = body.keep(may_span_lines)
-    for column in (suspects.columns[roles[role]] for role in TRIPLE if roles[role] < len(body.columns)):
-        for row in np.flatnonzero(_matches(column, SWALLOWED_ROWS))[:1]:
+    for index in (roles[role] for role in TRIPLE if roles.get(role, len(body.columns)) < len(body.columns)):
+        for row in np.flatnonzero(matching(suspects.columns[index], SWALLOWED_ROWS))[:1]:
             raise suspects.error(row, 'a quote opens here and closes on a later line. Write a quote in a label as "".')
 
 
-def _check_cells(body: Table, roles: Roles) -> None:
+def _filled(body: Table, roles: Roles) -> np.ndarray:
+    """(roles, rows) bool"""
     absent = np.zeros(len(body), dtype=bool)
-    filled = np.array([body.filled[index] if index < len(body.columns) else absent for index in roles.values()])
+    return np.array([body.filled[index] if index < len(body.columns) else absent for index in roles.values()])
+
+
+def _check_cells(body: Table, roles: Roles, remedy: str = "") -> None:
+    roles = {role: index for role, index in roles.items() if role != "truth" or index >= len(body.columns)}
+    filled = _filled(body, roles)
     if not len(bad := np.flatnonzero(~filled.all(axis=0))):
         return
     role = list(roles)[filled[:, bad[0]].argmin()]
     cells = quoted(filter(None, body.cells(bad[0])))
     width = len(body.columns) if body.widths is None else body.widths[bad[0]]
-    others = f" {len(bad) - 1:,} more {body.unit}s are incomplete." if len(bad) > 1 else ""
+    others = f" {len(bad) - 1:,} more {body.unit}s are incomplete.{remedy}" if len(bad) > 1 else ""
     if roles[role] < width:
         raise body.error(bad[0], f"the {role} is empty, beside {cells}. Fill it in, or delete the row.{others}")
     hint = " Separate cells by tabs, commas or semicolons." if width == 1 and body.widths is not None else ""
     cause = f"the row is too short: {cells} has no {role} in column {roles[role] + 1}."
     raise body.error(bad[0], f"{cause} Complete or delete it.{hint}{others}")
-
-
-def _confidence(body: Table, index: int) -> np.ndarray:
-    column = body.columns[index]
-    bad, cause = ~_is_number(column), "is not a number from 0 to 1. Correct it"
-    if not bad.any():
-        digits = pc.replace_substring(pc.utf8_rtrim(column, "% \xa0\u202f"), ",", ".")
-        values = as_numpy(digits.cast(pa.float64())) / np.where(as_numpy(pc.ends_with(column, "%")), 100, 1)
-        bad, cause = (values < 0) | (values > 1), "is outside 0 to 1. Rescale the column"
-    for row in np.flatnonzero(bad)[:1]:
-        cell = quoted([body.cells(row)[index]])
-        raise body.error(row, f"the confidence {cell} {cause}, or ignore it with positions: data.columns=[1,2,3].")
-    return np.abs(values).astype(np.float32)  # abs, because -0 has other bytes than 0
-
-
-def _is_number(column: pa.ChunkedArray) -> np.ndarray:
-    return _matches(column, NUMBER)
-
-
-def _matches(column: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return as_numpy(pc.match_substring_regex(column, pattern))

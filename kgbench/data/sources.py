@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from kgbench.data.catalogue import catalogue_names
 from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
+from kgbench.data.options import Columns, ReadOptions, is_list_of_text
 from kgbench.errors import InputError, unknown
 from kgbench.files import user_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from kgbench.data.header import Columns
 
 DEFAULT_SHARE = 0.1
 
@@ -29,6 +29,11 @@ def load_dataset(
     frame: DataFrame | None = None,
     test_graph: str | os.PathLike[str] | DataFrame | None = None,
     columns: Columns | None = None,
+    encoding: str | None = None,
+    na_values: Sequence[str] | None = None,
+    comments: bool | None = None,
+    skip_incomplete: bool = False,
+    symmetric: str | Sequence[str] | None = None,
     names: str | os.PathLike[str] | None = None,
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
@@ -52,6 +57,8 @@ def load_dataset(
     for key, flag in {"confidence": confidence, "inductive": inductive}.items():
         if not isinstance(flag, bool):
             raise InputError(f"data.{key} must be true or false, not {flag!r}.")
+    options = ReadOptions(columns, encoding, na_values, comments, skip_incomplete)
+    undirected = _relations("symmetric", symmetric)
     if name == "family" and (path is not None or frame is not None):
         name = "file"
     if name not in (choices := ["family", "file", *catalogue_names()]):
@@ -60,7 +67,13 @@ def load_dataset(
     if name != "family":
         _refuse("the built-in graph, family", name, size=size != DEFAULT_SIZE, noise=noise != DEFAULT_NOISE)
     if name != "file":
-        _refuse("your own facts", name, path=path is not None or frame is not None, columns=columns is not None)
+        _refuse("your own facts", name, path=path is not None or frame is not None, symmetric=bool(undirected))
+        if test_graph is None:
+            given = {key: value != getattr(ReadOptions, key) for key, value in asdict(options).items()}
+            _refuse("your own facts", name, **given | ({} if names is None else {"encoding": False}))
+
+    def is_symmetric(relation: str) -> bool:
+        return relation in undirected or "all" in undirected
 
     if name == "family":
         dataset = family(
@@ -72,7 +85,9 @@ def load_dataset(
         if (path is None) == (frame is None):
             raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
         own_shares = shares if test_graph is None else shares | {"test": 0}  # the second graph gives the test
-        dataset = load_own(_path("path", path) if frame is None else frame, columns, own_shares, seed)
+        dataset = load_own(_path("path", path) if frame is None else frame, options, own_shares, seed, is_symmetric)
+        for relation in sorted(undirected - {"all", *dataset.relations}):
+            raise unknown("relation in data.symmetric", relation, dataset.relations)
     else:
         from kgbench.data.public import load_public
 
@@ -80,20 +95,28 @@ def load_dataset(
         dataset = load_public(name)
 
     if test_graph is not None:
-        from kgbench.data.own import load_own
-
         source = test_graph if hasattr(test_graph, "columns") else _path("test_graph", test_graph)
-        second = load_own(source, columns, {"valid": 0, "test": test}, seed).with_relations_of(dataset)  # type: ignore[arg-type]
+        second = load_second_graph(source, dataset, options, test, seed)  # type: ignore[arg-type]
         dataset = replace(dataset, inductive=second, notices=dataset.notices + second.notices)
     if names is not None:
         from kgbench.data.names import with_names
 
-        dataset = with_names(dataset, _path("names", names))
+        dataset = with_names(dataset, _path("names", names), encoding)
     if confidence and dataset.confidence is None:
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
         raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Give data.test_graph.")
     return dataset if min_confidence is None else dataset.thresholded(_number("min_confidence", min_confidence, 0, 1))
+
+
+def load_second_graph(
+    source: Path | DataFrame, first: Dataset, options: ReadOptions, test: float, seed: int
+) -> Dataset:
+    """A graph of other entities, whose relations keep the ids and the directions that they have in `first`."""
+    from kgbench.data.own import load_own
+
+    symmetric = {label for label, is_symmetric in zip(first.relations, first.symmetric, strict=True) if is_symmetric}
+    return load_own(source, options, {"test": test}, seed, symmetric.__contains__).with_relations_of(first)
 
 
 def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) -> Dataset:
@@ -122,6 +145,13 @@ def _number(key: str, value: Any, low: float, high: float, *, whole: bool = Fals
         kind = "a whole number" if whole else "a number"
         raise InputError(f"data.{key} must be {kind} from {low:,} to {high:,}, not {value!r}.")
     return value
+
+
+def _relations(key: str, value: Any) -> set[str]:
+    labels = [value] if isinstance(value, str) else [] if value is None else value
+    if not is_list_of_text(labels):
+        raise InputError(f"data.{key} must be a relation, a list such as [knows,near], or all. It is {value!r}.")
+    return set(labels)
 
 
 def _path(key: str, value: Any) -> Path:

@@ -39,6 +39,8 @@ def triple_keys(triples: np.ndarray, num_entities: int, num_relations: int) -> n
 
 def merge_duplicates(rows: Rows) -> Rows:
     """Each fact once, with the mean of its confidences, in sorted order."""
+    if not len(rows):
+        return rows
     num_entities, num_relations = int(rows.triples[:, ::2].max()) + 1, int(rows.triples[:, 1].max()) + 1
     keys = triple_keys(rows.triples, num_entities, num_relations)
     confidence = None if rows.confidence is None else rows.confidence[np.argsort(keys)]
@@ -57,20 +59,34 @@ def merge_duplicates(rows: Rows) -> Rows:
     return Rows(triples, confidence)
 
 
-def hold_out(rows: Rows, shares: Mapping[str, float], seed: int) -> dict[str, Rows]:
-    """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train."""
-    order = np.random.default_rng(seed).permutation(np.arange(len(rows), dtype=np.int32))
-    spare = order[~_first_mentions(rows.triples, order)]
+def conflicting_facts(rows: Rows, num_entities: int, num_relations: int) -> int:
+    """How many facts these rows give with several confidences."""
+    if rows.confidence is None:
+        return 0
+    keys = triple_keys(rows.triples, num_entities, num_relations)
+    order = np.argsort(keys)
+    disagrees = (np.diff(keys[order]) == 0) & (np.diff(rows.confidence[order]) != 0)
+    return len(np.unique(keys[order[1:][disagrees]]))
+
+
+def hold_out(rows: Rows, shares: Mapping[str, float], seed: int, groups: np.ndarray | None = None) -> dict[str, Rows]:
+    """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train.
+
+    Rows with the same number in the (rows,) `groups` go into one split.
+    """
+    groups = np.arange(len(rows), dtype=np.int32) if groups is None else groups
+    sizes = np.bincount(groups).astype(np.int32)
+    order = np.random.default_rng(seed).permutation(np.arange(len(sizes), dtype=np.int32))
+    spare = order[~_first_mentions(rows.triples, groups, order)][::-1]
+    totals = np.append(0, np.cumsum(sizes[spare]))
     counts = {split: max(1, round(share * len(rows))) if share else 0 for split, share in shares.items()}
-    if sum(counts.values()) > len(spare):
-        raise _too_sparse(rows, len(spare), counts)
-    parts = {}
-    in_train = np.ones(len(rows), dtype=bool)
-    for split in sorted(counts):  # test comes first, so that another validation share leaves it unchanged
-        spare, held = np.split(spare, [len(spare) - counts[split]])
-        in_train[held] = False
-        parts[split] = rows[np.sort(held)]
-    return {"train": rows[in_train], **parts}
+    places, start = np.zeros(len(sizes), np.int8), 0
+    for place, split in enumerate(sorted(counts), 1):  # test is first, so another validation share leaves it unchanged
+        if (stop := int(np.searchsorted(totals, totals[start] + counts[split]))) > len(spare):
+            raise _too_sparse(rows, totals[-1], counts, sizes.max())
+        places[spare[start:stop]], start = place, stop
+    places = places[groups]
+    return {split: rows[places == place] for place, split in enumerate(["train", *sorted(counts)])}
 
 
 def as_dataset(name: str, entities: list[str], relations: list[str], splits: Mapping[str, Rows]) -> Dataset:
@@ -79,11 +95,12 @@ def as_dataset(name: str, entities: list[str], relations: list[str], splits: Map
     return Dataset(name, entities, relations, train, valid, test, confidence or None)
 
 
-def _first_mentions(triples: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """For each row of `order`, whether it is the first in that order to name one of its entities, or its relation."""
-    count = len(triples)
+def _first_mentions(triples: np.ndarray, groups: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """For each group of `order`, whether it is the first in that order to name one of its entities or relations."""
+    count = len(order)
     places = np.empty_like(order)
     places[order] = np.arange(count, dtype=order.dtype)
+    places = places[groups]
     is_first = np.zeros(count + 1, dtype=bool)  # the extra place takes the ids that no row names
     for columns in (triples[:, ::2], triples[:, 1:2]):
         first = np.full(columns.max() + 1, count, dtype=order.dtype)
@@ -97,17 +114,18 @@ class TooSparseError(InputError):
     pass
 
 
-def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int]) -> InputError:
+def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int], largest_group: int) -> InputError:
     entities, relations = len(np.unique(rows.triples[:, ::2])), len(np.unique(rows.triples[:, 1]))
     remedy = "Add facts about the same entities, or give data.path a folder of your own train, valid and test files"
-    if (each := spare // len(counts)) > 0:
+    if (each := spare // len(counts) - (largest_group - 1)) > 0:
         digits = 1 - math.floor(math.log10(each / len(rows)))
         share = each * 10**digits // len(rows) / 10**digits  # two digits, rounded down so that it fits
         remedy += ", or hold out less: " + " ".join(f"data.{split}={share}" for split in counts)
     else:
         remedy += ", or train without any measurement: data.valid=0 data.test=0"
+    twins = ", and a fact stays with its mirror or inverse" if largest_group > 1 else ""
     return TooSparseError(
         f"The graph is too sparse to split. It has {len(rows):,} facts, {entities:,} entities and {relations:,} "
         f"relations; {sum(counts.values()):,} facts must be held out, but only {spare:,} can be, because every "
-        f"entity and relation has to stay in training. {remedy}."
+        f"entity and relation has to stay in training{twins}. {remedy}."
     )

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgbench.data.cells import PADDING
 from kgbench.errors import InputError
 
 TEXT = pa.large_string()
 POOL = pa.system_memory_pool()  # for whole columns: Arrow's own keeps what they free, and numpy cannot reuse that
-PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff\0\x1a"  # blanks, a stray BOM, old exports' end marks
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Table:
     widths: np.ndarray | None = None  # (rows,) cells on each line, where the format lets that vary
     notices: tuple[str, ...] = ()
     names: dict[str, str] = field(default_factory=dict)  # label -> readable name, where the format has them
+    literals: dict[str, str] | None = None  # RDF only: each literal as N-Triples writes it -> its bare text
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -51,6 +52,11 @@ class Table:
         widths = None if self.widths is None else self.widths[rows]
         return replace(self, columns=columns, numbers=self.numbers[rows], widths=widths)
 
+    @property
+    def used(self) -> list[int]:
+        """The columns that hold any text."""
+        return np.flatnonzero(self.filled.any(axis=1)).tolist()
+
     def without_blank_rows(self) -> Table:
         return self.keep(np.logical_or.reduce(self.filled, axis=0))
 
@@ -71,6 +77,32 @@ def as_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim(column, PADDING, memory_pool=POOL)
+
+
+def with_plain_breaks(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """So that a label of several lines is the same from every system and format."""
+    return pc.replace_substring(column, "\r\n", "\n")
+
+
+def matching(column: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """(rows,) bool"""
+    return as_numpy(pc.match_substring_regex(column, pattern))
+
+
+def among(column: pa.ChunkedArray, texts: Iterable[str] | pa.ChunkedArray) -> np.ndarray:
+    """(rows,) bool"""
+    return as_numpy(pc.is_in(column, texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else as_text(texts)))
+
+
+def as_text(texts: Iterable[str]) -> pa.Array:
+    """`pa.array` imports pandas, which takes longer than reading most graphs."""
+    cells = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+    return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def columns_of(rows: Iterable[Sequence[str]]) -> list[pa.ChunkedArray]:

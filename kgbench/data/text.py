@@ -1,19 +1,24 @@
 """From a file to UTF-8 bytes, within the size limit."""
 
 import gzip
+import re
+from itertools import islice
 from pathlib import Path
 
 import chardet
-import pyarrow as pa
 
 from kgbench.errors import InputError
 
 MAX_BYTES = 4 * 2**30  # of one file, unpacked
 MAX_ROWS = 100_000_000
 BLOCK_BYTES = 2**24
-# What spreadsheets save. Given every code page to choose from, the detector mistakes one Latin page for another.
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-ENCODINGS = (*UNICODE, "cp1252", "cp1251", "gb18030", "cp932")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+DETECTED = (*UNICODE, "cp1252", "cp1251", "gb18030", "cp932")
+# These are too like one another to be taken unasked. The detector gets them so that it can say when one fits better.
+OTHERS = (*(f"cp{page}" for page in (1250, 1253, 1254, 1255, 1256, 1257, 850, 874, 949)), "big5", "koi8-r", "mac-roman")
+_CLEARLY_LIKELIER = 1.25
+_NON_ASCII = re.compile(rb"[\x80-\xff][\x40-\xff]{0,200}")
+_SAMPLED_WORDS = 5000
 
 
 def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
@@ -24,16 +29,57 @@ def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
         )
 
 
-def read_utf8(path: Path) -> tuple[bytes, tuple[str, ...]]:
-    """The text of the file, which may be gzipped, and a notice if its encoding is not one of Unicode's."""
+def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, tuple[str, ...]]:
+    """The text of the file, which may be gzipped, and a notice if its code page was detected.
+
+    `encoding` gives way to a file that is plainly Unicode, since one setting serves all the files of a run.
+    """
     data = _gunzip(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    end = b"" if data[-1:].isascii() else b"\n\n"  # or a final accent would pass for UTF-8 that was cut short
-    encoding = chardet.detect(data + end, max_bytes=len(data) + 2, include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
+    sample, notices = _telling_part(data), tuple[str, ...]()
+    guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=DETECTED + OTHERS)
+    if sample and guesses[0]["encoding"] in UNICODE:
+        encoding = guesses[0]["encoding"]
+    elif sample and encoding is None:
+        encoding = _code_page(path, sample, {str(each["encoding"]): each["confidence"] for each in guesses})
+        notices = (
+            f"{path}: read as {encoding.replace('cp125', 'Windows-125')}. If letters look wrong, set data.encoding.",
+        )
+    try:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode(), notices
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start].decode(error.encoding, "replace") + ".").splitlines())
+        raise InputError(
+            f"{path}, line {line}: the byte {error.object[error.start]:#04x} is not {encoding}. "
+            "Correct that line or, if the whole file is in another encoding, name it with data.encoding."
+        ) from None
+
+
+def _telling_part(data: bytes) -> bytes:
+    """The words that are not ASCII. Among thousands of plain ids, the detector would not notice them."""
+    if b"\0" in data[:4096]:  # UTF-16, UTF-32 or no text at all, none of which has such words
+        return data[:4096]
+    found = () if data.isascii() else islice(_NON_ASCII.finditer(data), _SAMPLED_WORDS)
+    words = (re.split(rb"[^A-Za-z]", data[max(0, word.start() - 20) : word.start()])[-1] + word[0] for word in found)
+    return b"".join(word + b"\n\n" for word in dict.fromkeys(words))
+
+
+def _code_page(path: Path, sample: bytes, confidences: dict[str, float]) -> str:
+    """The detector's choice among the code pages that are taken unasked, unless it is unsure of it."""
+    best = next(iter(confidences))
+    if best == "None":
         raise InputError(f"{path} is not text. Give it the extension of its real format, or save it as UTF-8 CSV.")
-    notice = f"{path}: read as {encoding}. If letters look wrong, save the file as UTF-8."
-    text = pa.transcoding_input_stream(pa.BufferReader(data), encoding, "utf-8").read()
-    return text, () if encoding.lower().startswith(UNICODE) else (notice,)
+    as_utf8 = sample.decode(errors="replace")
+    if sum(not letter.isascii() for letter in as_utf8) >= 2 * as_utf8.count("\ufffd"):
+        return "utf-8"  # but for a stray byte, whose line the decoder then names
+    chosen = next((name for name in confidences if name in DETECTED), "cp1252")
+    readings = {name: sample.decode(name, "replace").split() for name in (best, chosen)}
+    differing = [(word, other) for word, other in zip(readings[best], readings[chosen], strict=False) if word != other]
+    if differing and confidences[best] > _CLEARLY_LIKELIER * confidences.get(chosen, 0):
+        raise InputError(
+            f"{path} is not UTF-8, and its encoding is unclear: a word is {differing[0][0]!r} with "
+            f"data.encoding={best}, and {differing[0][1]!r} with data.encoding={chosen}. Add the one that is right."
+        )
+    return chosen
 
 
 def _gunzip(path: Path) -> bytes:

@@ -56,4 +56,5 @@ def evaluate_scorer(score: ScoreFunction, dataset: Dataset, test: bool, memory_m
     results: dict[str, Any] = {"data/name": dataset.name, "data/sha256": dataset.sha256}
     for split in ("valid", "test") if test else ("valid",):
         results |= protocol.report(protocol.rank(score_all, split), score_triples, split).results
+        results |= protocol.untested(split)
     return results

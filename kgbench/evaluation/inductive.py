@@ -10,8 +10,9 @@ import numpy as np
 
 from kgbench.bounds import Count
 from kgbench.data.dataset import Dataset
+from kgbench.errors import InputError
 from kgbench.evaluation.baselines import Connectivity
-from kgbench.evaluation.classification import Score, average_precision, roc_auc
+from kgbench.evaluation.classification import Score, average_precision, classification_results, roc_auc
 from kgbench.evaluation.keys import baseline_key
 from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured, Protocol
 from kgbench.evaluation.ranker import (
@@ -54,6 +55,13 @@ class Inductive(Protocol):
         if select != "mrr":
             self.reported = ("sampled/mrr", "sampled/hits@10", "auc_pr", "mrr", "hits@10")
 
+    def check(self, network: Any) -> None:
+        if self.dataset.inductive is not None and not getattr(network, "inductive", True):
+            raise InputError(
+                "model.protocol.name=inductive tests on the second graph, and this model has no vectors for its "
+                "entities. Use model.protocol.name=ranking, or an inductive model: model=nbfnet."
+            )
+
     @property
     def criteria(self) -> dict[str, Criterion]:
         return {MAIN: Criterion(f"{self.selection_prefix}/{self.select}")}
@@ -71,14 +79,15 @@ class Inductive(Protocol):
         world = self.world(split)
         network, baseline = checkpoint.network(world.graph), Connectivity(world.graph)
         predictor = network.predictor(0)
-        candidates = Candidates(world, split, np.arange(len(world.split(split))))
+        candidates, prefix = Candidates(world, split, self.timely_rows(split)), self.timely_prefix(split)
         own, outcomes = candidates.metrics(predictor.score, predictor.score_all if network.reciprocal else None)
-        headline, outcomes = prefixed(split, own), prefixed(f"{split}/sampled", outcomes)
+        headline, outcomes = prefixed(prefix, own), prefixed(f"{prefix}/sampled", outcomes)
         results: dict[str, Any] = {f"{split}/graph": world.name, **headline}
         results |= {
-            baseline_key(key): value for key, value in prefixed(split, candidates.metrics(baseline.score)[0]).items()
+            baseline_key(key): value for key, value in prefixed(prefix, candidates.metrics(baseline.score)[0]).items()
         }
         if not self._is_full(split):
+            results |= classification_results(predictor.score, self, split, with_corruptions=False)
             return Measured(results, headline, {}, outcomes)
         ranking = Ranking(world, self.limits)
         ranks = ranking.rank(predictor.score_all, split)
@@ -93,7 +102,7 @@ class Inductive(Protocol):
         return f"{split}/sampled/queries" in results and not lacks_full
 
     def remarks(self) -> list[str]:
-        remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
+        remarks = [self.IGNORES_CONFIDENCE] if self.dataset.is_uncertain else []
         if (second := self.dataset.inductive) is None:
             unusual = "There is no second graph (data.test_graph), so the test is on the training entities."
             return [*remarks, *[unusual] * (self.select != "mrr")]

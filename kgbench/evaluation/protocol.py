@@ -29,6 +29,7 @@ class Limits(NamedTuple):
     selection_rows: int = 2000
     max_scores: float = 1e10
     full: bool = False
+    max_rows: int | None = None  # of a split, where a time limit leaves too little for all; no key of the settings
 
 
 class Criterion(NamedTuple):
@@ -52,6 +53,21 @@ class Protocol:
     def __init__(self, dataset: Dataset, limits: Limits = Limits()) -> None:  # noqa: B008
         self.dataset, self.limits = dataset, limits
 
+    def check(self, network: Any) -> None:
+        """Refuse, before training, a class of network that this protocol cannot measure."""
+
+    def world(self, split: str) -> Dataset:
+        """The graph that a split is measured on."""
+        return self.dataset
+
+    def timely_rows(self, split: str) -> np.ndarray:
+        """The numbers of the rows that there is time to measure."""
+        size = len(self.world(split).split(split))
+        return seeded_subset(size, self.limits.max_rows or size)
+
+    def timely_prefix(self, split: str) -> str:
+        return split if len(self.timely_rows(split)) == len(self.world(split).split(split)) else f"{split}/subset"
+
     @property
     def criteria(self) -> dict[str, Criterion]:
         """By purpose, what chooses the weights to keep. MAIN is always one."""
@@ -72,9 +88,16 @@ class Protocol:
         """Whether stored results hold all that `measure` would give."""
         raise NotImplementedError
 
+    def untested(self, split: str) -> dict[str, Any]:
+        """The relations that the split's scores say nothing of: how many, and their names, one on each line."""
+        world = self.world(split)
+        names = world.untested_relations(split) if len(world.split(split)) else []
+        results: dict[str, Any] = {f"{split}/untested_relations": len(names)}
+        return results | ({f"{split}/untested_relation_names": "\n".join(names)} if names else {})
+
     def remarks(self) -> list[str]:
         """What the user should know about how this data will be used."""
-        remarks = [self.IGNORES_CONFIDENCE] * (self.dataset.confidence is not None)
+        remarks = [self.IGNORES_CONFIDENCE] if self.dataset.is_uncertain else []
         if self.dataset.inductive is not None:
             remarks.append(
                 "This model cannot score new entities: it is not tested on the second graph. model=nbfnet is."

@@ -9,7 +9,7 @@ import numpy as np
 
 from kgbench.evaluation.baselines import frequency_scorer
 from kgbench.evaluation.breakdown import breakdown
-from kgbench.evaluation.classification import Score, classification_metrics
+from kgbench.evaluation.classification import Score, classification_results
 from kgbench.evaluation.keys import baseline_key, value_of
 from kgbench.evaluation.protocol import MAIN, Criterion, Measured, Protocol, seeded_subset
 from kgbench.evaluation.ranker import (
@@ -68,7 +68,7 @@ class Ranking(Protocol):
 
     def rows(self, split: str) -> np.ndarray:
         limit = max(1, int(self.limits.max_scores) // (2 * self.dataset.num_entities))
-        return seeded_subset(len(self.dataset.split(split)), limit)
+        return seeded_subset(len(self.dataset.split(split)), min(limit, self.limits.max_rows or limit))
 
     def triples(self, split: str) -> np.ndarray:
         return self.dataset.split(split)[self.rows(split)]
@@ -95,8 +95,7 @@ class Ranking(Protocol):
         for group in groups:
             if group["by"] in ("category", "degree"):
                 results[f"{self.prefix(split)}/{group['by']}/{group['group']}/mrr"] = group["mrr"]
-        if split == "test":
-            results |= prefixed("test/classification", classification_metrics(score, self.dataset, self.known))
+        results |= classification_results(score, self, split, with_corruptions=split == "test")
         seen = self.dataset.seen_rows(split)[self.rows(split)]
         outcomes = by_fact(ranks.filtered) | prefixed("seen", by_fact(ranks.filtered[:, seen]))
         return Measured(results, headline, {"breakdown": groups}, prefixed(self.prefix(split), outcomes))

@@ -51,10 +51,11 @@ class RelationRanking(Ranking):
 
     def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
         network: Any = checkpoint.network(self.dataset.graph)
-        predictor, facts = network.predictor(2 * len(self.rows(split))), self.dataset.split(split)
+        predictor, facts = network.predictor(2 * len(self.rows(split))), self.timely_facts(split)
+        prefix = f"{self.timely_prefix(split)}/relation"
         measured = self.report(self.rank(predictor.score_all, split), predictor.score, split)
         own = summarise_relations(ranks := self.relation_ranks(predictor.score_all, facts))
-        if len(facts) and not network.encoder.by_edges:
+        if len(facts) and hasattr(network, "sampled_relation_scores") and not network.encoder.by_edges:
             rows = self.triples(split)
             memory_mb = _SAMPLED_ROWS * 4 * self.dataset.num_relations / 2**20
             sampled = summarise_relations(self.relation_ranks(network.sampled_relation_scores, rows, memory_mb))
@@ -62,11 +63,14 @@ class RelationRanking(Ranking):
         if split == "test" and len(facts) and len(self.dataset.valid):
             own |= self.binary(predictor.score)
         counted = prefixed(
-            f"{split}/relation", summarise_relations(self.relation_ranks(relation_counter(self.dataset.graph), facts))
+            prefix, summarise_relations(self.relation_ranks(relation_counter(self.dataset.graph), facts))
         )
-        results = prefixed(f"{split}/relation", own) | {baseline_key(key): value for key, value in counted.items()}
-        outcomes = {**measured.outcomes, **prefixed(f"{split}/relation", _renamed(by_fact(ranks.filtered, (1, 3))))}
+        results = prefixed(prefix, own) | {baseline_key(key): value for key, value in counted.items()}
+        outcomes = {**measured.outcomes, **prefixed(prefix, _renamed(by_fact(ranks.filtered, (1, 3))))}
         return measured._replace(results=measured.results | results, outcomes=outcomes)
+
+    def timely_facts(self, split: str) -> np.ndarray:
+        return self.dataset.split(split)[self.timely_rows(split)]
 
     def relation_ranks(self, score_all: ScoreAll, facts: np.ndarray, memory_mb: float | None = None) -> Ranks:
         return rank_triples(score_all, facts, self.known, (RELATION,), memory_mb or self.limits.memory_mb)
@@ -75,7 +79,7 @@ class RelationRanking(Ranking):
         """Over the test facts and each with one relation that no split has: true above 0, or above a validated cut."""
 
         def scored(split: str) -> tuple[np.ndarray, np.ndarray]:
-            facts, seed = self.dataset.split(split), derive_seed("binary", split)
+            facts, seed = self.timely_facts(split), derive_seed("binary", split)
             drawn = draw_uniform(self.known.answers(facts, RELATION), self.dataset.num_relations, 1, seed)[:, 0]
             scores = score(np.concatenate([facts, replace_slot(facts, RELATION, drawn)[drawn != NONE_LEFT]]))
             return scores, np.arange(len(scores)) < len(facts)

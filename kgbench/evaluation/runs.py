@@ -14,6 +14,7 @@ from kgbench.evaluation.protocol import Limits, Measured, Protocol
 from kgbench.evaluation.ranker import prefixed
 from kgbench.files import damage_explained, write_json
 from kgbench.folder import BEST, RunFolder
+from kgbench.plugin_scores import check_scores
 from kgbench.reporting.outputs import write_tables
 from kgbench.reporting.terminal import note
 
@@ -26,7 +27,7 @@ def measure_stages(checkpoints: Mapping[str, Path], protocol: Protocol, split: s
         results |= prefixed(f"stage/{name}", protocol.headline(Checkpoint(checkpoints[name], device), split))
     started = time.perf_counter()
     final = protocol.measure(Checkpoint(checkpoints[last], device), split)
-    results |= prefixed(f"stage/{last}", final.headline)
+    results |= prefixed(f"stage/{last}", final.headline) | protocol.untested(split)
     return final._replace(results=final.results | {f"time/{split}_s": time.perf_counter() - started} | results)
 
 
@@ -37,6 +38,7 @@ def measure_stored(folder: RunFolder, protocol: Protocol, split: str, device: to
     checkpoints = {name: folder.path / stored[f"stage/{name}/folder"] / BEST for name in earlier}
     # stages/ may have been deleted to save space; the model itself is at the top.
     checkpoints = {name: path for name, path in checkpoints.items() if path.exists()} | {last: folder.path / BEST}
+    check_scores(folder, Checkpoint(checkpoints[last]), protocol.dataset.graph)
     measured = measure_stages(checkpoints, protocol, split, device)
     return measured._replace(results=stored | measured.results)
 

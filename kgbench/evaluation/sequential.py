@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,16 +24,17 @@ if TYPE_CHECKING:
 
 @register("protocol", "sequential")
 class SequentialRanking(Ranking):
-    """The beam keeps `pairs` of (s, r), then `triples`. It runs at the test only."""
+    """The beam keeps `pairs` of (s, r), then `triples`. It runs at the test only. Other networks get plain ranking."""
 
     def __init__(self, dataset: Dataset, limits: Limits, *, pairs: Count, triples: Count) -> None:
         super().__init__(dataset, limits)
         self.widths = min(pairs, max(1, int(limits.max_scores) // dataset.num_entities)), triples
 
     def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
-        predictor: DskgPredictor = self.predictor(checkpoint, split)  # type: ignore[assignment]
-        if not predictor.network.sequential or not len(self.rows(split)):
-            return super().measure(checkpoint, split)
+        network = checkpoint.network(self.dataset.graph)
+        predictor: DskgPredictor = network.predictor(2 * len(self.rows(split)))  # type: ignore[assignment]
+        if not (network.sequential and len(self.rows(split))):
+            return self.report(self.rank(predictor.score_all, split), predictor.score, split)
         plain, enhanced = self._rank_both(predictor, split)
         results, headline, tables, outcomes = self.report(enhanced, predictor.score, split)
         relations = self.relation_ranks(predictor, split)
@@ -41,9 +43,12 @@ class SequentialRanking(Ranking):
             results |= prefixed(f"{self.prefix(split)}/{name}", summarise(ranks))
             outcomes = {**outcomes, **prefixed(f"{self.prefix(split)}/{name}", by_fact(ranks))}
         if split == "test":
-            beam = complete(predictor, *best_pairs(predictor, self.widths[0]), self.widths[1])
+            share = len(self.timely_rows(split)) / len(self.dataset.test)
+            pairs, triples = (math.ceil(share * width) for width in self.widths)
+            beam = complete(predictor, *best_pairs(predictor, pairs), triples)
             curve = precision_curve(beam.triples, self.dataset)
-            results |= prefixed("test/beam", {key: value for key, value in curve[-1].items() if value is not None})
+            counts = {key: value for key, value in curve[-1].items() if value is not None}
+            results |= prefixed(f"{self.timely_prefix(split)}/beam", counts)
             tables = {**tables, "precision": curve}
         return Measured(results, headline, tables, outcomes)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -70,12 +70,14 @@ class UncertainRanking(Ranking):
 
     def __init__(self, dataset: Dataset, limits: Limits, *, checkpoints: Literal["one", "two"]) -> None:
         super().__init__(dataset, limits)
-        if dataset.confidence is None:
+        self.confidence, self.checkpoints = dataset.required_confidence(), checkpoints
+
+    def check(self, network: Any) -> None:
+        if not getattr(network, "uncertain", True):
             raise InputError(
-                f"This model learns confidences, and {dataset.name} has none. Give a file with a fourth column from 0 "
-                "to 1, or data=nl27k, cn15k or ppi5k without data.min_confidence; or choose another model."
+                "model.protocol.name=uncertain measures confidences, and this model predicts none. "
+                "Use model.protocol.name=ranking, or model=calibrated."
             )
-        self.confidence, self.checkpoints = dataset.confidence, checkpoints
 
     @property
     def criteria(self) -> dict[str, Criterion]:
@@ -111,7 +113,9 @@ class UncertainRanking(Ranking):
             confident = ranks.raw[:, guesses.targets >= np.float32(threshold)]
             results |= prefixed(f"{prefix}/from_{threshold}/raw", summarise(confident))
         tested = splitting.Rows(self.triples(split), guesses.targets)
-        everything = splitting.Rows(self.known.triples, np.concatenate([self.confidence[name] for name in SPLITS]))
+        everything = splitting.Rows(
+            self.dataset.all_triples(), np.concatenate([self.confidence[name] for name in SPLITS])
+        )
         gains = ndcgs(predictor.score_all, tested, everything, self.dataset.num_entities, self.limits.memory_mb)
         if self.checkpoints == "two":
             results |= {f"checkpoint/{purpose}/epoch": epoch for purpose, epoch in checkpoint.epochs.items()}

@@ -43,8 +43,11 @@ def fill_distinct(drawn: np.ndarray, known: IdSets, num_entities: int, seed: int
 
 
 def unknown_among(known: IdSets, candidates: np.ndarray) -> np.ndarray:
-    """(rows, candidates) bool: False where one of the sorted, shared candidates is a known answer of the row."""
-    return _unknown_among(*known, candidates)
+    """(rows, candidates) bool: False where one of the shared candidates is a known answer of the row."""
+    if (candidates[1:] >= candidates[:-1]).all():
+        return _unknown_among(*known, candidates)
+    order = np.argsort(candidates)
+    return _unknown_among(*known, candidates[order]).take(np.argsort(order), axis=1)
 
 
 @kernel()

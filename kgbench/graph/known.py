@@ -65,7 +65,7 @@ class KnownTriples:
 
     def contains(self, triples: np.ndarray) -> np.ndarray:
         """(rows,) bool."""
-        keys, wanted = self._triple_keys, self._triple_key(triples)
+        keys, wanted = self._triple_keys, self.triple_key(triples)
         return np.searchsorted(keys, wanted, "right") > np.searchsorted(keys, wanted, "left")
 
     @cached_property
@@ -79,7 +79,7 @@ class KnownTriples:
 
     @cached_property
     def _triple_keys(self) -> np.ndarray:
-        return np.sort(self._triple_key(self.triples))
+        return np.sort(self.triple_key(self.triples))
 
     def query_key(self, triples: np.ndarray, slots: np.ndarray | int) -> np.ndarray:
         """(rows,) integers that are equal for equal queries of an entity."""
@@ -89,7 +89,7 @@ class KnownTriples:
     def _pair_key(self, triples: np.ndarray) -> np.ndarray:
         return triples[:, HEAD] * self.num_entities + triples[:, TAIL]
 
-    def _triple_key(self, triples: np.ndarray) -> np.ndarray:
+    def triple_key(self, triples: np.ndarray) -> np.ndarray:
         return self._pair_key(triples) * self.num_relations + triples[:, RELATION]
 
 

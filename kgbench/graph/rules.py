@@ -21,6 +21,10 @@ class Rules(NamedTuple):
     confidence: np.ndarray  # share of the premise's facts whose conclusion is a training fact
     reverse: bool  # the premise is (t, premise, h)
 
+    def where(self, holds: np.ndarray) -> "Rules":
+        columns = self.premise[holds], self.conclusion[holds], self.support[holds], self.confidence[holds]
+        return Rules(*columns, self.reverse)
+
 
 def mine_rules(graph: Graph, reverse: bool = True, min_confidence: float = MIN_CONFIDENCE) -> Rules:
     facts = graph.triples[graph.triples[:, HEAD] != graph.triples[:, TAIL]]  # a self-loop mirrors itself
@@ -32,17 +36,23 @@ def mine_rules(graph: Graph, reverse: bool = True, min_confidence: float = MIN_C
     premise, conclusion = np.divmod(keys, graph.num_relations)
     confidence = support / np.bincount(facts[:, RELATION])[premise]
     holds = (confidence >= min_confidence) & (support >= MIN_SUPPORT) & (reverse | (premise != conclusion))
-    return Rules(premise[holds], conclusion[holds], support[holds], confidence[holds], reverse)
+    return Rules(premise, conclusion, support, confidence, reverse).where(holds)
 
 
 def implied_triples(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
     """What the rules conclude from the training facts, (rows, 3), and the (rows,) confidence of the rule used."""
+    _, implied, used = conclusions(graph, rules)
+    return implied, rules.confidence[used].astype(np.float32)
+
+
+def conclusions(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each use of a rule: the row of its premise, the triple that it concludes, and the rule's number."""
     first_rule = np.searchsorted(rules.premise, np.arange(graph.num_relations + 1))
     relations = graph.triples[:, RELATION]
     rows, used = expand_spans(first_rule[relations], first_rule[relations + 1])
     implied = graph.triples[rows, :: -1 if rules.reverse else 1]
     implied[:, RELATION] = rules.conclusion[used]
-    return implied, rules.confidence[used].astype(np.float32)
+    return rows, implied, used
 
 
 def likely_true(graph: Graph, min_confidence: float) -> np.ndarray:

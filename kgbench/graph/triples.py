@@ -27,6 +27,13 @@ class Graph:
 
         return KnownTriples(self.triples, self.num_entities, self.num_relations)
 
+    @cached_property
+    def seen_entities(self) -> np.ndarray:
+        """(entities,) bool: those that some triple names."""
+        seen = np.zeros(self.num_entities, dtype=bool)
+        seen[self.triples[:, HEAD]] = seen[self.triples[:, TAIL]] = True
+        return seen
+
 
 def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:
     """A copy of (rows, 3) triples with one id per row written into the row's slot."""

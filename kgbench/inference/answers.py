@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks, non_finite_scores
-from kgbench.graph.csr import expand_spans
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import RELATION, replace_slot
+from kgbench.graph.triples import replace_slot
+from kgbench.inference.eligibility import Eligibility
 from kgbench.nn.network import Predictor
 
 _BLOCK = 128
@@ -22,15 +22,14 @@ class Answers(NamedTuple):
     queries: np.ndarray  # (answers,) row of the query
 
 
-def open_scores(predictor: Predictor, queries: np.ndarray, slot: int, without: KnownTriples | None) -> np.ndarray:
-    """(queries, candidates) scores, with -inf for the answers that `without` knows."""
+def open_scores(
+    predictor: Predictor, queries: np.ndarray, slot: int, eligible: Eligibility, without: KnownTriples | None
+) -> np.ndarray:
+    """(queries, candidates) scores, with -inf for the answers that are not eligible or that `without` knows."""
     scores = predictor.score_all(queries, slot)
     if not torch.from_numpy(scores).sum(1).isfinite().all():
         raise non_finite_scores()
-    if without is not None:
-        known = without.answers(queries, slot)
-        rows, positions = expand_spans(known.starts, known.stops)
-        scores[rows, known.ids[positions]] = -np.inf
+    eligible.bar(scores, queries, slot, without)
     return scores
 
 
@@ -48,13 +47,17 @@ def top_answers(scores: np.ndarray, queries: np.ndarray, slot: int, top: int | N
 
 
 def answer(
-    predictor: Predictor, queries: np.ndarray, slot: int, top: int | None, known: KnownTriples, keep_known: bool
+    predictor: Predictor,
+    queries: np.ndarray,
+    slot: int,
+    top: int | None,
+    eligible: Eligibility,
+    without: KnownTriples | None,
 ) -> Answers:
     """The `top` answers to each of (rows, 3) queries, in bounded memory."""
     parts = [Answers(queries[:0], np.empty(0, np.float32), np.empty(0, np.int64))]
-    candidates = known.num_relations if slot == RELATION else known.num_entities
-    for rows in chunks(np.arange(len(queries)), candidates, DEFAULT_MEMORY_MB):
-        scores = open_scores(predictor, queries[rows], slot, None if keep_known else known)
+    for rows in chunks(np.arange(len(queries)), len(eligible.seen(slot)), DEFAULT_MEMORY_MB):
+        scores = open_scores(predictor, queries[rows], slot, eligible, without)
         part = top_answers(scores, queries[rows], slot, top)
         parts.append(part._replace(queries=rows[part.queries]))
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))

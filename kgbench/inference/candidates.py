@@ -9,8 +9,9 @@ from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.beam import Sequential, best_pairs, complete
 from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks
 from kgbench.graph.statistics import degrees, fan_outs
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, undirected
+from kgbench.graph.triples import HEAD, RELATION, TAIL, undirected
 from kgbench.inference.answers import open_scores, top_answers
+from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.roles import Roles
 from kgbench.nn.network import Network
 
@@ -34,7 +35,8 @@ def matches(triples: np.ndarray, pattern: Pattern) -> np.ndarray:
 class Proposer:
     """Asks each relation from the side with fewer answers, so that a fact belongs to exactly one query."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, eligible: Eligibility) -> None:
+        self.eligible, graph = eligible, eligible.graph
         self.graph, self.roles, self.degrees = graph, Roles(graph), degrees(graph)
         self.known = graph.known
         tails_per_head, heads_per_tail = fan_outs(graph)
@@ -51,7 +53,7 @@ class Proposer:
         for slot in (HEAD, TAIL):
             asked = queries[self.open_slots[queries[:, RELATION]] == slot]
             for rows in chunks(asked, self.graph.num_entities, DEFAULT_MEMORY_MB):
-                parts.append(self._describe(open_scores(predictor, rows, slot, self.known), rows, slot))
+                parts.append(self._describe(open_scores(predictor, rows, slot, self.eligible, self.known), rows, slot))
         parts = [part for part in parts if part is not None]
         if not parts:
             return Candidates(queries[:0], np.empty(0, np.float32), np.empty((0, 0)))
@@ -74,7 +76,7 @@ class Proposer:
         beam = complete(predictor, pairs, priors, width)
         facts = undirected(beam.triples, count)
         first = np.sort(np.unique(triple_keys(facts, self.graph.num_entities, count), return_index=True)[1])
-        new = first[~self.known.contains(facts[first])]
+        new = first[~self.known.contains(facts[first]) & self.eligible.allows(facts[first])]
         joint, prior, slots = (
             beam.scores[new],
             beam.priors[new],

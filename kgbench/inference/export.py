@@ -9,22 +9,24 @@ from pyarrow import csv
 
 from kgbench.errors import InputError
 from kgbench.files import atomic_write, write_json, write_text
+from kgbench.graph.triples import HEAD, RELATION
+from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels
 from kgbench.nn.encoder import Vectors
 from kgbench.reporting.terminal import printable
 
 
-def export_vectors(vectors: Vectors, labels: Labels, out: Path, overwrite: bool) -> None:
+def export_vectors(vectors: Vectors, labels: Labels, eligible: Eligibility, out: Path, overwrite: bool) -> None:
     if out.exists() and not (out.is_dir() and (overwrite or not any(out.iterdir()))):
         raise InputError(f"{out} already exists. Choose a new or empty folder, or add --overwrite.")
     projector = ""
-    for kind, vocabulary, tensor in zip(vectors._fields, (labels.entities, labels.relations), vectors, strict=True):
+    for kind, slot, tensor in zip(vectors._fields, (HEAD, RELATION), vectors, strict=True):
+        vocabulary = labels.of(slot)
         matrix, names = tensor.detach().cpu().numpy(), vocabulary.readable(vocabulary.labels)
         column = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
         with atomic_write(out / f"{kind}.parquet") as file:
-            pq.write_table(
-                pa.table({"label": vocabulary.labels, "name": names, "vector": column}), file, use_dictionary=False
-            )
+            columns = {"label": vocabulary.labels, "name": names, "vector": column, "trained": eligible.seen(slot)}
+            pq.write_table(pa.table(columns), file, use_dictionary=False)
         with atomic_write(out / f"{kind}.npy") as file:
             np.save(file, matrix)
         write_json(out / f"{kind}.json", vocabulary.labels)

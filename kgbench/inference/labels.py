@@ -1,6 +1,8 @@
 """From what users type to ids, and from ids to tables of labels."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -9,11 +11,13 @@ import numpy as np
 import pandas as pd
 from rapidfuzz import fuzz, process, utils
 
+from kgbench.data.cells import MIDNIGHT, PADDING, cell_text, unguarded
 from kgbench.data.dataset import Dataset
-from kgbench.errors import InputError, unknown
+from kgbench.errors import InputError, listed, unknown
 from kgbench.graph.triples import RELATION
 
 SLOT_NAMES = ("head", "relation", "tail")
+_LISTED = 8
 OPEN = -1  # in place of an id: the slot that a query asks for
 
 
@@ -25,13 +29,20 @@ def as_triples(triples: Iterable[Any]) -> list[tuple[Any, ...]]:
     return [tuple(triple) for triple in rows]
 
 
-def _spellings(text: Any) -> tuple[str, ...]:
-    bare = str(text).strip()
-    return str(text), bare, normalize("NFD", bare), normalize("NFC", bare)
+def _spellings(text: Any) -> Iterator[str]:
+    """From the most exact on: as typed, then as the readers would have spelled it."""
+    yield str(text)
+    bare = cell_text(text).strip(PADDING)
+    yield from (bare, normalize("NFD", bare), normalize("NFC", bare))
+    yield from (unguarded(bare), re.sub(MIDNIGHT, r"\1", bare), bare.replace("\r\n", "\n"))
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", text.casefold())
 
 
 class Vocabulary:
-    """Finds an id by its label, or else by a readable name that only one label has."""
+    """Finds an id by its label, or else by a readable name that no other label or name resembles."""
 
     def __init__(self, kind: str, labels: list[str], names: dict[str, str]) -> None:
         self.kind, self.labels, self.names = kind, labels, names
@@ -41,19 +52,32 @@ class Vocabulary:
         for spelling in _spellings(text):
             if spelling in self._by_label:
                 return self._by_label[spelling]
-        labels = self._by_name.get(spelling, [])
-        if len(labels) > 1:
-            raise InputError(f"Several {self.kind} labels are named {spelling!r}. Give one of {labels[:10]}.")
-        if not labels:
-            # difflib alone takes seconds over a large vocabulary.
-            texts = [*self.labels, *self._by_name]
-            close = process.extract(spelling, texts, scorer=fuzz.WRatio, processor=utils.default_process, limit=20)
-            close += process.extract(spelling, texts, scorer=fuzz.ratio, limit=20)
-            raise unknown(self.kind, spelling, {match for match, _, _ in close})
-        return self._by_label[labels[0]]
+        if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
+            raise self._unknown(str(text).strip())
+        if len(alike := self._alike[_folded(name)]) > 1:
+            raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
+        return self._by_label[alike[0]]
+
+    def doubt(self, text: Any) -> str | None:
+        """Says so if a label that was typed might have meant another. A label always finds its own id."""
+        label = self.labels[self.find(text)]
+        others = [other for other in self._alike[_folded(str(text).strip())] if other != label]
+        if not others:
+            return None
+        return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
 
     def __contains__(self, text: Any) -> bool:
-        return any(spelling in self._by_label or spelling in self._by_name for spelling in _spellings(text))
+        return any(spelling in self._by_label or spelling in self._named for spelling in _spellings(text))
+
+    def _described(self, labels: list[str]) -> str:
+        shown = [f"{label!r} ({self.names[label]})" if label in self.names else repr(label) for label in labels]
+        return " or ".join(shown) if len(shown) <= _LISTED else listed(shown, _LISTED)
+
+    def _unknown(self, text: str) -> InputError:
+        texts = [*self.labels, *sorted(self._named)]  # difflib alone takes seconds over a large vocabulary
+        close = process.extract(text, texts, scorer=fuzz.WRatio, processor=utils.default_process, limit=20)
+        close += process.extract(text, texts, scorer=fuzz.ratio, limit=20)
+        return unknown(self.kind, text, self.readable(self.labels), close={match for match, _, _ in close})
 
     def name_of(self, number: int) -> str:
         return self.names.get(self.labels[number], self.labels[number])
@@ -62,12 +86,17 @@ class Vocabulary:
         return [self.names.get(label, label) for label in labels]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        labels: dict[str, list[str]] = {}
-        for label, name in self.names.items():
-            if label in self._by_label:
-                labels.setdefault(name, []).append(label)
-        return labels
+    def _named(self) -> set[str]:
+        return {name for label, name in self.names.items() if label in self._by_label}
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        """By folded text, the labels that have it, or whose name does."""
+        alike = defaultdict(list)
+        for label in self.labels:
+            for text in {_folded(label), _folded(self.names.get(label, label))}:
+                alike[text].append(label)
+        return alike
 
 
 class Labels:

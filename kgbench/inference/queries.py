@@ -1,49 +1,69 @@
 """Reading tables of triples to score and queries to answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kgbench.data.formats import frame_table, read_table
-from kgbench.data.reading import table_facts
+from kgbench.data.options import ReadOptions
+from kgbench.data.reading import table_triples
 from kgbench.data.table import Table
 from kgbench.errors import InputError
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels
 
 PLACEHOLDER = "?"
+_EXPLAINED = 20  # rows whose fault is told in full; looking for near spellings takes a while
+
+
+class Queries(NamedTuple):
+    table: Table
+    rows: list[tuple[str, ...]]
+
+
+class Resolved(NamedTuple):
+    ids: np.ndarray  # (rows that can be answered, 3), with OPEN for a placeholder
+    numbers: np.ndarray  # (those rows,) counted from 1 among all
+    unanswered: dict[int, str]  # by number, why not
 
 
 def frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, ...]]:
     """The triples of a frame whose columns have any of the usual names, or are three and only numbered."""
     if set(SLOT_NAMES) <= set(frame.columns):  # as `predict` returns them, perhaps beside head_name
         frame = frame[list(SLOT_NAMES)]
-    return _rows(frame_table(frame)) if len(frame) else iter(())
+    return iter(_queries(frame_table(frame), ReadOptions()).rows if len(frame) else ())
 
 
-def _rows(table: Table) -> Iterator[tuple[str, ...]]:
-    facts = table_facts(table, trust_first_row=True, with_confidence=False)
-    return zip(facts.heads.to_pylist(), facts.relations.to_pylist(), facts.tails.to_pylist(), strict=True)
+def _queries(table: Table, options: ReadOptions) -> Queries:
+    body, columns = table_triples(table, options)
+    return Queries(body, list(zip(*(column.to_pylist() for column in columns), strict=True)))
 
 
-def read_queries(path: Path) -> list[tuple[str, ...]]:
+def read_queries(path: Path, options: ReadOptions) -> Queries:
+    table = read_table(path, encoding=options.encoding)
     try:
-        return list(_rows(read_table(path)))
+        return _queries(table, options)
     except InputError as error:
         raise InputError(f"{error} Each row needs three cells; write {PLACEHOLDER} in the one to predict.") from None
 
 
-def query_ids(queries: list[tuple[str, ...]], labels: Labels, path: Path) -> np.ndarray:
-    """(rows, 3) ids, with OPEN for a placeholder. A first row that is no header fails as an unknown label."""
-    rows = []
-    for number, cells in enumerate(queries, 1):
+def resolve(queries: Queries, labels: Labels, find: Callable[[int, str], int]) -> Resolved:
+    """A row that cannot be answered is reported, and does not stop the others. A header of unknown words is one."""
+    literals, answerable, unanswered = queries.table.literals or {}, {}, dict[int, str]()
+    for number, row in enumerate(queries.rows, 1):
+        cells = [literals[cell] if cell in literals and cell not in labels.entities else cell for cell in row]
         try:
             if cells.count(PLACEHOLDER) > 1:
                 raise InputError(f"Only one cell of a row can be {PLACEHOLDER}.")
-            rows.append(
-                [OPEN if cell == PLACEHOLDER else labels.of(slot).find(cell) for slot, cell in enumerate(cells)]
-            )
+            for slot, cell in enumerate(cells if len(unanswered) >= _EXPLAINED else ()):
+                if cell != PLACEHOLDER and cell not in labels.of(slot):
+                    raise InputError(f"Unknown {labels.of(slot).kind} {cell!r}.")
+            answerable[number] = [OPEN if cell == PLACEHOLDER else find(slot, cell) for slot, cell in enumerate(cells)]
         except InputError as error:
-            raise InputError(f"{path}, query {number} {cells}: {error}") from None
-    return np.array(rows, np.int64)
+            unanswered[number] = f"{queries.table.place(number - 1)}, query {number} {row}: {error}"
+    if not answerable:
+        others = f" Nor can the {len(unanswered) - 1:,} other rows be answered." if len(unanswered) > 1 else ""
+        raise InputError(unanswered[1] + others)
+    return Resolved(np.array(list(answerable.values()), np.int64), np.array(list(answerable)), unanswered)

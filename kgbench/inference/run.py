@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,19 +16,26 @@ import numpy as np
 import pandas as pd
 
 from kgbench.checkpoints import Checkpoint
-from kgbench.data.dataset import Dataset
+from kgbench.data.dataset import SPARE_NAMES, Dataset
+from kgbench.data.options import ReadOptions
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import CONFIDENCE
-from kgbench.files import user_path
+from kgbench.files import read_json, user_path
 from kgbench.folder import BEST, REFIT, RunFolder
-from kgbench.graph.triples import HEAD, RELATION, TAIL
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
+from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import explanations
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.nn.network import Network, Predictor
+from kgbench.plugin_scores import check_scores
+from kgbench.reporting.terminal import note
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
+
+PathLike = str | os.PathLike[str]
+_REPORTED = 20  # unanswered rows of a file
 
 
 class Run:
@@ -42,9 +50,12 @@ class Run:
         self._best = self._checkpoint = Checkpoint(folder.path / BEST)
         self._graph = self.dataset.graph
         self._evaluated = self.network = self._best.network(self._graph)
-        if self.results["refit"]:
-            self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.all_for_training().graph
+        check_scores(folder, self._best, self._graph)
+        self._refit: bool | str = "auto" if self.results.get("refit/spares_own_splits") else self.results["refit"]
+        if self._refit:
+            self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.for_refit(self._refit).graph
             self.network = self._checkpoint.network(self._graph)
+        self._eligible = self._learned = Eligibility(self.dataset, self._graph)
 
     @property
     def names_relations(self) -> bool:
@@ -54,18 +65,29 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
-    def on_graph(self, facts: str | os.PathLike[str] | pd.DataFrame) -> Run:
-        """This model over a graph of other entities and the same relations: a file, a folder or a DataFrame."""
-        from kgbench.data.own import load_own
+    def on_graph(self, facts: PathLike | pd.DataFrame, names: PathLike | None = None, **options: Any) -> Run:
+        """This model over a graph of other entities and the same relations: a file, a folder or a DataFrame.
+
+        Labels keep the names that the run has for them. `options` are the `data.` keys that say how to read a file.
+        """
+        from kgbench.data.names import with_names
+        from kgbench.data.sources import load_second_graph
 
         if not self.network.inductive:
             raise InputError(
                 f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
                 "cannot predict on another graph. Train it on that graph, or use an inductive one: model=nbfnet."
             )
-        source = facts if isinstance(facts, pd.DataFrame) else user_path(facts)
-        dataset = load_own(source, None, {"valid": 0, "test": 0}, 0).with_relations_of(self._trained_on)
-        return self._over(replace(dataset.all_for_training(), names=self._trained_on.relation_names | dataset.names))
+        source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
+        dataset = load_second_graph(source, self._trained_on, reading, 0, 0)
+        spare = read_json(file) if (file := self._folder.data / SPARE_NAMES).exists() else {}
+        dataset = replace(dataset, names=spare | self._trained_on.names | dataset.names)
+        if names is not None:
+            dataset = with_names(dataset, user_path(names), reading.encoding)
+        minimum = self._folder.read_config()["data"]["min_confidence"]
+        if minimum is not None and dataset.confidence is not None:
+            dataset = dataset.thresholded(minimum)
+        return self._over(dataset, dataset.graph)
 
     @cached_property
     def tested(self) -> Run:
@@ -73,15 +95,29 @@ class Run:
         second = self.dataset.inductive
         if second is None or not self.network.inductive:
             return self
-        return self._over(second)
+        return self._over(second, second.for_refit(self._refit).graph)
 
-    def _over(self, dataset: Dataset) -> Run:
+    def _over(self, dataset: Dataset, observed: Graph) -> Run:
         other = copy.copy(self)
         for name in [name for name in vars(other) if isinstance(getattr(Run, name, None), cached_property)]:
             delattr(other, name)
-        other.dataset, other._graph = dataset, (dataset.all_for_training() if self.results["refit"] else dataset).graph
-        other.network = self._checkpoint.network(other._graph)
+        other.dataset, other._graph, other._eligible = dataset, observed, Eligibility(dataset, observed, self._learned)
+        other.network = self._checkpoint.network(observed)
         return other
+
+    def _find(self, slot: int, text: Any) -> int:
+        """The id of a label or name that the model has seen a fact of."""
+        vocabulary = self.labels.of(slot)
+        if not self._eligible.seen(slot)[number := vocabulary.find(text)]:
+            raise InputError(
+                f"The model has seen no fact with the {vocabulary.kind} {str(text)!r}, so any answer would be a guess. "
+                "Add such facts to the training data or, if they are held out, train with refit=true."
+            )
+        return number
+
+    def _ids(self, triples: Iterable[Any]) -> np.ndarray:
+        rows = [[self._find(slot, text) for slot, text in enumerate(triple)] for triple in triples]
+        return np.array(rows, np.int64).reshape(-1, 3)
 
     def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
@@ -89,8 +125,8 @@ class Run:
             return self.on_graph(graph)
         if self.dataset.inductive is None:
             return self
-        stranger = next((text for text in entities if text is not None and text not in self.labels.entities), None)
-        return self.tested if stranger is not None and stranger in self.tested.labels.entities else self
+        strangers = (text for text in entities if text is not None and text not in self.labels.entities)
+        return self.tested if any(text in self.tested.labels.entities for text in strangers) else self
 
     def predict(
         self,
@@ -99,7 +135,7 @@ class Run:
         tail: str | None = None,
         top: int | None = 10,
         known: bool = False,
-        graph: str | os.PathLike[str] | pd.DataFrame | None = None,
+        graph: PathLike | pd.DataFrame | None = None,
         explain: bool = False,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
@@ -112,32 +148,46 @@ class Run:
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
             return run.predict(head, relation, tail, top, known, explain=explain)
-        ids = [
-            OPEN if text is None else self.labels.of(slot).find(text)
-            for slot, text in enumerate((head, relation, tail))
-        ]
+        ids = [OPEN if text is None else self._find(slot, text) for slot, text in enumerate((head, relation, tail))]
+        for slot, text in enumerate((head, relation, tail)):
+            if text is not None and (doubt := self.labels.of(slot).doubt(text)):
+                note(doubt)
         if ids.count(OPEN) > 1:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
 
     def predict_file(
-        self, path: str | os.PathLike[str], top: int | None = 10, known: bool = False, explain: bool = False
+        self, path: PathLike, top: int | None = 10, known: bool = False, explain: bool = False, **options: Any
     ) -> pd.DataFrame:
-        """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1."""
-        from kgbench.inference.queries import PLACEHOLDER, query_ids, read_queries
+        """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1.
+
+        A row that cannot be answered is reported, and `attrs["unanswered"]` says why. `options` are as for `on_graph`.
+        """
+        from kgbench.inference.queries import PLACEHOLDER, read_queries, resolve
 
         self._check(top, explain)
-        rows = read_queries(file := user_path(path))
-        run = self._holding(None, (cell for row in rows for cell in row[::2] if cell != PLACEHOLDER))
-        return run._answer(query_ids(rows, run.labels, file), top, known, explain)
+        queries = read_queries(user_path(path), ReadOptions.of(options))
+        run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
+        ids, numbers, unanswered = resolve(queries, run.labels, run._find)
+        table = run._answer(ids, top, known, explain)
+        table["query"] = numbers[table["query"] - 1]
+        if unanswered:
+            table.attrs = {"unanswered": unanswered}
+            for reason in islice(unanswered.values(), _REPORTED):
+                note(reason)
+            note(f"Not answered: {len(unanswered):,} of {len(queries.rows):,} rows.")
+        return table
 
     def _answer(self, queries: np.ndarray, top: int | None, known: bool, explain: bool) -> pd.DataFrame:
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
         whole = np.flatnonzero((queries != OPEN).all(1))
         parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
+        without = None if known else self.dataset.known
+        # The whole list is the one that evaluation ranks, from which its scores can be checked.
+        eligible = self._eligible.with_loops() if known and top is None else self._eligible
         for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
             rows = np.flatnonzero(queries[:, slot] == OPEN)
-            part = answer(predictor, np.maximum(queries[rows], 0), slot, top, self.dataset.known, known)
+            part = answer(predictor, np.maximum(queries[rows], 0), slot, top, eligible, without)
             parts.append(part._replace(queries=rows[part.queries]))
         triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(rows, kind="stable")
@@ -156,7 +206,7 @@ class Run:
             triples = frame_rows(triples)
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
-        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run.labels.ids(rows))
+        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run._ids(rows))
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -167,27 +217,34 @@ class Run:
 
         (row,) = as_triples([triple])
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
-        drawn = draw_for(run.labels.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
+        drawn = draw_for(run._ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
         return run._table(drawn, run._predictor.score(drawn))
 
-    def export(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
+    def export(self, out: PathLike, overwrite: bool = False) -> None:
         """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
         from kgbench.inference.export import export_vectors
 
-        export_vectors(self.network.vectors(), self.labels, user_path(out), overwrite)
+        export_vectors(self.network.vectors(), self.labels, self._eligible, user_path(out), overwrite)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best answer outside training to a few random held-out queries, from the model that did not see them."""
         if split == "test" and self.tested is not self:
             return self.tested.examples(split, count)
-        facts = self.dataset.split(split)
+        eligible = self._unrefitted
+        facts = self.dataset.split(split)[eligible.allows(self.dataset.split(split))]
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
-        training = self.dataset.graph.known
         network = self._evaluated if self.dataset is self._trained_on else self._best.network(self.dataset.graph)
         slot = RELATION if self.names_relations else TAIL
-        best = answer(network.predictor(len(queries)), queries, slot, 1, training, keep_known=False)
+        best = answer(network.predictor(len(queries)), queries, slot, 1, eligible, self.dataset.graph.known)
         table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
         return table.drop(columns=["confidence"] * (network.uncertain and self.results["refit"]))  # a refit saw them
+
+    @property
+    def _unrefitted(self) -> Eligibility:
+        """That of the evaluated model."""
+        return Eligibility(
+            self.dataset, self.dataset.graph, None if self.dataset is self._trained_on else self._learned
+        )
 
     @cached_property
     def labels(self) -> Labels:
@@ -207,21 +264,22 @@ class Run:
     def _suggester(self) -> Suggester:
         from kgbench.inference.suggestions import Suggester
 
-        other = None if self.network is self._evaluated else (self._graph, self.network)
-        return Suggester(self._trained_on, self._evaluated, other)
+        other = None if self.network is self._evaluated else (self._eligible, self.network)
+        return Suggester(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
 
     def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool) -> pd.DataFrame:
         from kgbench.inference.candidates import matches
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
-        found = self._suggester.suggest((head, relation, tail), trial, top, self.dataset.known.contains)
+        found = self._suggester.suggest((head, relation, tail), trial, top)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
             facts = np.unique(
                 self.dataset.known.triples[matches(self.dataset.known.triples, (head, relation, tail))], axis=0
             )
+            facts = facts[self.dataset.once_each(facts)]
             scores = self._predictor.score(facts)
             best = np.argsort(-scores, kind="stable")[:top]
             supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))

@@ -29,6 +29,7 @@ class CalibratedModule(Contrastive):
     """
 
     network: CalibratedNetwork
+    needs_confidence = True
 
     def __init__(self, network: CalibratedNetwork, stage: Stage, seed: int, *, set_aside: CountOrZero) -> None:
         super().__init__(network, stage, seed)

@@ -22,6 +22,7 @@ class Contrastive(LightningModule):
     """A network, its loss and its optimiser. Validation is a callback, so this never holds a held-out triple."""
 
     forks: ClassVar[bool] = True  # its batches can be made in forked workers, where no parallel kernel may run
+    needs_confidence: ClassVar[bool] = False  # of each training fact
 
     def __init__(self, network: Network, stage: Stage, seed: int) -> None:
         super().__init__()

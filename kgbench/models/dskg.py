@@ -12,7 +12,7 @@ from kgbench.models.contrastive import Contrastive
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.dskg import Dskg, Read
 from kgbench.nn.kernels.softmax import log_sum_exp
-from kgbench.nn.losses import columns_among, cross_entropy, less_log_q
+from kgbench.nn.losses import columns_among, cross_entropy, less_log_q, mask_copies
 from kgbench.registry import register
 
 
@@ -47,5 +47,6 @@ class DskgModule(Contrastive):
             columns = columns_among(others, len(vectors))
             valid, drawn = valid.index_select(0, read.first), columns[answers] >= 0
             valid[read.groups[drawn], columns[answers[drawn]]] = False
+            mask_copies(valid, others, columns)
         totals = log_sum_exp(read.queries, vectors.index_select(0, others), offsets, valid)
         return cross_entropy(own, totals.index_select(0, read.groups))

@@ -24,6 +24,7 @@ class PassleafModule(Contrastive):
     """
 
     network: ConfidenceNetwork
+    needs_confidence = True
 
     def __init__(self, network: ConfidenceNetwork, stage: Stage, seed: int, *, ranking: NonNegative) -> None:
         super().__init__(network, stage, seed)

@@ -102,7 +102,7 @@ class NegativeSampler(Callback):
 
 
 def shared_by_batch(ids: np.ndarray, slots: np.ndarray, spared: IdSets) -> Negatives:
-    """Wrap (n,) sorted ids for all rows, leaving out of a row's loss those in its `spared` set."""
+    """Wrap (n,) ids for all rows, in any order, leaving out of a row's loss those in its `spared` set."""
     return Negatives(torch.from_numpy(ids[None]), torch.from_numpy(slots), torch.from_numpy(unknown_among(spared, ids)))
 
 

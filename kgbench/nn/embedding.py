@@ -14,7 +14,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.kernels.softmax import log_sum_exp
-from kgbench.nn.losses import columns_among, cross_entropy, less_log_q
+from kgbench.nn.losses import columns_among, cross_entropy, less_log_q, mask_copies
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer, beside
 from kgbench.nn.table import Table
@@ -196,8 +196,10 @@ def _without_anchors(read: Read, valid: Tensor | None) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
     (drawn,), count = read.negatives, len(read.vectors.entities)
     valid = drawn.new_ones(len(read.anchors), len(drawn), dtype=torch.bool) if valid is None else valid.clone()
-    columns = columns_among(drawn, count)[read.anchors]
+    places = columns_among(drawn, count)
+    columns = places[read.anchors]
     rows, is_false = torch.nonzero(columns >= 0)[:, 0], read.anchors != read.answers
     is_false[rows] &= valid[rows, columns[rows]]
     valid[rows, columns[rows]] = False
+    mask_copies(valid, drawn, places)
     return valid, is_false

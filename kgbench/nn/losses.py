@@ -51,8 +51,15 @@ def less_log_q(own: Tensor, others: Tensor, negatives: Negatives) -> tuple[Tenso
 
 
 def columns_among(negatives: Tensor, count: int) -> Tensor:
-    """(count,): each id's place among the distinct, shared negatives (n,), or -1."""
+    """(count,): each id's place among the shared negatives (n,), or -1. Of an id that is there twice, any one."""
     return negatives.new_full((count,), -1).index_copy_(0, negatives, torch.arange(len(negatives)).to(negatives))
+
+
+def mask_copies(valid: Tensor, negatives: Tensor, columns: Tensor) -> None:
+    """A sampler may draw an id twice. Leave out of (rows, n) `valid` the copies of what it leaves out at `columns`."""
+    own = columns[negatives]
+    if len(copies := torch.nonzero(own != torch.arange(len(own), device=own.device))[:, 0]):
+        valid[:, copies] &= valid[:, own[copies]]
 
 
 def cross_entropy(own: Tensor, others: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kgbench.data.dataset import SPLITS
+from kgbench.errors import listed
 from kgbench.reporting.terminal import printable
 
 SPLIT_COUNTS = {
@@ -16,7 +17,9 @@ SPLIT_COUNTS = {
     "relations": "relations",
     "self_loops": "self-loops",
     "duplicate_rows": "repeated rows, not merged",
-    "conflicting_facts": "facts with several confidences",
+    "false_rows": "false rows, kept apart",
+    "unsure_rows": "rows below data.min_confidence, left out",
+    "conflicting_facts": "facts with several confidences or truth values",
     "in_train_rows": "rows that are also in train",
     "in_valid_rows": "rows that are also in valid",
     "unseen_rows": "rows with an entity that train lacks",
@@ -73,6 +76,14 @@ def _print_graph(report: dict[str, Any], console: Console) -> None:
         for rule in rules[:LISTED]
     ]
     _print_table(console, ["Relation", "Reversed by", "facts", "share"], rows, text_columns=2, total=len(rules))
+
+    for title, key in (
+        ("Undirected", "undirected_relations"),
+        ("Untested, with no test fact", "test/untested_relations"),
+    ):
+        if report[key]:
+            console.print()
+            console.print(_text(f"{title}: {listed(report[key], LISTED)}."))
 
     rows = [[", ".join(map(repr, group))] for group in report["lookalikes/examples"][:LISTED]]
     _print_table(console, ["Labels that differ only in case or spacing"], rows, total=report["lookalikes/groups"])

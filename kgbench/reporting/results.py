@@ -5,10 +5,12 @@ from typing import Any
 
 from rich.table import Column
 
+from kgbench.errors import listed
 from kgbench.evaluation.keys import baseline_key, prefix_in
 from kgbench.reporting.terminal import console, plain_table, printable
 
 Results = Mapping[str, Any]
+_LISTED = 8
 _RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
 _SAMPLED = {"mrr": "MRR", "hits@1": "Hits@1", "hits@5": "Hits@5", "hits@10": "Hits@10"}
 _RELATIONS = {"accuracy": "Accuracy", "hits@3": "Hits@3", "mrr": "MRR"}
@@ -17,26 +19,53 @@ _SURE = {"mse": "MSE", "mae": "MAE", "mixed_mse": "Mixed MSE", "wmrr": "WMRR", "
 
 def print_results(results: Results, split: str) -> None:
     title = "Test" if split == "test" else "Validation"
-    if not any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
+    if any(value for key, value in results.items() if key.startswith(f"{split}/") and key.endswith("/queries")):
+        for section in (_sampled, _relations, _entity_ranks, _classification, _beam, _confidences, _untested):
+            section(results, split, title)
+    else:
         console().print(f"\nThere are no {split} facts, so nothing was measured.")
-        return
-    for section in (_sampled, _relations, _entity_ranks, _beam, _confidences):
-        section(results, split, title)
+    if cut := describe_cut(results):
+        console().print(f"\n{cut}", style="yellow")
+
+
+def describe_cut(results: Results) -> str | None:
+    if not (cut := results.get("cut_short", "").split()):
+        return None
+    stages, kept = [name for name in cut if name != "refit"], results["stages"].split()[-1]
+    what = [f"stage {name} in epoch {results[f'stage/{name}/epochs']}" for name in stages]
+    model = f"the best checkpoint of stage {kept}" + (
+        ", which has not seen the held-out facts" if "refit" in cut else ""
+    )
+    return (
+        f"The time limit cut this run short ({', '.join(what + ['no refit'] * ('refit' in cut))}). It predicts with "
+        f"{model}. Repeat the command with a larger trainer.max_time to train on."
+    )
+
+
+def _holding(results: Results, split: str, name: str) -> str | None:
+    """The split's prefix, or that of its subset, under which the results have this metric."""
+    return next((prefix for prefix in (split, f"{split}/subset") if f"{prefix}/{name}" in results), None)
+
+
+def _subset_title(title: str, prefix: str) -> str:
+    return f"{title}, on a seeded subset" if prefix.endswith("/subset") else title
 
 
 def _sampled(results: Results, split: str, title: str) -> None:
-    if f"{(prefix := f'{split}/sampled')}/mrr" not in results:
+    if (keys := _holding(results, split, "sampled/mrr")) is None:
         return
-    title = f"{title} on {results[f'{split}/graph']}: {results[f'{prefix}/queries']:,} queries, among 50 candidates"
+    prefix, title = f"{keys}/sampled", _subset_title(f"{title} on {results[f'{split}/graph']}", keys)
+    title = f"{title}: {results[f'{prefix}/queries']:,} queries, among 50 candidates"
     rows = _model_rows(results, prefix) | _tie_rows(prefix) | {"connectivity baseline": baseline_key(prefix)}
     _print_table(results, title, _SAMPLED, rows, prefix)
-    own, baseline = results[f"{split}/auc_pr"], results[baseline_key(f"{split}/auc_pr")]
+    own, baseline = results[f"{keys}/auc_pr"], results[baseline_key(f"{keys}/auc_pr")]
     console().print(f"AUC-PR against one negative each: {own:.3f} (connectivity: {baseline:.3f}; guessing: 0.5)")
 
 
 def _relations(results: Results, split: str, title: str) -> None:
-    if f"{(prefix := f'{split}/relation')}/accuracy" not in results:
+    if (keys := _holding(results, split, "relation/accuracy")) is None:
         return
+    prefix, title = f"{keys}/relation", _subset_title(title, keys)
     rows = {
         results["model"]: prefix,
         "  unfiltered": f"{prefix}/raw",
@@ -52,7 +81,7 @@ def _entity_ranks(results: Results, split: str, title: str) -> None:
     """Each stage beside the frequency baseline, and again on rows of seen entities if there are others."""
     if (prefix := prefix_in(results, split)) is None:
         return
-    titles = {prefix: f"{title}{', on a seeded subset' * (prefix != split)}"}
+    titles = {prefix: _subset_title(title, prefix)}
     if 0 < results[f"{prefix}/seen/queries"] < results[f"{prefix}/queries"]:
         titles[f"{prefix}/seen"] = f"{title} rows whose entities occur in training"
     for keys, heading in titles.items():
@@ -62,15 +91,32 @@ def _entity_ranks(results: Results, split: str, title: str) -> None:
         rows["connectivity baseline"] = baseline_key(f"{keys}/connectivity")
         heading = f"{heading}: {results[f'{keys}/queries']:,} queries, filtered, among all entities"
         _print_table(results, heading, _RANKS, rows, keys)
-    if split == "test" and "test/classification/accuracy" in results:
-        console().print(f"Triple classification: {results['test/classification/accuracy']:.1%} right (guessing: 50%)")
     if (tied := results[f"{prefix}/tied"]) > 0.01:
         console().print(f"{tied:.0%} of the answers tie with another candidate; they get the middle rank.")
 
 
+def _classification(results: Results, split: str, title: str) -> None:
+    keys = _holding(results, split, "classification/auc_roc") or _holding(results, split, "classification/accuracy")
+    prefix, title, figures = f"{keys}/classification", "Triple classification", []
+    if f"{prefix}/accuracy" in results:
+        guessing = results.get(baseline_key(f"{prefix}/accuracy"), 0.5)
+        figures.append(f"{results[f'{prefix}/accuracy']:.1%} right (guessing: {guessing:.0%})")
+    if f"{prefix}/false_rows" in results:
+        title += f", against your {results[f'{prefix}/false_rows']:,} false rows"
+        figures.append(f"AUC {results[f'{prefix}/auc_roc']:.3f} (guessing: 0.5)")
+    if figures:
+        console().print(f"{title}: {', '.join(figures)}")
+
+
+def _untested(results: Results, split: str, title: str) -> None:
+    if names := results.get(f"{split}/untested_relation_names"):
+        relations = listed(names.split("\n"), _LISTED)
+        console().print(printable(f"Untested, since no {title.lower()} fact has them: {relations}."))
+
+
 def _beam(results: Results, split: str, title: str) -> None:
-    if f"{split}/beam/n" in results:
-        n, predicted, errors = (results[f"{split}/beam/{key}"] for key in ("n", "predicted", "errors"))
+    if keys := _holding(results, split, "beam/n"):
+        n, predicted, errors = (results[f"{keys}/beam/{key}"] for key in ("n", "predicted", "errors"))
         console().print(
             f"Beam search: of {n:,} triples, {predicted:,} are held-out facts and {errors:,} are in no split. "
             f"The curve is in plots/precision-{split}.png."

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.table import Column
 
-from kgbench.reporting.results import print_results
+from kgbench.reporting.results import describe_cut, print_results
 from kgbench.reporting.terminal import console, plain_table, printable
 
 if TYPE_CHECKING:
@@ -31,6 +31,16 @@ def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
         console().print(printable(f"For new facts: {command}"))
     else:  # nothing to calibrate a list of new facts on
         console().print(printable(f"To ask: {command} --head H --relation R"))
+
+
+def describe_doubts(run: Run, relation: str | None) -> Iterator[str]:
+    """What to know before trusting this run's answers."""
+    if cut := describe_cut(run.results):
+        yield cut
+    if relation is not None and relation in run.labels.relations and len(run.dataset.test):
+        number = run.labels.relations.find(relation)
+        if number not in run.dataset.test[:, 1] and run.dataset.inductive is None:
+            yield f"{relation!r} is untested: no test fact has it, so the run's scores say nothing of these answers."
 
 
 def describe_trial(trial: Mapping[Any, int]) -> str:

@@ -1,7 +1,6 @@
 """Writing a table to a file, with labels kept as text."""
 
 import json
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import IO
 
 import pandas as pd
 
+from kgbench.data.cells import NEEDS_GUARD, unguarded
 from kgbench.errors import InputError
 from kgbench.files import atomic_write
 
-_FORMULA = r"^(?![+-]?[0-9]+(?:\.[0-9]+)?$)(?=\s*[=+\-@])"  # how a formula starts, unless the cell is a plain number
-_XLSX_ROWS = 1_048_575
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
 def as_json(table: pd.DataFrame) -> str:
@@ -34,15 +33,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def read_groups(path: Path) -> pd.DataFrame:
     """A CSV file that `write_table` wrote, with the labels in its column `group`, if any, as they were."""
-    unguard = partial(re.compile(f"^'{_FORMULA[1:]}").sub, "")
-    return pd.read_csv(path, converters={"group": unguard})
+    return pd.read_csv(path, converters={"group": unguarded})
 
 
 def _write_delimited(separator: str, table: pd.DataFrame, file: IO[bytes]) -> None:
     # Quoting does not stop a spreadsheet from running a formula; a leading apostrophe does.
     labels = [name for name in table.columns if table[name].dtype == "str"]
-    texts = {name: table[name].astype(object).str.replace(_FORMULA, "'", regex=True) for name in labels}
-    table.assign(**texts).to_csv(file, sep=separator, index=False)
+    texts = {name: table[name].astype(object).str.replace(NEEDS_GUARD, "'", regex=True) for name in labels}
+    # The writer quotes a cell only for the characters of its own line end, and any reader splits at a bare \r.
+    has_returns = any(text.str.contains("\r", regex=False).any() for text in texts.values())
+    table.assign(**texts).to_csv(file, sep=separator, index=False, lineterminator="\r\n" if has_returns else "\n")
 
 
 def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
@@ -54,7 +54,15 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
         sheet = book.add_worksheet()
         for row, cells in enumerate([tuple(table.columns), *table.itertuples(index=False, name=None)]):
             for column, cell in enumerate(cells):
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
+                if not isinstance(cell, str):
+                    sheet.write(row, column, cell)
+                elif len(cell.encode("utf-16-le")) // 2 <= _XLSX_CELL:
+                    sheet.write_string(row, column, cell)
+                else:
+                    raise InputError(
+                        f"A sheet's cell holds {_XLSX_CELL:,} characters, and {cell[:40]!r}... has {len(cell):,}. "
+                        "Write .parquet, .json or .csv instead."
+                    )
 
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], object]] = {

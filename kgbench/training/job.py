@@ -3,24 +3,30 @@
 import dataclasses
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import yaml
 
 from kgbench import provenance
+from kgbench.checkpoints import Checkpoint
 from kgbench.config.settings import Settings
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.protocol import MAIN, Protocol
+from kgbench.evaluation.keys import headline
+from kgbench.evaluation.protocol import MAIN, Measured, Protocol
 from kgbench.evaluation.runs import measure_stages, measure_stored, store
 from kgbench.files import write_json, write_text
 from kgbench.folder import BEST, FORMAT, REFIT, RunFolder, share_file
+from kgbench.plugin_scores import record_scores
 from kgbench.reporting.outputs import write_history, write_tables
 from kgbench.reporting.terminal import note
 from kgbench.reporting.wandb_log import WandbLog
+from kgbench.training.budget import Budget
 from kgbench.training.device import choose_precision
 from kgbench.training.memory import check_memory
 from kgbench.training.ranks import Ranks
-from kgbench.training.stages import Stages, Trained, is_long_enough
+from kgbench.training.stages import Stages, Trained
 
 
 @dataclass
@@ -32,6 +38,7 @@ class Job:
     command: str
     source: str  # digest of the code
     started: float
+    has_outside_code: bool = False
 
     def __post_init__(self) -> None:
         self.device = self.ranks.device
@@ -45,55 +52,99 @@ class Job:
             check_memory(self.settings, self.dataset.graph, queries, self.device)
 
     def run(self) -> None:
-        is_new = not Dataset.is_saved(self.folder.data)
-        renamed = not is_new and self.dataset.names and self.dataset.names != Dataset.load(self.folder.data).names
-        if is_new or renamed:
-            self.dataset.save(self.folder.data)
         stored = self.folder.read_results() if self.folder.results.exists() else {}
+        saved = Dataset.load(self.folder.data) if Dataset.is_saved(self.folder.data) else None
+        renamed = saved is not None and bool(self.dataset.names) and self.dataset.names != saved.names
+        if saved is None or renamed or not np.array_equal(self.dataset.withheld, saved.withheld):
+            names = self.dataset.names or (saved.names if saved else {})
+            dataclasses.replace(self.dataset, names=names).save(self.folder.data)
         if stored and self._trained_long_enough(stored):
             for split in self.splits:
-                if renamed or not self.protocol.is_measured(stored, split):
-                    store(self.folder, split, measure_stored(self.folder, self.protocol, split, self.device))
+                is_measured = self.protocol.is_measured(stored, split) or (
+                    self._has_no_more_time and headline(stored, split)
+                )
+                if renamed or not is_measured:
+                    store(self.folder, split, measure_stored(self.folder, self._evaluation, split, self.device))
             return
         with WandbLog(self.settings, self.folder) as wandb:
-            training_starts = time.perf_counter()
-            stages, refits = self._train(wandb)
-            self.started += time.perf_counter() - training_starts  # the stages count with their own clocks
-            wandb.log_results(self._publish(stages, refits), self.splits[-1])
+            wandb.log_results(self._train(wandb), self.splits[-1])
+
+    @cached_property
+    def _budget(self) -> Budget | None:
+        if (limit := self.settings.trainer.max_time) is None:
+            return None
+        return Budget(limit, self.started, self.settings, self.protocol, self.splits, self.device)
 
     @property
-    def _time_limit(self) -> float | None:
-        """Seconds for each fit."""
-        total = self.settings.trainer.max_time
-        return total and total / (len(self.settings.stages) * (1 + self.settings.refit))
+    def _evaluation(self) -> Protocol:
+        return self._budget.protocol if self._budget else self.protocol
+
+    @cached_property
+    def _has_no_more_time(self) -> bool:
+        """Than the command that finished the run had."""
+        limit, earlier = self.settings.trainer.max_time, self.folder.read_config()["trainer"]["max_time"]
+        return limit is not None and earlier is not None and limit <= earlier
 
     def _trained_long_enough(self, stored: dict[str, Any]) -> bool:
         """Judged by the results alone, since stages/ may have been deleted."""
         asked = {name: stage.epochs for name, stage in self.settings.stages.items()}
-        done = {name: (stored[f"stage/{name}/epochs"], stored[f"stage/{name}/train_s"]) for name in asked}
-        unsettled = [name for name in asked if not stored[f"stage/{name}/converged"]]
-        if not all(is_long_enough(*done[name], asked[name], self._time_limit) for name in unsettled):
+        done = {name: stored[f"stage/{name}/epochs"] for name in asked}
+        lacks_epochs = any(done[name] < asked[name] and not stored[f"stage/{name}/converged"] for name in asked)
+        was_cut = stored.get("cut_short", lacks_epochs)
+        if (lacks_epochs or was_cut) and not (was_cut and self._has_no_more_time):
             return False
         note("This run is already trained.")
-        if any(done[name][0] > asked[name] for name in asked):
+        if any(done[name] > asked[name] for name in asked):
             note("It is kept at the epochs that it has. For fewer, choose a new run_dir.")
         if stored["source"] != self.source:
             note("Other code, or another kind of device, trained it. To train afresh, choose a new run_dir.")
         return True
 
-    def _train(self, wandb: WandbLog) -> tuple[list[Trained], list[Trained]]:
-        settings, dataset = self.settings, self.dataset
+    def _train(self, wandb: WandbLog) -> dict[str, Any]:
+        """Train, measure, and refit in what time is left."""
+        settings, dataset, budget = self.settings, self.dataset, self._budget
         selection = self.protocol if len(dataset.valid) else None
-        context = settings, dataset, self.folder, self.ranks, self.source
-        runner = Stages(*context, wandb.log_epoch, selection, self._time_limit)
-        stages = runner.run({name: stage.epochs for name, stage in settings.stages.items()})
-        if not settings.refit:
-            return stages, []
-        runner = dataclasses.replace(runner, dataset=dataset.all_for_training(), selection=None, label="refit-")
-        return stages, runner.run({stage.name: stage.best_epoch for stage in stages})
+        context = settings, dataset, self.folder, self.ranks, self.source, wandb.log_epoch
+        runner = Stages(*context, selection, budget, budget.training_ends if budget else None)
+        stages = self._on_their_own_clocks(runner, {name: stage.epochs for name, stage in settings.stages.items()})
+        checkpoints = {stage.name: stage.checkpoint for stage in self._up_to_the_best(stages)}
+        measured = {split: measure_stages(checkpoints, self._evaluation, split, self.device) for split in self.splits}
+        if self._evaluation is not self.protocol:
+            note("The time limit allows only a subset of the held-out facts. `kgbench evaluate` tests all.")
+        refits = []
+        if settings.refit and not any(stage.cut_short for stage in stages):
+            whole, deadline = dataset.for_refit(settings.refit), budget.deadline if budget else None
+            runner = dataclasses.replace(runner, dataset=whole, selection=None, deadline=deadline, label="refit-")
+            if deadline is None or time.perf_counter() < deadline:
+                refits = self._on_their_own_clocks(runner, {stage.name: stage.best_epoch for stage in stages})
+        return self._publish(stages, [] if any(stage.cut_short for stage in refits) else refits, measured)
+
+    def _on_their_own_clocks(self, runner: Stages, epochs: dict[str, int]) -> list[Trained]:
+        """A stage counts with the time that it took, also if that was in an earlier command."""
+        started = time.perf_counter()
+        stages = runner.run(epochs)
+        self.started += time.perf_counter() - started - sum(stage.seconds for stage in stages)
+        return stages
+
+    def _up_to_the_best(self, stages: list[Trained]) -> list[Trained]:
+        """A last stage that was cut short gives way to an earlier one that validated better."""
+        key, sign = self.protocol.criteria[MAIN]
+        scores = [max((sign * row[key] for row in stage.history if key in row), default=-np.inf) for stage in stages]
+        count = len(stages)
+        while count > 1 and stages[count - 1].cut_short and scores[count - 1] < max(scores[: count - 1]):
+            count -= 1
+        return stages[:count]
 
     def _training_results(self, stages: list[Trained], refits: list[Trained]) -> dict[str, Any]:
-        results: dict[str, Any] = {"stages": " ".join(stage.name for stage in stages), "refit": bool(refits)}
+        cut = [stage.name for stage in stages if stage.cut_short] + (
+            ["refit"] if self.settings.refit and not refits else []
+        )
+        results: dict[str, Any] = {
+            "stages": " ".join(stage.name for stage in self._up_to_the_best(stages)),
+            "refit": bool(refits),
+            "refit/spares_own_splits": bool(refits) and self.settings.refit == "auto",
+            "cut_short": " ".join(cut),
+        }
         for stage in stages:
             results[f"stage/{stage.name}/folder"] = stage.checkpoint.parent.relative_to(self.folder.path).as_posix()
             results[f"stage/{stage.name}/epochs"] = stage.epochs
@@ -104,9 +155,7 @@ class Job:
         results["time/train_s"] = sum(stage.seconds for stage in stages)
         return results | ({"time/refit_s": sum(stage.seconds for stage in refits)} if refits else {})
 
-    def _publish(self, stages: list[Trained], refits: list[Trained]) -> dict[str, Any]:
-        checkpoints = {stage.name: stage.checkpoint for stage in stages}
-        measured = {split: measure_stages(checkpoints, self.protocol, split, self.device) for split in self.splits}
+    def _publish(self, stages: list[Trained], refits: list[Trained], measured: dict[str, Measured]) -> dict[str, Any]:
         results = {
             "format": FORMAT,
             "command": self.command,
@@ -125,7 +174,9 @@ class Job:
         self.folder.set_aside_outputs()
         config = self.settings.model_dump()
         write_text(self.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-        share_file(stages[-1].checkpoint, self.folder.path / BEST)
+        share_file(self._up_to_the_best(stages)[-1].checkpoint, self.folder.path / BEST)
+        if self.has_outside_code:
+            record_scores(self.folder, Checkpoint(self.folder.path / BEST), self.dataset.graph)
         if refits:
             share_file(refits[-1].checkpoint, self.folder.path / REFIT)
         write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)
@@ -134,7 +185,7 @@ class Job:
             write_tables(self.folder, split, measured[split], plotted=split == self.splits[-1])
         results |= self._training_results(stages, refits)
         trained = [*stages, *refits]
-        results["time/total_s"] = time.perf_counter() - self.started + sum(stage.seconds for stage in trained)
+        results["time/total_s"] = time.perf_counter() - self.started
         results["peak_memory_mb"] = max(provenance.peak_memory_mb(), *(stage.peak_memory_mb for stage in trained))
         write_json(self.folder.results, results)
         return results

@@ -19,6 +19,7 @@ from kgbench.training.shares import NegativeShares
 
 Row = dict[str, Any]  # one epoch of metrics.csv
 _SAVING_SHARE = 0.03  # an epoch's end is saved whenever that keeps saving below this share of the time
+_GRACE_SECONDS = 1.0  # by which a validation may pass a time limit
 
 
 class Monitor(Callback):
@@ -38,11 +39,14 @@ class Monitor(Callback):
     ) -> None:
         self.network, self.selection, self.shares, self.stage = network, selection, shares, order.stage
         self.passes = order.passes
-        self.time_limit, self.last_checkpoint, self.report = order.time_limit, last_checkpoint, report
+        self.last_checkpoint, self.report = last_checkpoint, report
+        self.deadline = math.inf if order.time_limit is None else time.perf_counter() + order.time_limit
+        self._validation_seconds = order.validation_seconds if selection else 0
+        self._longest_reserve = (order.time_limit or 0) / 3  # for the last validation, which is otherwise left out
         self.history: list[Row] = []
         self.best: dict[str, dict[str, Any]] = {}  # purpose -> epoch, score and weights
         self.peak_memory_mb = 0.0
-        self._started = self._next_save = time.perf_counter()
+        self._started = self._next_save = self._step_started = time.perf_counter()
         self._losses: list[Any] = []
 
     @property
@@ -60,10 +64,23 @@ class Monitor(Callback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         trainer.should_stop = bool(self.history) and "converged" in self.history[-1]
 
-    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
         self._losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
-        if self.time_limit is not None and trainer.strategy.broadcast(self.seconds >= self.time_limit):
+        if self.deadline < math.inf and trainer.strategy.broadcast(self._is_out_of_time(trainer, batch_idx)):
             trainer.should_stop = True
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        self._step_started = time.perf_counter()
+
+    def _is_out_of_time(self, trainer: Trainer, batch_idx: int) -> bool:
+        """Whether there is another step, and it would leave too little time to validate."""
+        if trainer.current_epoch + 1 == trainer.max_epochs and batch_idx + 1 == trainer.num_training_batches:
+            return False
+        now, reserve = time.perf_counter(), self._validation_seconds
+        step = now - self._step_started if len(self._losses) > 1 or self.history else 0  # the first one compiles
+        return now + step + (reserve if reserve <= self._longest_reserve else 0) >= self.deadline
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epoch, own = trainer.current_epoch + 1, torch.stack(self._losses).double().mean()
@@ -76,9 +93,15 @@ class Monitor(Callback):
         self.history[-1] |= {"passes": self.passes} if self.passes > 1 else {}
         if epoch % self.stage.validate_every == 0:
             self._validate()
-            if trainer.strategy.broadcast(self._is_out_of_patience(epoch)):
+            if trainer.strategy.broadcast("cut_short" in self.history[-1]):
+                self.history[-1]["cut_short"] = trainer.should_stop = True
+            elif trainer.strategy.broadcast(self._is_out_of_patience(epoch)):
                 self.history[-1]["converged"] = trainer.should_stop = True
         self._close_row()
+        if (
+            "cut_short" in self.history[-1]
+        ):  # training on starts from a whole epoch, and so ends as an unbroken run would
+            return
         saving_starts = time.perf_counter()
         if (
             epoch == trainer.max_epochs
@@ -109,8 +132,12 @@ class Monitor(Callback):
     def _validate(self) -> None:
         if self.selection is None:
             return
-        row = self.history[-1]
+        row, started = self.history[-1], time.perf_counter()
+        if self._validation_seconds > max(self.deadline - started, 0) + _GRACE_SECONDS:
+            row["cut_short"] = True
+            return
         row |= self.selection.validate(self.network)
+        self._validation_seconds = time.perf_counter() - started
         for purpose, (key, sign) in self.selection.criteria.items():
             if purpose not in self.best or sign * row[key] > self.best[purpose]["score"]:
                 state = copy.deepcopy(self.network.state_dict())

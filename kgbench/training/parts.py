@@ -28,9 +28,10 @@ class Order:
     name: str  # of the stage
     graph: Graph
     epochs: int
-    time_limit: float | None = None
+    time_limit: float | None = None  # seconds from now, validation included
     checkpoint: dict[str, Any] | None = None  # to resume from
     passes: int = 1  # in which a device takes its share of a batch
+    validation_seconds: float = 0  # an estimate, for a time limit
 
     @property
     def stage(self) -> Stage:

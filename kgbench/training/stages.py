@@ -4,8 +4,9 @@ import gc
 import itertools
 import os
 import shutil
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from kgbench.folder import BEST, LAST, RunFolder, share_file
 from kgbench.nn.network import Network
 from kgbench.reporting.progress import StageProgress
 from kgbench.reporting.terminal import note
+from kgbench.training.budget import Budget
 from kgbench.training.lightning import fit
 from kgbench.training.monitor import Monitor, Row
 from kgbench.training.parts import Order
@@ -51,17 +53,17 @@ class Trained(NamedTuple):
         """Its patience ran out, so more epochs would change nothing."""
         return "converged" in self.history[-1]
 
+    @property
+    def cut_short(self) -> bool:
+        return "cut_short" in self.history[-1]
+
     def reusable(self, epochs: int, source: str) -> bool:
         """Whether training afresh would give the same weights."""
         return (self.epochs, self.source) == (epochs, source) and not any("cut_short" in row for row in self.history)
 
     @classmethod
-    def read(cls, name: str, checkpoint: Path) -> "Trained":
-        return cls(name, checkpoint, **read_checkpoint(checkpoint)["record"])
-
-
-def is_long_enough(epochs: int, seconds: float, asked_epochs: int, time_limit: float | None) -> bool:
-    return epochs >= asked_epochs or (time_limit is not None and seconds >= time_limit)
+    def read(cls, name: str, checkpoint: Path, checked: bool = False) -> "Trained":
+        return cls(name, checkpoint, **read_checkpoint(checkpoint, checked=checked)["record"])
 
 
 @dataclass
@@ -73,7 +75,8 @@ class Stages:
     source: str
     log: Callable[[str, Row], None]
     selection: Protocol | None  # without it, a stage keeps its last epoch
-    time_limit: float | None  # seconds per stage
+    budget: Budget | None
+    deadline: float | None  # by `time.perf_counter`; the stages share equally what is left until then
     label: str = ""  # sets a refit apart from the first fit
 
     def run(self, epochs: dict[str, int]) -> list[Trained]:
@@ -83,11 +86,11 @@ class Stages:
             key = stage_key(self.settings, self.dataset.sha256, name, weights_digest(parent) if parent else None)
             # Which epoch a refit stops at is decided elsewhere, and it keeps no other.
             place = self.folder.stage(f"{self.label}{name}-{epochs[name]}" if self.label else name, key)
-            if not place.exists() and self.settings.reuse and self.time_limit is None:
+            if not place.exists() and self.settings.reuse and self.budget is None:
                 self._take_from_neighbour(name, place, epochs[name])
             if not self._is_finished(name, place, epochs[name]):
                 with torch.random.fork_rng(devices=[self.ranks.device] if self.ranks.device.type == "cuda" else []):
-                    self._train(name, place, epochs[name], parent)
+                    self._train(name, place, epochs[name], parent, len(epochs) - len(finished))
             finished.append(Trained.read(name, place / BEST))
         return finished
 
@@ -97,7 +100,7 @@ class Stages:
         done = Trained.read(name, place / BEST)
         if done.epochs > epochs:
             note(f"Stage {name} is kept at the {done.epochs} epochs it has. For {epochs}, choose a new run_dir.")
-        return done.converged or is_long_enough(done.epochs, done.seconds, epochs, self.time_limit)
+        return done.converged or (done.epochs >= epochs and not done.cut_short)
 
     def _take_from_neighbour(self, name: str, place: Path, epochs: int) -> None:
         for other in sorted(self.folder.path.absolute().parent.glob(f"*/stages/{place.name}")):
@@ -107,7 +110,7 @@ class Stages:
             try:
                 for file in (BEST, LAST):
                     share_file(other / file, incoming / file)
-                done = Trained.read(name, incoming / BEST)
+                done = Trained.read(name, incoming / BEST, checked=True)
                 in_step = _epochs_in(incoming / LAST) == epochs  # false while the neighbour trains on
             except (OSError, InputError):
                 done = None
@@ -117,10 +120,13 @@ class Stages:
                 return
             shutil.rmtree(incoming, ignore_errors=True)
 
-    def _train(self, name: str, place: Path, epochs: int, parent: Network | None) -> None:
+    def _train(self, name: str, place: Path, epochs: int, parent: Network | None, stages_left: int) -> None:
         for passes in (2**power for power in itertools.count()):
             resumed = read_checkpoint(place / LAST, lazily=False) if (place / LAST).exists() else None
-            order = Order(self.settings, name, self.dataset.graph, epochs, self.time_limit, resumed, passes)
+            order = Order(self.settings, name, self.dataset.graph, epochs, None, resumed, passes)
+            if self.budget is not None and self.deadline is not None:
+                seconds = max(0, self.deadline - time.perf_counter()) / stages_left
+                order = replace(order, time_limit=seconds, validation_seconds=self.budget.validation_seconds(name))
             try:
                 return self._fit(order, place, parent)
             except torch.OutOfMemoryError as error:

@@ -20,6 +20,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import top_answers
 from kgbench.inference.calibration import calibrate
+from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester
 
@@ -82,7 +83,7 @@ def test_suggestions_are_new_distinct_and_ranked_by_probability(own, facts, give
 
 
 def test_the_trial_counts_the_held_out_facts_and_the_probabilities_foretell_it(own):
-    suggester = Suggester(own.dataset, own.network, None)
+    suggester = Suggester(Eligibility(own.dataset, own.dataset.graph), own.network, None)
     probabilities = suggester.probability(suggester.trial.features)
     best = np.argsort(-probabilities, kind="stable")[:400]
     valid, test = (

@@ -34,6 +34,10 @@ class Finished:
             key_of(word): word.partition("=")[2] for word in shlex.split(self.results["command"])[1:] if word[0] != "-"
         }
 
+    def by_stage(self, key: str) -> str:
+        """A setting of each stage in turn, as in 30 + 10."""
+        return " + ".join(shown(stage[key]) for stage in self.config["model"]["stages"].values() if stage)
+
     def setting(self, key: str) -> Any:
         """As resolved, so also where the command left it at its default."""
         if key in GROUPS:
@@ -44,7 +48,8 @@ class Finished:
     def questions(self, key: str) -> tuple[Any, ...]:
         """Equal for runs whose values of this key are about the same queries."""
         split, graph = key.partition("/")[0], self.results["data/name"]
-        subset = self.config["evaluation"]["max_scores"] if "/subset/" in key else None
+        subset = self.results.get(f"{split}/subset/queries", self.results.get(f"{split}/subset/sampled/queries"))
+        subset = subset if "/subset/" in key else None
         return self.results["data/sha256"], key, self.results.get(f"{split}/graph", graph) != graph, subset
 
     def outcomes(self, key: str) -> np.ndarray | None:

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 
-from kgbench.errors import InputError
+from kgbench.errors import InputError, listed
 from kgbench.evaluation.keys import lower_is_better
 from kgbench.files import read_json, user_path, write_json
 from kgbench.plugins import Plugins
@@ -90,6 +90,7 @@ def _task(task: Task, name: str) -> Part:
     part, shown = Part(name, task.title, list(_notes(task)), [tables.scores(task)]), _best(task, plots.COLOURS)
     among = f" The best {len(shown)} arms are shown." * (len(shown) < len(task.arms))
     if len(task.arms) > 1:
+        part.items += filter(None, [tables.unequal_defaults(task)])
         part.items.append(tables.comparisons(task))
     for key, figure in plots.curves(task):
         part.items.append(Picture.of(key, f"Against {key}, with 95% intervals over seeds.", figure))
@@ -118,5 +119,9 @@ def _notes(task: Task) -> Iterator[str]:
         yield "These are validation scores. They also chose the checkpoints, so they are a little too good."
     if len({run.results["source"].partition("/")[0] for run in runs}) > 1:
         yield "The runs come from different versions of the code."
+    if len(epochs := dict.fromkeys(arm.first.by_stage("epochs") for arm in task.arms)) > 1:
+        yield f"The arms have unequal epochs ({listed(list(epochs), _WIDE)}), which may explain a difference."
+    if cut := sum(bool(run.results.get("cut_short")) for run in runs):
+        yield f"The time limit cut {cut} run(s) short."
     if cut := sum(run.config["trainer"]["max_time"] is not None for run in runs):
         yield f"{cut} run(s) had a time limit, so their scores depend on the machine."

@@ -16,6 +16,7 @@ from kgbench.reporting.tables import read_groups
 ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others
 _PAIRS_SHOWN = 15
 _RELATIONS_SHOWN = 20
+_EFFORT = ("epochs", "batch_size", "lr", "negatives", "shared_negatives")
 
 
 class Table(NamedTuple):
@@ -47,6 +48,32 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
         text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
     return Table("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
+
+
+def unequal_defaults(task: Task) -> Table | None:
+    """How much training each arm got, where they differ in a way that their commands do not show."""
+    everywhere = {"trainer.max_epochs": ("epochs",), "negatives.n": ("negatives", "shared_negatives")}
+    swept = [
+        key for key in task.arms[0].settings if "." in key and all(key in arm.first.overrides for arm in task.arms)
+    ]
+    named = {name for key in swept for name in everywhere.get(key, [key.rpartition(".")[2]])}
+    columns = {key: [arm.first.by_stage(key) for arm in task.arms] for key in _EFFORT}
+    columns["width"] = [shown(arm.first.config["model"].get("width", "")) for arm in task.arms]
+    unequal = {key: values for key, values in columns.items() if len(set(values)) > 1 and key not in named}
+    if not unequal:
+        return None
+    if "epochs" in unequal:
+        unequal = {"epochs": unequal.pop("epochs"), "epochs run": [_epochs_run(arm) for arm in task.arms]} | unequal
+    table = pd.DataFrame([_settings(arm) for arm in task.arms]).assign(**unequal).replace("None", "none")
+    caption = (
+        "The arms' defaults differ in these settings too, by stage. Set them in the sweep to compare like with like."
+    )
+    return Table("defaults", caption, table, table)
+
+
+def _epochs_run(arm: Arm) -> str:
+    stages = [name for name, stage in arm.first.config["model"]["stages"].items() if stage]
+    return " + ".join(f"{_mean(arm.values(f'stage/{name}/epochs')):.4g}" for name in stages)
 
 
 def _best_baseline(results: Mapping[str, Any], key: str) -> float:

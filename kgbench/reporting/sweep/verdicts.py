@@ -79,7 +79,10 @@ class Judge:
                 raise
             return Verdict(claim, "not run", remark=str(error))
         missing = [line or "the defaults" for line in claim.arms() if line not in found]
-        return _if_learned(_verdict(claim, comparisons, missing), found)
+        verdict = _if_learned(_verdict(claim, comparisons, missing), found)
+        epochs = dict.fromkeys(found[line].first.by_stage("epochs") for line in claim.arms() if line in found)
+        unequal = f"Unequal epochs: {' against '.join(epochs)}." if len(epochs) > 1 else ""
+        return verdict._replace(remark=f"{verdict.remark} {unequal}".strip())
 
     def find(self, claim: Claim) -> dict[str, Arm]:
         """By their lines, those of the claim's arms that were run, on the devices that most of them share."""
