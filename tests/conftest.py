@@ -33,3 +33,17 @@ def family_run(tmp_path_factory):
     from support import train
 
     return train(tmp_path_factory.mktemp("family") / "run", plots=True)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """Write a file, and read it as a data set with nothing held out."""
+    from kgbench.data.sources import load_dataset
+
+    folder = tmp_path_factory.mktemp("my données 数据")
+
+    def read(content, name="facts.csv", **options):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_dataset(path=str(folder / name), **{"valid": 0, "test": 0, **options})
+
+    return read

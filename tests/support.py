@@ -62,3 +62,29 @@ def as_set(triples):
 
 seeds = st.integers(0, 2**32)
 graphs = st.builds(random_graph, st.integers(2, 14), st.integers(1, 3), st.integers(1, 60), seeds)
+
+
+def facts_of(dataset, split="train"):
+    facts = [(dataset.entities[h], dataset.relations[r], dataset.entities[t]) for h, r, t in dataset.split(split)]
+    if dataset.confidence is None:
+        return facts
+    return [(*fact, round(float(value), 6)) for fact, value in zip(facts, dataset.confidence[split], strict=True)]
+
+
+def all_facts(dataset):
+    return {fact[:3] for split in ("train", "valid", "test") for fact in facts_of(dataset, split)}
+
+
+def random_facts(entities=40, relations=2, rows=200, seed=0):
+    """Pure noise, by label. No two facts share their pair of entities, so none says anything of another."""
+    random = np.random.default_rng(seed)
+    pairs = random.permuted(random.permutation(np.transpose(np.triu_indices(entities, 1)))[:rows], axis=1)
+    return [(f"e{head}", f"r{random.integers(relations)}", f"e{tail}") for head, tail in pairs]
+
+
+def as_csv(rows, header="head,relation,tail"):
+    return "".join(f"{line}\n" for line in [*filter(None, [header]), *(",".join(map(str, row)) for row in rows)])
+
+
+def triples_of(table):
+    return list(table[["head", "relation", "tail"]].itertuples(index=False, name=None))

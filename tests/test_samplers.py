@@ -12,7 +12,8 @@ from support import as_set, graph_of, graphs, random_graph, seeds
 from kgbench import registry
 from kgbench.data.datamodule import TriplesDataModule
 from kgbench.graph.triples import HEAD, RELATION, TAIL, replace_slot
-from kgbench.negatives.sampler import Wanted
+from kgbench.negatives.sampler import Wanted, shared_by_batch
+from kgbench.nn.batch import Batch
 from kgbench.nn.embedding import EmbeddingNetwork
 from kgbench.run import configure
 
@@ -185,3 +186,26 @@ def test_unspared_uniform_negatives_are_any_entity_alike(wanted):
     assert np.bincount(ids) / len(ids) == pytest.approx([0.25] * 4, abs=0.03)
     drawn = as_set(np.concatenate([corrupted(graph.triples[:1], each) for each in draws]))
     assert (0, 0, 2) in drawn and ((0, 0, 1) in drawn) == (wanted.shared is None)
+
+
+@given(graphs, seeds)
+def test_shared_negatives_are_masked_in_any_order_and_with_repeats(graph, seed):
+    ids, slots = np.random.default_rng(seed).integers(graph.num_entities, size=9), np.full(len(graph.triples), TAIL)
+    negatives = shared_by_batch(ids, slots, graph.known.answers(graph.triples, slots))
+    assert negatives.ids[0].tolist() == ids.tolist()
+    facts = as_set(graph.triples)
+    assert negatives.valid.tolist() == [[(h, r, each) not in facts for each in ids] for h, r, _ in graph.triples]
+
+
+def test_an_anchor_that_is_drawn_twice_counts_once_in_the_softmax():
+    graph = graph_of((0, 0, 1), (2, 0, 3))
+    network = EmbeddingNetwork(
+        graph, encoder={"name": "table", "width": 4}, scorer={"name": "distmult"}, loop_bias=True
+    )
+    slots = np.full(2, TAIL)
+
+    def loss(*ids):
+        negatives = shared_by_batch(np.array(ids), slots[:1], graph.known.answers(graph.triples[:1], slots[:1]))
+        return network.softmax_loss(Batch(torch.from_numpy(graph.triples[:1]), negatives), 1).item()
+
+    assert loss(0, 3, 0, 2) == pytest.approx(loss(2, 3))

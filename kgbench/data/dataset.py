@@ -147,9 +147,9 @@ class Dataset:
         """The supplied rows that are no facts. They are not new either."""
         return self.index(self.both_ways(np.concatenate([self.withheld, *self.false.values()])))
 
-    def untested_relations(self, split: str = "test") -> list[str]:
-        """By name, the relations that have facts, but none in this split."""
-        untested = np.setdiff1d(self.all_triples()[:, 1], self.split(split)[:, 1])
+    def untested_relations(self) -> list[str]:
+        """By name, the relations that have facts, but none in the test."""
+        untested = np.setdiff1d(np.flatnonzero(np.bincount(self.all_triples()[:, 1])), self.test[:, 1])
         return [self.relation_names.get(self.relations[number], self.relations[number]) for number in untested]
 
     def keeping(self, is_kept: Mapping[str, np.ndarray]) -> Dataset:

@@ -122,12 +122,17 @@ def _titles_numbers(table: Table, others: Table) -> bool:
 
 def _is_odd(triple: list[str], others: Table, roles: Roles) -> bool:
     """Whether few other rows are as unlike the rest as this one, whose relation occurs nowhere else."""
-    heads, _, tails = columns = [others.columns[roles[role]] for role in TRIPLE]
-    # A column's title may well be an entity, as in (aspirin, is a, drug), but hardly in that column.
-    entities = (triple[:1], triple[2:]) if len(others) >= ENOUGH_ROWS else (triple[::2], triple[::2])
-    if len(others) < len(TRIPLE) or among(heads, entities[0]).any() or among(tails, entities[1]).any():
+    heads, relations, tails = (others.columns[roles[role]] for role in TRIPLE)
+    if len(others) < ENOUGH_ROWS:
+        is_apart = len(others) >= len(TRIPLE) and not any(among(ends, triple[::2]).any() for ends in (heads, tails))
+        return is_apart and not (_occurs_once(heads) & _occurs_once(relations) & _occurs_once(tails)).any()
+    # A column's title may well be a tail, as in (aspirin, is a, drug), but hardly a head.
+    if among(heads, triple[:1]).any():
         return False
-    return bool(np.logical_and.reduce([_occurs_once(column) for column in columns]).sum() <= RARE * len(others))
+    is_alike = _occurs_once(heads) & _occurs_once(relations)
+    if not among(tails, triple[2:]).any():
+        is_alike &= _occurs_once(tails)
+    return bool(is_alike.sum() <= RARE * len(others))
 
 
 def _occurs_once(column: pa.ChunkedArray) -> np.ndarray:

@@ -31,10 +31,10 @@ def read_facts(path: Path, options: ReadOptions, training: Facts | None = None) 
 
 def table_facts(table: Table, options: ReadOptions, training: Facts | None = None) -> Facts:
     """`training` has the facts of the train file, where this is another file of its folder."""
-    choice, is_rdf = parse_columns(options.columns), table.literals is not None
-    if is_rdf:  # whose parser has settled all this
-        options = replace(options, comments=False, na_values=[])
+    choice = parse_columns(options.columns)
     body, header, notices = _below_header(table, choice)
+    if table.literals is not None or _is_own(header):  # RDF and kgbench's own tables hold nothing but labels
+        options = replace(options, comments=bool(options.comments), na_values=options.na_values or [])
     body, skipped = without_comments(body, options.comments)
     _require_rows(body)
     titles = header.cells if header else table.header
@@ -116,10 +116,14 @@ def _roles(body: Table, header: Header | None, choice: Choice) -> Roles:
     return {role: index for role, index in roles.items() if role not in choice.lacking}
 
 
+def _is_own(header: Header | None) -> bool:
+    return header is not None and set(header.cells) >= _OWN_COLUMNS
+
+
 def _labels(body: Table, header: Header | None, roles: Roles) -> list[pa.ChunkedArray]:
     only = None if "relation" in roles else pa.chunked_array([pa.repeat(as_text([ONLY_RELATION])[0], len(body))])
     columns = [body.columns[roles[role]] if role in roles else only for role in TRIPLE]
-    is_own_csv = body.widths is not None and header is not None and set(header.cells) >= _OWN_COLUMNS
+    is_own_csv = body.widths is not None and _is_own(header)
     return [relabelled(column, unguarded) for column in columns] if is_own_csv else columns
 
 
@@ -198,7 +202,8 @@ def _check_cells(body: Table, roles: Roles, remedy: str = "") -> None:
     role = list(roles)[filled[:, bad[0]].argmin()]
     cells = quoted(filter(None, body.cells(bad[0])))
     width = len(body.columns) if body.widths is None else body.widths[bad[0]]
-    others = f" {len(bad) - 1:,} more {body.unit}s are incomplete.{remedy}" if len(bad) > 1 else ""
+    others = f" {len(bad) - 1:,} more {body.unit}s are incomplete." if len(bad) > 1 else ""
+    others += remedy if len(bad) < len(body) else ""
     if roles[role] < width:
         raise body.error(bad[0], f"the {role} is empty, beside {cells}. Fill it in, or delete the row.{others}")
     hint = " Separate cells by tabs, commas or semicolons." if width == 1 and body.widths is not None else ""

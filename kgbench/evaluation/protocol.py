@@ -89,11 +89,12 @@ class Protocol:
         raise NotImplementedError
 
     def untested(self, split: str) -> dict[str, Any]:
-        """The relations that the split's scores say nothing of: how many, and their names, one on each line."""
-        world = self.world(split)
-        names = world.untested_relations(split) if len(world.split(split)) else []
-        results: dict[str, Any] = {f"{split}/untested_relations": len(names)}
-        return results | ({f"{split}/untested_relation_names": "\n".join(names)} if names else {})
+        """The relations that the test says nothing of: how many, and their names, one on each line."""
+        if split != "test" or not len(self.world(split).test):
+            return {}
+        names = self.world(split).untested_relations()
+        results: dict[str, Any] = {"test/untested_relations": len(names)}
+        return results | ({"test/untested_relation_names": "\n".join(names)} if names else {})
 
     def remarks(self) -> list[str]:
         """What the user should know about how this data will be used."""

@@ -45,6 +45,18 @@ def implied_triples(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray]
     return implied, rules.confidence[used].astype(np.float32)
 
 
+def implied_confidence(graph: Graph, rules: Rules, triples: np.ndarray) -> np.ndarray:
+    """(rows,) the confidence of the surest rule that concludes each triple from the training facts, or 0."""
+    premises = graph.known.answers(triples[:, ::-1] if rules.reverse else triples, RELATION)
+    rows, positions = expand_spans(premises.starts, premises.stops)
+    keys = np.append(rules.premise * graph.num_relations + rules.conclusion, np.iinfo(np.int64).max)
+    wanted = premises.ids[positions] * graph.num_relations + triples[rows, RELATION]
+    used, surest = np.searchsorted(keys, wanted), np.zeros(len(triples))
+    applies = keys[used] == wanted
+    np.maximum.at(surest, rows[applies], rules.confidence[used[applies]])
+    return surest
+
+
 def conclusions(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each use of a rule: the row of its premise, the triple that it concludes, and the rule's number."""
     first_rule = np.searchsorted(rules.premise, np.arange(graph.num_relations + 1))

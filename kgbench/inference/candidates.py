@@ -26,6 +26,9 @@ class Candidates(NamedTuple):
     scores: np.ndarray  # (rows,)
     features: np.ndarray  # (rows, features), comparable across queries
 
+    def where(self, holds: np.ndarray) -> "Candidates":
+        return Candidates(*(column[holds] for column in self))
+
 
 def matches(triples: np.ndarray, pattern: Pattern) -> np.ndarray:
     fixed = [slot for slot, value in enumerate(pattern) if value is not None]
@@ -58,7 +61,7 @@ class Proposer:
         if not parts:
             return Candidates(queries[:0], np.empty(0, np.float32), np.empty((0, 0)))
         found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
-        return Candidates(*(column[matches(found.triples, pattern)] for column in found))
+        return found.where(matches(found.triples, pattern))
 
     def _search(self, predictor: Sequential, pattern: Pattern, limit: int) -> Candidates:
         """By beam search, from the entity that the pattern names or from all. A fact found both ways counts once."""

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.graph.rules import implied_confidence, mine_rules
+from kgbench.graph.twins import TWIN_SHARE
 from kgbench.inference.calibration import calibrate
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
 from kgbench.inference.eligibility import Eligibility
@@ -39,25 +40,37 @@ class Suggester:
                 f"Only {labels.sum()} validation facts are among this model's candidates, too few to calibrate "
                 "probabilities on. Give two of head, relation and tail instead, or train with a larger data.valid."
             )
-        self.probability = calibrate(
-            self.trial.features, labels, len(dataset.valid) / len(dataset.triples("valid", "test"))
-        )
+        # A split that keeps twins together never hides one alone, so it says nothing of a fact whose twin is known.
+        rules = mine_rules(dataset.graph, min_confidence=TWIN_SHARE)
+        has_twin = implied_confidence(dataset.graph, rules, self.trial.triples) > 0
+        self.twin_rules = None if labels[has_twin].any() else rules
+        testable = ~has_twin if self.twin_rules else np.ones_like(has_twin)
+        share = len(dataset.valid) / len(dataset.triples("valid", "test"))
+        self.probability = calibrate(self.trial.features[testable], labels[testable], share)
 
     def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
         """The two patterns differ where `other` has its own entities."""
-        everything = matches(self.trial.triples, trial_pattern).all()
+        everything, tried = matches(self.trial.triples, trial_pattern).all(), self.proposer.eligible
         trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
         found = trial if self.other is None else Proposer(self.other[0]).propose(self.other[1], pattern)
-        dataset = (self.other[0] if self.other else self.proposer.eligible).dataset
-        new = ~dataset.known.contains(found.triples)
-        found = Candidates(*(column[new] for column in found))
-        checked = self._best(trial, top, self.proposer.eligible.dataset)[0]
+        eligible = self.other[0] if self.other else tried
+        found = found.where(~eligible.dataset.known.contains(found.triples))
+        checked = self._best(trial.where(self._by_twins(trial, tried) == 0), top, tried)[0]
         in_validation = self.in_validation(checked)
         counts = len(checked), int(in_validation.sum()), int((self.in_test(checked) & ~in_validation).sum())
-        return Suggestions(*self._best(found, top, dataset), *counts)
+        return Suggestions(*self._best(found, top, eligible), *counts)
 
-    def _best(self, found: Candidates, top: int | None, dataset: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _by_twins(self, found: Candidates, eligible: Eligibility) -> np.ndarray:
+        """(rows,) for a candidate whose twin is known, the share of such facts that have theirs; otherwise 0."""
+        if self.twin_rules is None:
+            return np.zeros(len(found.triples))
+        return implied_confidence(eligible.graph, self.twin_rules, found.triples)
+
+    def _best(
+        self, found: Candidates, top: int | None, eligible: Eligibility
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         probabilities = self.probability(found.features) if len(found.triples) else np.empty(0)
+        probabilities = np.maximum(probabilities, self._by_twins(found, eligible))
         order = np.argsort(-probabilities, kind="stable")
-        order = order[dataset.once_each(found.triples[order])][:top]
+        order = order[eligible.dataset.once_each(found.triples[order])][:top]
         return found.triples[order], found.scores[order], probabilities[order]

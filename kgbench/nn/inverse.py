@@ -8,8 +8,7 @@ from annotated_types import Gt, Le
 from torch import Tensor, nn
 
 from kgbench.evaluation.inverse_rule import inverse_rule_scorer
-from kgbench.graph.edges import InEdges
-from kgbench.graph.rules import implied_triples, mine_rules
+from kgbench.graph.rules import implied_confidence, mine_rules
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
@@ -26,15 +25,9 @@ class InverseRule(Network):
         super().__init__()
         self.graph, self.rules = graph, mine_rules(graph, min_confidence=min_confidence)
         self.log_scale = nn.Parameter(torch.zeros(()))
-        implied, confidence = implied_triples(graph, self.rules)
-        self.implied = InEdges(implied, graph.num_entities, graph.num_relations)
-        self.confidence = np.zeros(len(self.implied.types), np.float32)
-        np.maximum.at(self.confidence, self.implied.positions(implied), confidence)
 
     def unscaled(self, triples: np.ndarray) -> np.ndarray:
-        found, scores = self.implied.contains(triples), np.zeros(len(triples), np.float32)
-        scores[found] = self.confidence[self.implied.positions(triples[found])]
-        return scores
+        return implied_confidence(self.graph, self.rules, triples).astype(np.float32)
 
     def forward(self, batch: Batch) -> Tensor:
         triples = np.concatenate([batch.triples.cpu().numpy()[:, None], batch.corrupted()], 1)

@@ -111,7 +111,7 @@ def _classification(results: Results, split: str, title: str) -> None:
 def _untested(results: Results, split: str, title: str) -> None:
     if names := results.get(f"{split}/untested_relation_names"):
         relations = listed(names.split("\n"), _LISTED)
-        console().print(printable(f"Untested, since no {title.lower()} fact has them: {relations}."))
+        console().print(printable(f"Untested, since no test fact has them: {relations}."))
 
 
 def _beam(results: Results, split: str, title: str) -> None:

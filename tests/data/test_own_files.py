@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import facts_of
 
 from kgbench.config.compose import data_options
 from kgbench.data import text
@@ -36,24 +37,6 @@ def as_workbook(**sheets):
             sheet.append([f" {cell}" if str(cell).startswith("=") else cell for cell in row])  # or it is a formula
     workbook.save(buffer)
     return buffer.getvalue()
-
-
-def facts_of(dataset, split="train"):
-    facts = [(dataset.entities[h], dataset.relations[r], dataset.entities[t]) for h, r, t in dataset.split(split)]
-    if dataset.confidence is None:
-        return facts
-    return [(*fact, round(float(value), 6)) for fact, value in zip(facts, dataset.confidence[split], strict=True)]
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("my données 数据")
-
-    def read(content, name="facts.csv", **options):
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_dataset(path=str(folder / name), **{"valid": 0, "test": 0, **options})
-
-    return read
 
 
 PLAIN = as_text([HEADER, *RATED])
@@ -353,13 +336,13 @@ def test_a_bad_frame_is_refused(frame, message):
 
 def test_a_folder_keeps_its_splits_and_shares_ids(tmp_path):
     (tmp_path / "Train.csv").write_text("b,r,c\nb,r,c\nc,r,b\n")
-    (tmp_path / "dev.tsv").write_text("head\trelation\ttail\nb\tr\tc\n")
+    (tmp_path / "dev.tsv").write_text("head\trelation\ttail\nb\tr\tb\n")
     (tmp_path / "test.txt.gz").write_bytes(gzip.compress(b"a;s;c\n"))
     (tmp_path / "train_notes.txt").write_text("not facts")
     dataset = load_dataset(path=tmp_path)
     assert [dataset.split(split).tolist() for split in ("train", "valid", "test")] == [
         [[1, 0, 2], [2, 0, 1]],
-        [[1, 0, 2]],
+        [[1, 0, 1]],
         [[0, 1, 2]],
     ]
 

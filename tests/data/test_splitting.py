@@ -1,14 +1,18 @@
 import re
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import random_graph
 
 from kgbench.data.sources import load_dataset, resolve
 from kgbench.data.splitting import Rows, hold_out, merge_duplicates, triple_keys
 from kgbench.errors import InputError
+from kgbench.graph.triples import Graph
+from kgbench.graph.twins import twin_groups
 
 triples = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 2), st.integers(0, 7)), min_size=40, max_size=120)
 
@@ -63,3 +67,30 @@ def test_a_sparse_graph_gets_counts_and_a_remedy_that_works():
 def test_keys_that_would_overflow_are_refused():
     with pytest.raises(InputError, match="too many to index"):
         triple_keys(np.zeros((1, 3), np.int64), 10**8, 1000)
+
+
+@given(st.integers(0, 2), st.booleans(), st.integers(0, 2**32))
+def test_twins_are_those_of_the_plain_definition_and_stay_together(other, turned, seed):
+    rows = as_tuples(random_graph(9, 3, 90, seed).triples)
+    rows = [(h, r, t) for h, r, t in rows if r != other or seed % 3 or r == 0]  # so that some relations are doubles
+    rows = sorted({*rows, *((t, other, h) if turned else (h, other, t) for h, r, t in rows if r == 0)})
+    facts = [[(h, t) for h, r, t in rows if r == relation] for relation in range(3)]
+    linked = nx.empty_graph(rows)
+    for first, second in np.ndindex(3, 3):
+        reverse = [((h, first, t), (t, second, h)) for h, t in facts[first] if (t, h) in facts[second]]
+        double = [((h, first, t), (h, second, t)) for h, t in facts[first] if (h, t) in facts[second]]
+        sizes = [sum(h != t for h, t in facts[relation]) for relation in (first, second)]  # a loop proves nothing
+        for links, size in ((reverse, sizes[0]), (double, max(sizes))):
+            linked.add_edges_from(links if sum(h != t for (h, _, t), _ in links) >= max(3, 0.85 * size) else [])
+    groups = twin_groups(Graph(np.array(rows), 9, 3), np.zeros(len(rows), bool))
+    numbers = range(len(rows)) if groups is None else groups
+    expected = list(nx.connected_components(linked))
+    assert all(len({numbers[rows.index(row)] for row in twins}) == 1 for twins in expected)
+    assert len(set(numbers)) == len(expected)
+    parts = hold_out(Rows(np.array(rows)), {"valid": 0.1, "test": 0.1}, seed, groups)
+    assert all(any(twins <= set(as_tuples(part.triples)) for part in parts.values()) for twins in expected)
+
+
+def test_a_graph_without_twins_keeps_its_released_split():
+    frame = pd.DataFrame([(f"e{i % 13}", f"r{i % 3}", f"e{i % 17}") for i in range(200)], columns=["h", "r", "t"])
+    assert resolve(frame).sha256.startswith("102f5950d431")

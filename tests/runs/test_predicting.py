@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import expit
-from support import as_set, cli, metrics_of, same_weights, train
+from support import as_set, cli, metrics_of, same_weights, train, triples_of
 
 import kgbench
 from kgbench.data.dataset import Dataset
@@ -42,10 +42,6 @@ def own(facts, tmp_path_factory):
     return train(folder / "run", f"data.path={folder / 'Mes données.csv'}", "model=transe", "trainer.max_epochs=15")
 
 
-def triples_of(table):
-    return list(table[SLOTS].itertuples(index=False, name=None))
-
-
 def test_a_dataframe_trains_the_same_run_as_its_file(own, facts, tmp_path):
     run = train(tmp_path, "model=transe", "trainer.max_epochs=15", data=facts.sample(frac=1, random_state=0))
     assert same_weights(run.network, own.network)
@@ -62,7 +58,9 @@ def test_no_supplied_fact_of_any_split_comes_back_as_new(own, facts):
             new, everything = own.predict(**query, top=None), own.predict(**query, top=None, known=True)
             assert list(everything.columns) == [*SLOTS, "score", "known"]
             assert everything.known.tolist() == [triple in supplied for triple in triples_of(everything)]
-            assert triples_of(new) == triples_of(everything[~everything.known])
+            assert triples_of(new) == triples_of(
+                everything[~everything.known & (everything["head"] != everything["tail"])]
+            )
             assert len(everything) == (own.dataset.num_entities if "relation" in query else own.dataset.num_relations)
 
 
@@ -91,7 +89,9 @@ def test_the_trial_counts_the_held_out_facts_and_the_probabilities_foretell_it(o
         for split in (own.dataset.valid, own.dataset.test)
     )
     assert own.predict(top=400).attrs == {"checked": 400, "in_validation": sum(valid), "in_test": sum(test)}
-    assert probabilities[best].mean() == pytest.approx(np.mean(valid) + np.mean(test), abs=0.1)
+    assert probabilities[best].mean() == pytest.approx(
+        np.mean(valid) + np.mean(test), abs=0.14
+    )  # twins halve the sample
     assert np.mean(test[:100]) > np.mean(test[300:]) > 0
 
 
@@ -110,7 +110,7 @@ def test_nobody_is_their_own_sibling(own, facts):
     people = facts[facts.relation == "sibling_of"]["head"].unique()[:30]
     assert not [person for person in people if own.predict(person, "sibling_of", top=1)["tail"][0] == person]
     assert own.score([("007", "sibling_of", "007")]) == pytest.approx(
-        own.predict("007", tail="007", top=None).set_index("relation").score["sibling_of"]
+        own.predict("007", tail="007", top=None, known=True).set_index("relation").score["sibling_of"]
     )
 
 

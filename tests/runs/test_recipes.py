@@ -45,13 +45,14 @@ def file(tmp_path_factory):
     return file
 
 
-def test_a_file_alone_is_trained_in_its_time_and_refitted(file, tmp_path):
+def test_a_file_alone_is_trained_in_its_time(file, tmp_path):
     outcome = cli(
         f"data.path={file}", "trainer.max_time=1e-3", f"run_dir={tmp_path}", "wandb.mode=disabled", "model.layers=1"
     )
     results = kgbench.load(tmp_path).results
     assert outcome.err.count("The model is nbfnet, because") == 1
-    assert (results["refit"], results["stage/train/epochs"]) == (True, 1)
+    assert (results["cut_short"], results["stage/train/epochs"]) == ("train refit", 1)
+    assert "The time limit cut this run short (stage train in epoch 1, no refit)" in outcome.out
     assert "refit: false" in cli("--cfg", f"data.path={file}", "refit=false").out
     assert "The model is nbfnet" in cli(f"data.path={file}", "model.k=2").err
 

@@ -206,18 +206,34 @@ def test_a_sweep_over_k_trains_transe_once_unless_the_code_changed(tmp_path, ste
     assert len(steps) == all_steps
 
 
-def test_a_time_limit_stops_every_stage_and_lifting_it_trains_on(tmp_path, steps):
-    limited = train(tmp_path, "trainer.max_time=1e-6")
-    assert len(steps) == 3
-    assert train(tmp_path, "trainer.max_time=1e-6").results == limited.results
-    assert train(tmp_path).results["test/mrr"] > limited.results["test/mrr"]
+def test_a_time_limit_stops_every_stage_and_lifting_it_ends_as_an_unbroken_run(unbroken, tmp_path, steps):
+    limited = train(tmp_path, *BUSY, "trainer.max_time=1e-6")
+    assert (len(steps), limited.results["cut_short"]) == (3, "transe encoder convkb")
+    assert train(tmp_path, *BUSY, "trainer.max_time=1e-6").results == limited.results
+    assert_same_outcome(lifted := train(tmp_path, *BUSY), unbroken)
+    assert lifted.results["cut_short"] == ""
 
 
-def test_ctrl_c_stays_an_interruption(tmp_path, monkeypatch):
-    handler = signal.getsignal(signal.SIGINT)
+def test_ctrl_c_stays_an_interruption(tmp_path, monkeypatch, request):
+    handler = signal.default_int_handler
+    before = signal.signal(signal.SIGINT, handler)  # a background job starts with the signal ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(Contrastive, "training_step", lambda self, batch, batch_idx: signal.raise_signal(signal.SIGINT))
     assert cli(*SMOKE, SMALL_FAMILY, f"run_dir={tmp_path}").status == 130
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+@pytest.mark.parametrize("file", ["best.ckpt", "last.ckpt"])
+def test_a_changed_byte_among_the_weights_is_noticed(file, tmp_path):
+    weights = (
+        train(tmp_path, "model=transe", "trainer.max_epochs=1").network.vectors().relations.detach().numpy().tobytes()
+    )
+    path = tmp_path / file if file == "best.ckpt" else next(tmp_path.glob(f"stages/*/{file}"))
+    content = bytearray(path.read_bytes())
+    content[content.index(weights)] ^= 1  # the least bit of one number
+    path.write_bytes(content)
+    with pytest.raises(kgbench.InputError, match=f"{file} is damaged"):
+        kgbench.load(tmp_path) if file == "best.ckpt" else train(tmp_path, "model=transe", "trainer.max_epochs=2")
 
 
 def test_a_diverging_loss_never_becomes_a_score(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import SMOKE, cli, same_weights, train
+from support import SMOKE, cli, random_facts, same_weights, train
 
 import kgbench
 from kgbench.checkpoints import Checkpoint
@@ -110,3 +110,12 @@ def test_rows_of_no_confidence_are_not_learned_as_facts(tmp_path):
 
 def test_a_run_shows_its_own_sampler(run):
     assert len(run.negatives(labelled("test").iloc[0, :3], "negatives.n=7")) == 7
+
+
+def test_the_calibrated_model_learns_the_facts_that_it_sets_aside(tmp_path):
+    noise = random_facts(60, 2, 900)
+    frame = pd.DataFrame(noise[:600], columns=["head", "relation", "tail"]).assign(confidence=[0.6, 0.9] * 300)
+    run = train(tmp_path, "model=calibrated", "schedule=quick", "data.valid=0", "data.test=0", data=frame)
+    # Only memory tells these facts from the other pairs, so a tenth that was never learned would score as they do.
+    learned, others = (run.network.predictor(0).score(run.labels.ids(facts)) for facts in (noise[:600], noise[600:]))
+    assert np.mean(learned > np.median(others)) > 0.99

@@ -12,13 +12,14 @@ import pytest
 import yaml
 from reproduce import add_measures, reproduce
 from scipy import stats
-from support import SMOKE, cli
+from support import SMOKE, cli, train
 from wandb.proto.wandb_internal_pb2 import Record
 
 import kgbench
 from kgbench.reporting.sweep.arms import read_folder
 from kgbench.reporting.sweep.claims import read_claims
 from kgbench.reporting.sweep.verdicts import Judge
+from kgbench.run import configure
 
 SHARED = (*SMOKE, "model=transe", "model.stages.transe.epochs=3")
 BARE = "- {claim: x, data: umls, arm: seed=0, than: 1, metric: mrr, direction: higher, by: 1e-3"
@@ -219,3 +220,13 @@ def test_each_job_is_a_wandb_run_and_every_panel_names_a_key_that_it_logged(swee
         assert run.run_group == sweep.name and config["arm"] in json.dumps(spec) and config["model"]["width"] in (2, 32)
         assert {"tables/predictions", "tables/breakdown"} <= logged
         assert {re.sub("^summary(:|_metrics.)", "", name) for name in named} - logged == {"config:model.value.width"}
+
+
+def test_a_report_shows_what_the_arms_defaults_set_differently(tmp_path, sweep):
+    for model in ("transe", "distmult"):
+        train(tmp_path / model, f"model={model}", "data.size=700", "trainer.limit_train_batches=1")
+    shown = kgbench.report(tmp_path).tables["task-defaults"].set_index("model").epochs.to_dict()
+    stages = {model: next(iter(configure([*SMOKE, f"model={model}"]).stages.values())) for model in shown}
+    assert shown == {model: str(stage.epochs) for model, stage in stages.items()} and len(set(shown.values())) == 2
+    assert "The arms have unequal epochs" in (tmp_path / "report" / "README.md").read_text()
+    assert "task-defaults" not in kgbench.report(sweep, out=tmp_path / "widths").tables

@@ -19,7 +19,7 @@ EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 NOISE = np.array([-0.001, 0.0, 0.001])
 
 
-def arm(mrr, noise=NOISE):
+def arm(mrr, noise=NOISE, epochs="5"):
     """Its mean rank is 1 / MRR, and its validation is as its test."""
     runs = {}
     for seed, value in enumerate(mrr + noise):
@@ -31,6 +31,7 @@ def arm(mrr, noise=NOISE):
             "test/half": value / 2,
         }
         runs[seed] = SimpleNamespace(results=results, outcomes=lambda key: None, questions=lambda key: "same")
+        runs[seed].by_stage = lambda key: epochs
     return Arm("", runs)
 
 
@@ -39,6 +40,11 @@ def judged(arms, **keys):
     judge.find = lambda claim: arms
     about = {"claim": "x", "data": "umls", "arm": "a=1", "than": ["b=1"], "metric": ["test/mrr"], "direction": "better"}
     return judge.judge(Claim(**about | keys))
+
+
+def test_a_verdict_says_so_if_its_arms_had_unequal_epochs():
+    assert judged({"a=1": arm(0.5), "b=1": arm(0.4, epochs="2")}).remark == "Unequal epochs: 5 against 2."
+    assert judged({"a=1": arm(0.5), "b=1": arm(0.4)}).remark == ""
 
 
 ARMS = {"a=1": arm(0.5), "b=1": arm(0.4, -NOISE), "b=2": arm(0.56, -NOISE)}
