@@ -23,7 +23,7 @@ _BUILT_IN = {
         ("distmult", "complex", "rotate", "rotate_moduli", "rotate_free", "transe_squared"), "nn.quadratic"
     ),
     "loss": dict.fromkeys(("margin", "logistic", "adversarial", "softmax"), "nn.losses"),
-    "module": _in("models", "contrastive snri dskg passleaf calibrated rgcn rsn"),
+    "module": _in("models", "contrastive snri dskg passleaf calibrated rgcn rsn") | {"catch_up": "models.calibrated"},
     "protocol": _in("evaluation", "ranking inductive sequential uncertain relations"),
     "sampler": _in("negatives", "uniform bernoulli typed mixed relation similarity nscaching loguniform all pool"),
 }

@@ -32,11 +32,11 @@ stages:
     lr: 0.02
     lr_halves_every: 6
   all:  # goes on with all the facts, so that those that were set aside are learned too. The calibration stays
-    module: {name: calibrated, set_aside: 0}
+    module: {name: catch_up, set_aside: "${model.stages.train.module.set_aside}", repeats: 16}
     network: ${model.stages.train.network}
-    epochs: 6
+    epochs: 3
     validate_every: ${.epochs}  # an earlier epoch may validate better, but has not learned them yet
     batch_size: ${model.stages.train.batch_size}
     shared_negatives: ${model.stages.train.shared_negatives}
-    lr: 0.01
+    lr: 0.002
     lr_halves_every: 2

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from kgbench.bounds import CountOrZero
+from kgbench.bounds import Count, CountOrZero
 from kgbench.config.settings import Stage
 from kgbench.data.uncertain import UncertainDataModule
 from kgbench.graph.corrupt import false_triples
@@ -25,7 +25,6 @@ class CalibratedModule(Contrastive):
     """The stage's ranking loss, in which a fact counts by its confidence, plus the level's squared error.
 
     `set_aside` training rows, and at most a tenth, are not trained on: they calibrate the confidence after each epoch.
-    Without any, the calibration of the stage before stays.
     """
 
     network: CalibratedNetwork
@@ -35,10 +34,14 @@ class CalibratedModule(Contrastive):
         super().__init__(network, stage, seed)
         self.set_aside = set_aside
 
+    def divide(self, graph: Graph) -> list[np.ndarray]:
+        """The rows that are set aside, and the others. They are the same in every stage."""
+        order = np.random.default_rng(derive_seed("aside")).permutation(len(graph.triples))
+        return np.split(order, [min(self.set_aside, int(_LARGEST_SHARE * len(order)))])
+
     def data_module(self, graph: Graph) -> UncertainDataModule:
         assert graph.confidence is not None
-        order = np.random.default_rng(derive_seed(self.seed, "aside")).permutation(len(graph.triples))
-        aside, kept = np.split(order, [min(self.set_aside, int(_LARGEST_SHARE * len(order)))])
+        aside, kept = self.divide(graph)
         known = graph.known
         false = false_triples(graph.triples[aside], known, _FALSE_PER_SIDE, self.seed)[0]
         self.examples = (  # facts and false triples weigh the same in all
@@ -61,3 +64,21 @@ class CalibratedModule(Contrastive):
         is_last = batch_idx + 1 == self.trainer.num_training_batches or self.trainer.should_stop
         if is_last and len(self.examples[0]):
             self.network.calibrate(*self.examples)
+
+
+@register("module", "catch_up")
+class CatchUpModule(CalibratedModule):
+    """Goes on from a `calibrated` stage with all facts, and keeps its calibration.
+
+    Those that it set aside come `repeats` times an epoch, so that a rate too low to disturb the others teaches them.
+    """
+
+    def __init__(
+        self, network: CalibratedNetwork, stage: Stage, seed: int, *, set_aside: CountOrZero, repeats: Count
+    ) -> None:
+        super().__init__(network, stage, seed, set_aside=set_aside)
+        self.repeats = repeats
+
+    def divide(self, graph: Graph) -> list[np.ndarray]:
+        aside, others = super().divide(graph)
+        return [aside[:0], np.concatenate([np.tile(aside, self.repeats), others])]
