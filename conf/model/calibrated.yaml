@@ -38,5 +38,5 @@ stages:
     validate_every: ${.epochs}  # an earlier epoch may validate better, but has not learned them yet
     batch_size: ${model.stages.train.batch_size}
     shared_negatives: ${model.stages.train.shared_negatives}
-    lr: 0.002
+    lr: 0.004
     lr_halves_every: 2

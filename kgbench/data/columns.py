@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from kgbench.data.options import Columns
 from kgbench.data.table import Table, among, quoted
-from kgbench.data.values import DIRECTIONS, holds_only, is_binary, numbers_in
+from kgbench.data.values import DIRECTIONS, holds_mostly, is_binary, numbers_in
 from kgbench.errors import InputError, unknown
 
 Roles = dict[str, int]  # role -> index of its column
@@ -24,14 +24,16 @@ _ENDS = (("head", "tail"), ("subject", "object"), ("source", "target"), ("from",
 _SUFFIX = "( ?(id|name|label|entity|node))?"
 COLUMN_WORDS = {
     "head": re.compile(f"(head|subject|source|from|src){_SUFFIX}|h|s"),
-    "relation": re.compile(f"(relation|relationship|predicate|type|rel|edge|property)({_SUFFIX}| ?type)|r|p"),
+    "relation": re.compile(
+        f"(relation|relationship|predicate|type|rel|edge|property|interaction)({_SUFFIX}| ?type)|r|p"
+    ),
     "tail": re.compile(f"(tail|object|target|to|dst){_SUFFIX}|t|o"),
     "confidence": re.compile("conf|confidence( score)?"),
 }
 _SURE_RELATION = re.compile("(relation|relationship|predicate|rel)( ?(name|label|type))?")
 _NO_ENTITY = re.compile(
-    r".*\b(id|index|unnamed|date|time|year|notes?|comments?|description|text|sentence|evidence|ref|references?|url|pmid"
-    r"|split|type|kind|label)s?\b.*|(source|target) .*"
+    r".*\b(index|unnamed|date|time|year|notes?|comments?|description|text|sentence|evidence|ref|references?|url|pmid"
+    r"|split|type|kind|label|weight|score|count)s?\b.*|(source|target) .*|((edge|row) )?id"
 )
 _FEW_SOURCES = 20
 
@@ -112,13 +114,13 @@ def _likeliest_relations(fitting: list[int], words: Sequence[str], head: str) ->
 
 def choose_reading(readings: list[Roles], titles: Sequence[str], body: Table, choice: Choice) -> Roles:
     """The one reading that the rows bear out. It lacks the relation where the file is a Gephi table of pairs."""
-    directions = {roles["relation"] for roles in readings if holds_only(body.columns[roles["relation"]], DIRECTIONS)}
+    directions = {roles["relation"] for roles in readings if holds_mostly(body.columns[roles["relation"]], DIRECTIONS)}
     if directions and "relation" not in choice:
         readings = [roles for roles in readings if roles["relation"] not in directions] or [
             gephi for roles in readings for gephi in _gephi_readings(roles, titles, body)
         ]
-    for role in ("head", "tail"):
-        if len(readings) == 1 and role not in choice:
+    for role in TRIPLE:
+        if len(readings) == 1 and role in readings[0] and role not in choice:
             readings = [*readings, *(readings[0] | {role: rival} for rival in _rivals(role, readings[0], titles, body))]
     if len(readings) > 1:
         role = next(role for role in TRIPLE if readings[0].get(role) != readings[1].get(role))
@@ -132,14 +134,24 @@ def choose_reading(readings: list[Roles], titles: Sequence[str], body: Table, ch
 
 def _gephi_readings(roles: Roles, titles: Sequence[str], body: Table) -> list[Roles]:
     """Gephi's `Type` says whether an edge is directed. What the edge means is under `Label` or `Kind`, if anywhere."""
-    named = [index for index in body.used if index < len(titles) and plain(titles[index]) in ("label", "kind")]
-    relations = [index for index in named if not is_binary(numbers_in(body.columns[index]))]
     pairs = {role: index for role, index in roles.items() if role != "relation"}
-    return [pairs | {"relation": index} for index in relations] or [pairs]
+    return [pairs | {"relation": index} for index in _labelling(titles, body)] or [pairs]
+
+
+def _labelling(titles: Sequence[str], body: Table) -> list[int]:
+    named = [index for index in body.used if index < len(titles) and plain(titles[index]) in ("label", "kind")]
+    return [index for index in named if not _holds_truth(body, index)]
+
+
+def _holds_truth(body: Table, index: int) -> bool:
+    return is_binary(numbers_in(body.columns[index])[body.filled[index]])
 
 
 def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list[int]:
-    """Other columns that may hold this end, where `source` looks like provenance or `target` like a truth value."""
+    """Other columns for a role, if `source` looks like provenance, `target` like a truth, or `type` never varies."""
+    if role == "relation":
+        is_constant = plain(titles[roles[role]]) == "type" and pc.count_distinct(body.columns[roles[role]]).as_py() == 1
+        return _labelling(titles, body) if is_constant else []
     column, other = body.columns[roles[role]], body.columns[roles["tail" if role == "head" else "head"]]
     spare = [
         index
@@ -150,7 +162,7 @@ def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list
     if not spare or plain(titles[roles[role]]) not in ("source", "target"):
         return []
     if role == "tail":
-        return spare if is_binary(numbers_in(column)) else []
+        return spare if _holds_truth(body, roles[role]) else []
     if among(column, other).any():  # its cells are entities of the graph
         return []
     sources, comes_last = pc.count_distinct(column).as_py(), roles["head"] > roles["tail"]
@@ -160,6 +172,7 @@ def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list
         if (comes_last and index < roles["tail"])
         or (
             sources <= _FEW_SOURCES
+            and not plain(titles[index]).endswith(" id")
             and pc.count_distinct(body.columns[index]).as_py() > 2 * sources
             and np.isnan(numbers_in(body.columns[index])).all()
         )

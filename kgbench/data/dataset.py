@@ -187,10 +187,11 @@ class Dataset:
         settled = self.settled | {f"{split}/unsure_rows": len(rows) for split, rows in cut.items()}
         kept, withheld = self.keeping(is_sure), np.concatenate([self.withheld, *cut.values()])
         withheld = withheld[~kept.known.contains(withheld)]  # a public set may give a fact twice
-        return replace(kept, confidence=None, withheld=withheld, settled=settled)
+        second = self.inductive.thresholded(minimum) if self.inductive and self.inductive.confidence else self.inductive
+        return replace(kept, confidence=None, withheld=withheld, settled=settled, inductive=second)
 
     def renumbered(self, relations: list[str], entities: list[str] | None = None) -> Dataset:
-        """The same rows, numbered by their labels' places in these lists. Rows of other labels must be no facts."""
+        """The same rows, numbered by their labels' places in these lists. Rows of other labels are dropped."""
         relation_ids = _places(self.relations, relations)
         entity_ids = np.arange(self.num_entities) if entities is None else _places(self.entities, entities)
 
@@ -201,6 +202,11 @@ class Dataset:
         arrays: dict[str, Any] = {key: moved(getattr(self, key)) for key in (*SPLITS, "withheld", "undirected")}
         false = {split: moved(rows) for split, rows in self.false.items()}
         return replace(self, entities=entities or self.entities, relations=relations, false=false, **arrays)
+
+    def rejecting(self, other: Dataset) -> Dataset:
+        """Withhold too what `other` rejects of these labels, unless it is a fact here."""
+        rows = replace(other, withheld=other.rejected.triples).renumbered(self.relations, self.entities).withheld
+        return replace(self, withheld=np.concatenate([self.withheld, rows[~self.known.contains(rows)]]))
 
     def with_relations_of(self, trained: Dataset) -> Dataset:
         """This graph of other entities, with the relation ids that a model of `trained` knows."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from kgbench.data.columns import TRIPLE, Choice, Roles, plain
 from kgbench.data.dataset import SPLITS
-from kgbench.data.table import Table, counted, quoted
-from kgbench.data.values import DIRECTIONS, holds_only, is_binary, numbers_in, places_among
+from kgbench.data.nonfacts import DOUBTFUL_NULLS, NULLS
+from kgbench.data.table import Table, among, counted, quoted
+from kgbench.data.values import DIRECTIONS, holds_mostly, is_binary, numbers_in, places_among
 
 SPLIT_WORDS = {
     "train": ("train", "training"),
@@ -26,13 +27,18 @@ def _title(words: str) -> re.Pattern[str]:
 
 
 _VERDICT = _title(
-    "(true |gold |class )?label|true|(ground ?)?truth( ?value)?|gold|correct|valid|holds|fact|exists|positive"
+    "((true|truth|gold|class) ?)?labels?|(y ?)?true|true (or )?false|(ground ?)?truth( ?value)?|gold( standard)?"
+    "|correct(ness)?|valid(ity)?|verdict|veracity|real|holds|fact|exists|positive"
 )
-_NEGATION = _title("negated|negation|negative|false|incorrect|wrong")
+_NEGATION = _title("negated|negation|negative|false|incorrect|wrong|fake")
 _PROBABILITY = _title("probability|prob|proba|likelihood|certainty")
-_AMOUNT = _title("(combined ?|truth ?)?score|weight|probability|prob|proba|likelihood|certainty|plausibility|target|y")
-_SPLIT = re.compile("(data ?(set)? ?)?(split|set|subset|partition)")
-_SPLIT_FLAG = re.compile(f"(?:is ?)(?!valid$)({'|'.join(_SPLIT_OF)})|({'|'.join(_SPLIT_OF)}) ?mask")
+_AMOUNT = _title(
+    "((combined|truth|pred|predicted|conf|confidence) ?)?score|weight|plausibility|conf|confidence( level)?"
+    "|probability|prob|proba|likelihood|certainty"
+)
+_CLASS = _title("class|target|y")  # truth values only if they hold nothing else
+_SPLIT = re.compile("(data ?(set)? ?)?(split|partition)")
+_SPLIT_FLAG = re.compile(f"(?!(is ?)?valid$)((is|in) ?)?(?P<word>{'|'.join(_SPLIT_OF)})( ?(mask|set))?")
 _DIRECTED, _UNDIRECTED = _title("directed"), _title("undirected|symmetric|bidirectional")
 
 
@@ -84,18 +90,19 @@ class Marks:
 
     def _names_splits(self, index: int) -> bool:
         column, title = self.body.columns[index], plain(self.title(index))
-        if _SPLIT.fullmatch(title):
-            return title == "split" or bool((places_among(column, _SPLIT_OF) >= 0).any())
+        if title == "split":
+            return True
+        if not holds_mostly(column, _SPLIT_OF):
+            return False
         # Under another title, "valid" alone may be a status.
-        return holds_only(column, _SPLIT_OF) and bool((places_among(column, SPLIT_WORDS["train"]) >= 0).any())
+        return bool(_SPLIT.fullmatch(title) or (places_among(column, ("train", "training", "test")) >= 0).any())
 
     def _split_by_flags(self) -> np.ndarray | None:
         """From columns such as is_test and PyG's val_mask. Beside is_train alone, the other rows are the test."""
         flags = {}
         for index in self._spare(_SPLIT_FLAG):
             if is_binary(values := numbers_in(self.body.columns[index])):
-                word = re.sub("^is ?| ?mask$", "", plain(self.title(index)))
-                flags[_SPLIT_OF[word]] = values > 0
+                flags[_SPLIT_OF[_SPLIT_FLAG.sub(r"\g<word>", plain(self.title(index)))]] = values > 0
                 self.used.add(index)
         if not flags:
             return None
@@ -107,7 +114,7 @@ class Marks:
     def _undirected(self) -> np.ndarray | None:
         for index in self._spare():
             column, title = self.body.columns[index], plain(self.title(index))
-            if holds_only(column, DIRECTIONS):
+            if holds_mostly(column, DIRECTIONS):
                 undirected = places_among(column, [word for word in DIRECTIONS if DIRECTIONS[word]]) >= 0
             elif _DIRECTED.fullmatch(title):
                 undirected = numbers_in(column) == 0
@@ -133,7 +140,7 @@ class Marks:
     def _probability(self) -> np.ndarray | None:
         for index in self._spare(_PROBABILITY):
             values = numbers_in(self.body.columns[index])
-            if ((values >= 0) & (values <= 1)).all() and not is_binary(values):
+            if ((values >= 0) & (values <= 1)).all():
                 self.used.add(index)
                 self.notices.append(f"{self.body.origin}: took {self.title(index)!r} as the confidence.")
                 return np.abs(values).astype(np.float32)
@@ -144,10 +151,11 @@ class Marks:
         if "truth" in self.roles:
             said += self._verdicts([self.roles["truth"]])
         elif "truth" not in self.choice:
-            fourth = [max(self.roles[role] for role in TRIPLE) + 1] if self.titles is None else []
-            amounts = self._spare(_AMOUNT) + [index for index in self._spare() if index in fourth]
-            said += self._verdicts(self._spare(_NEGATION))
-            said += self._verdicts(self._spare(_VERDICT)) or self._verdicts(amounts)  # a label outranks a score
+            labels = self._verdicts(self._spare(_VERDICT))
+            said += labels + self._verdicts(self._spare(_NEGATION))
+            if not any(false.any() for false in labels):  # a label outranks a score
+                classes = [index for index in self._spare(_CLASS) if is_binary(numbers_in(self.body.columns[index]))]
+                said += self._verdicts(self._spare(_AMOUNT) + classes + self._fourth())
         return np.logical_or.reduce(said) if said else None
 
     def _verdicts(self, columns: list[int]) -> list[np.ndarray]:
@@ -156,15 +164,23 @@ class Marks:
         self.used |= {index for index, false in verdicts.items() if false is not None}
         return [false for false in verdicts.values() if false is not None]
 
+    def _fourth(self) -> list[int]:
+        """The column after the facts, where there is no header. Positions that leave out larger numbers ignore them."""
+        fourth = max(self.roles[role] for role in TRIPLE if role in self.roles) + 1
+        if self.titles is not None or fourth not in self._spare():
+            return []
+        return [] if (numbers_in(self.body.columns[fourth]) > 1).any() else [fourth]
+
     def _false_by(self, index: int) -> np.ndarray | None:
-        values, filled = numbers_in(self.body.columns[index]), self.body.filled[index]
-        title, is_chosen, given = plain(self.title(index)), "truth" in self.roles, values[~np.isnan(values)]
+        column, title, is_chosen = self.body.columns[index], plain(self.title(index)), "truth" in self.roles
+        values, filled = numbers_in(column), self.body.filled[index] & ~among(column, NULLS + DOUBTFUL_NULLS)
+        given = values[~np.isnan(values)]
+        if not is_chosen and not (2 * len(given) >= max(1, filled.sum()) and self._marks_by_zero(index, values, given)):
+            return None
         if _NEGATION.fullmatch(title):
             values = np.where(filled, 1 - values, 1)  # an empty cell negates nothing
-        if not is_chosen and (2 * len(given) < filled.sum() or not self._marks_by_zero(index, values, given)):
-            return None
         false = values <= 0
-        if false.any() or is_chosen or _VERDICT.fullmatch(title):
+        if is_chosen or _VERDICT.fullmatch(title) or (false.any() and is_binary(given)):
             self._refuse_any(np.isnan(values), index, "is neither true nor false. Write 1 or 0", "truth")
         if count := int(false.sum()):
             self._note(index, f"{counted(count, 'row')} as false")
@@ -174,12 +190,13 @@ class Marks:
         """Whether these numbers say true or false. Among counts or ratings, a 0 may or may not."""
         if is_binary(given):
             return True
-        if given.min() != 0:
+        if given.min() > 0 or not is_binary(given[given <= 0]):  # no mark at all, or signed numbers
             return False
-        if given.max() > 1:
+        if given.max() > 1 or given.min() < 0:
+            row = int(np.argmax(values <= 0))
             raise self.body.error(
-                int(np.nanargmin(np.abs(values))),
-                f"the 0 in {self.title(index)!r} may mark the row as false, or be a number like any other. "
+                row,
+                f"the {values[row]:g} in {self.title(index)!r} may mark the row as false, or be a number like any other. "
                 f"Add {self._setting('truth', index)} for the first, or {self._setting('truth', None)} for the second.",
             )
         return True

@@ -13,15 +13,16 @@ from kgbench.data.formats import read_table
 from kgbench.data.header import SEARCHED_ROWS
 from kgbench.data.nonfacts import NULLS
 from kgbench.data.table import Table, among, quoted
+from kgbench.data.values import is_number
 from kgbench.errors import InputError
 
 # Titles of the column of names, from the surest on. In a node table, `label` is as often the node's kind.
 _NAME_TITLES = (
     re.compile("((display|full|preferred|pref|entity|node) ?)?name( string)?"),
-    re.compile(r"title|pref(erred)? ?label|\w+ name"),
+    re.compile(r"title|caption|pref(erred)? ?label|\w+ name"),
     re.compile("label"),
 )
-_KIND_TITLE = re.compile(r"(\w+ )?(kind|type|category|class|labels)")
+_KIND_TITLE = re.compile(r"(\w+ )?(kind|type|category|class|labels)( name)?")
 _ID_TITLE = re.compile(r"(\w+ )?id( \w+)?")
 _ROWS_PER_KIND = 4  # ids to each text, from which a column holds kinds, not names
 _ENOUGH_ROWS = 8
@@ -86,8 +87,11 @@ def _name_column(table: Table, titles: list[str], id_column: int) -> int:
     for pattern in _NAME_TITLES[1:]:
         if named := [index for index in distinct if pattern.fullmatch(titles[index])]:
             return named[0]
-    if distinct and (distinct[0] == others[0] or len(distinct) == 1):
+    texts = [index for index in distinct if not is_number(table.columns[index]).all()]
+    if distinct and distinct[0] == others[0]:
         return distinct[0]
+    if len(texts) == 1:
+        return texts[0]
     examples = quoted(filter(None, table.cells(0)))
     raise InputError(
         f"{table.origin}: cannot tell which cell of {examples} is a readable name, and not a kind that many share. "

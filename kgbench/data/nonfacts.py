@@ -11,9 +11,10 @@ from kgbench.data.columns import TRIPLE, Roles
 from kgbench.data.table import Table, among, as_numpy, as_text, counted, matching, quoted
 
 # What databases, spreadsheets and pandas write for an empty cell.
-NULLS = ("NULL", r"\N", "(null)", "<NA>", "NaT", "N/A", "n/a", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!")
+NULLS: tuple[str, ...] = ("NULL", r"\N", "(null)", "<null>", "<NA>", "NaT", "N/A", "n/a")
+NULLS += ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!")
 # These too, but each is also a real label somewhere: NA is Namibia.
-DOUBTFUL_NULLS = ("NA", "null", "None", "nan", "NaN", "-", "?")
+DOUBTFUL_NULLS = ("NA", "null", "Null", "None", "none", "NONE", "nan", "NaN", "NAN", "nil", "undefined", "-", "?")
 _MANY = 3  # rows, from which a doubtful one would join entities that have nothing in common
 
 
@@ -85,7 +86,7 @@ def _nulls_in(body: Table, role: str, indices: Roles) -> list[str]:
         return bool(
             counts[word] < _MANY
             or (other is not None and among(body.columns[other], [word]).any())
-            or (alike and matching(column, alike).sum() > counts[word])
+            or (alike and 2 * (matching(column, alike) & ~among(column, counts)).sum() >= counts[word])
         )
 
     return [word for word in counts if word in NULLS or not is_label(word)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,7 +26,7 @@ from kgbench.errors import InputError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FALSE_FILE = "[ ._-](negatives?|negs?|false)"  # as in test_negatives.txt
+TRUE_FILE, FALSE_FILE = "positives?|pos|true", "negatives?|negs?|false"  # as in test_negatives.txt
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 SYMMETRIC_PROPERTY = "http://www.w3.org/2002/07/owl#SymmetricProperty"
 
@@ -42,7 +42,7 @@ def load_own(
     options: ReadOptions,
     shares: Mapping[str, float],
     seed: int,
-    is_symmetric: Callable[[str], bool] = lambda relation: False,
+    symmetric: Collection[str] = (),
 ) -> Dataset:
     if isinstance(source, Path):
         origin = str(source)
@@ -51,7 +51,7 @@ def load_own(
     else:
         name, origin = "frame", "the DataFrame"
         parts = {origin: table_facts(frame_table(source), options)}
-    supplied = _as_supplied(name, with_bare_literals(_with_confidences_agreed(parts)), is_symmetric)
+    supplied = _as_supplied(name, with_bare_literals(_with_confidences_agreed(parts)), symmetric)
     del parts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
@@ -75,7 +75,7 @@ def _read_files(files: list[SplitFile], options: ReadOptions) -> dict[str, Facts
     return parts
 
 
-def _as_supplied(name: str, parts: Mapping[str, Facts], is_symmetric: Callable[[str], bool]) -> Dataset:
+def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
     """Every row as ids, where the user put it."""
     entities, relations, indexed = index_facts(parts)
     rows = _joined(list(indexed.values()))
@@ -85,8 +85,10 @@ def _as_supplied(name: str, parts: Mapping[str, Facts], is_symmetric: Callable[[
         return np.concatenate([np.zeros(size, kind) if column is None else column for column, size in columns])
 
     places, is_false, is_undirected = marks("split", np.int8), marks("false", bool), marks("undirected", bool)
-    declared = _declared_symmetric(rows.triples, entities, relations)
-    is_undirected |= np.array([is_symmetric(label) or label in declared for label in relations])[rows.triples[:, 1]]
+    declared = (
+        {*relations} if "all" in symmetric else {*symmetric, *_declared_symmetric(rows.triples, entities, relations)}
+    )
+    is_undirected |= np.array([label in declared for label in relations])[rows.triples[:, 1]]
     masks = {split: (places == place) & ~is_false for place, split in enumerate(SPLITS)}
     splits = {split: rows if mask.all() else rows[mask] for split, mask in masks.items()}
     false = {split: rows.triples[(places == place) & is_false] for place, split in enumerate(SPLITS) if is_false.any()}
@@ -122,8 +124,11 @@ def _split_files(folder: Path) -> list[SplitFile]:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check its permissions.") from error
     files = []
     for is_false, split in itertools.product((False, True), SPLITS):
-        pattern = rf"({'|'.join(SPLIT_WORDS[split])}){FALSE_FILE if is_false else ''}(?!{FALSE_FILE})(\.\w+)?(\.gz)?"
-        found = [path for path in readable if re.fullmatch(pattern, path.name.lower())]
+        stem = f"({'|'.join(SPLIT_WORDS[split])})"
+        mark = f"({FALSE_FILE if is_false else TRUE_FILE})"
+        found = ([] if is_false else _named(readable, stem)) or _named(
+            readable, f"{stem}[ ._-]{mark}|{mark}[ ._-]{stem}"
+        )
         if len(found) > 1:
             raise InputError(f"{folder} has several {split} files: {quoted(path.name for path in found)}. Keep one.")
         files += [SplitFile(path, split, is_false) for path in found]
@@ -133,6 +138,10 @@ def _split_files(folder: Path) -> list[SplitFile]:
             "To have one file split for you, give data.path that file."
         )
     return files
+
+
+def _named(files: list[Path], stem: str) -> list[Path]:
+    return [path for path in files if re.fullmatch(rf"({stem})(\.\w+)?(\.gz)?", path.name.lower())]
 
 
 def _with_confidences_agreed(parts: Mapping[str, Facts]) -> dict[str, Facts]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -63,16 +64,25 @@ def table_facts(table: Table, options: ReadOptions, training: Facts | None = Non
     return Facts(heads, relations, tails, marks.confidence, marks.false, marks.split, marks.undirected, *about)
 
 
-def table_triples(table: Table, options: ReadOptions) -> tuple[Table, list[pa.ChunkedArray]]:
-    """The rows below the header, and their heads, relations and tails as typed, for a caller who knows the labels."""
+class Typed(NamedTuple):
+    body: Table  # the rows below the header
+    columns: list[pa.ChunkedArray]  # their heads, relations and tails, of which some may be empty
+    is_own: bool  # kgbench wrote the table
+
+
+def table_triples(table: Table, options: ReadOptions) -> Typed:
+    """The triples as they were typed, for a caller who knows the labels and so can judge each row."""
     choice = parse_columns(options.columns)
     body, header, _ = _below_header(table, choice)
     roles = {role: index for role, index in _roles(body, header, choice).items() if role in TRIPLE}
-    is_prose = as_numpy(pc.starts_with(body.columns[body.used[0]], "#")) & ~_filled(body, roles).all(axis=0)
-    _require_rows(body := body.keep(~is_prose))
+    is_marked = as_numpy(pc.starts_with(body.columns[body.used[0]], "#"))
+    is_whole = np.logical_and.reduce(_filled(body, roles))
+    is_skipped = np.where(is_whole, is_marked & bool(options.comments), is_marked | options.skip_incomplete)
+    _require_rows(body := body.keep(~is_skipped))
     _check_text_lines(table, body, header, roles)
-    _check_cells(body, roles)
-    return body, _labels(body, header, roles)
+    if not is_whole.any():
+        _check_cells(body, roles)
+    return Typed(body, _labels(body, header, roles), _is_own(header))
 
 
 def _require_rows(table: Table) -> None:

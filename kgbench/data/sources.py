@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -72,9 +73,6 @@ def load_dataset(
             given = {key: value != getattr(ReadOptions, key) for key, value in asdict(options).items()}
             _refuse("your own facts", name, **given | ({} if names is None else {"encoding": False}))
 
-    def is_symmetric(relation: str) -> bool:
-        return relation in undirected or "all" in undirected
-
     if name == "family":
         dataset = family(
             size, noise, shares, seed, confidence=confidence or min_confidence is not None, inductive=inductive
@@ -85,7 +83,7 @@ def load_dataset(
         if (path is None) == (frame is None):
             raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
         own_shares = shares if test_graph is None else shares | {"test": 0}  # the second graph gives the test
-        dataset = load_own(_path("path", path) if frame is None else frame, options, own_shares, seed, is_symmetric)
+        dataset = load_own(_path("path", path) if frame is None else frame, options, own_shares, seed, undirected)
         for relation in sorted(undirected - {"all", *dataset.relations}):
             raise unknown("relation in data.symmetric", relation, dataset.relations)
     else:
@@ -110,13 +108,13 @@ def load_dataset(
 
 
 def load_second_graph(
-    source: Path | DataFrame, first: Dataset, options: ReadOptions, test: float, seed: int
+    source: Path | DataFrame, first: Dataset, options: ReadOptions, test: float, seed: int, symmetric: Any = None
 ) -> Dataset:
     """A graph of other entities, whose relations keep the ids and the directions that they have in `first`."""
     from kgbench.data.own import load_own
 
-    symmetric = {label for label, is_symmetric in zip(first.relations, first.symmetric, strict=True) if is_symmetric}
-    return load_own(source, options, {"test": test}, seed, symmetric.__contains__).with_relations_of(first)
+    undirected = _relations("symmetric", symmetric) | set(itertools.compress(first.relations, first.symmetric))
+    return load_own(source, options, {"test": test}, seed, undirected).with_relations_of(first)
 
 
 def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) -> Dataset:

@@ -10,8 +10,9 @@ from kgbench.data.table import among, as_numpy, as_text, matching
 
 NUMBER = r"^[-+−–]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?[ \x{a0}\x{202f}]?%?$"
 # With what spreadsheets write in other languages.
-TRUE = "true t yes y positive pos correct right wahr ja vrai oui verdadero verdadeiro vero waar истина"
-FALSE = "false f no n negative neg incorrect wrong falsch nein faux non falso onwaar ложь"
+TRUE = "true t yes y positive pos correct right valid real supports supported wahr ja vrai oui verdadero verdadeiro vero waar истина"
+FALSE = "false f no n negative neg incorrect wrong invalid fake refutes refuted falsch nein faux non falso onwaar ложь"
+_SAMPLED_ROWS = 5000
 DIRECTIONS = {"directed": False, "undirected": True, "mutual": True}  # Gephi's words -> whether it holds both ways
 
 
@@ -47,9 +48,7 @@ def places_among(column: pa.ChunkedArray, words: Collection[str]) -> np.ndarray:
     return places
 
 
-def holds_only(column: pa.ChunkedArray, words: Collection[str]) -> bool:
-    """Whether it has some of these words, and otherwise only empty cells."""
-    if any(cell and cell.lower() not in words for cell in column[:20].to_pylist()):
-        return False
-    places = places_among(column, ["", *words])
-    return bool(places.min() >= 0 and places.max() > 0)
+def holds_mostly(column: pa.ChunkedArray, words: Collection[str]) -> bool:
+    """Whether these words fill most of the cells that are not empty, judged by the first few thousand."""
+    places = places_among(column[:_SAMPLED_ROWS], ["", *words])
+    return bool((places > 0).sum() > (places < 0).sum())

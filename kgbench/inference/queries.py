@@ -21,6 +21,7 @@ _EXPLAINED = 20  # rows whose fault is told in full; looking for near spellings 
 class Queries(NamedTuple):
     table: Table
     rows: list[tuple[str, ...]]
+    placeholder: str | None  # kgbench's own tables have none, so there it is a label
 
 
 class Resolved(NamedTuple):
@@ -37,8 +38,10 @@ def frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, ...]]:
 
 
 def _queries(table: Table, options: ReadOptions) -> Queries:
-    body, columns = table_triples(table, options)
-    return Queries(body, list(zip(*(column.to_pylist() for column in columns), strict=True)))
+    body, columns, is_own = table_triples(table, options)
+    return Queries(
+        body, list(zip(*(column.to_pylist() for column in columns), strict=True)), None if is_own else PLACEHOLDER
+    )
 
 
 def read_queries(path: Path, options: ReadOptions) -> Queries:
@@ -52,15 +55,18 @@ def read_queries(path: Path, options: ReadOptions) -> Queries:
 def resolve(queries: Queries, labels: Labels, find: Callable[[int, str], int]) -> Resolved:
     """A row that cannot be answered is reported, and does not stop the others. A header of unknown words is one."""
     literals, answerable, unanswered = queries.table.literals or {}, {}, dict[int, str]()
+    placeholder = queries.placeholder or ""  # which no cell is, by the time that it is looked for
     for number, row in enumerate(queries.rows, 1):
         cells = [literals[cell] if cell in literals and cell not in labels.entities else cell for cell in row]
         try:
-            if cells.count(PLACEHOLDER) > 1:
+            if "" in cells:
+                raise InputError(f"The {SLOT_NAMES[cells.index('')]} is empty. Write {PLACEHOLDER} to predict it.")
+            if cells.count(placeholder) > 1:
                 raise InputError(f"Only one cell of a row can be {PLACEHOLDER}.")
             for slot, cell in enumerate(cells if len(unanswered) >= _EXPLAINED else ()):
-                if cell != PLACEHOLDER and cell not in labels.of(slot):
+                if cell != placeholder and cell not in labels.of(slot):
                     raise InputError(f"Unknown {labels.of(slot).kind} {cell!r}.")
-            answerable[number] = [OPEN if cell == PLACEHOLDER else find(slot, cell) for slot, cell in enumerate(cells)]
+            answerable[number] = [OPEN if cell == placeholder else find(slot, cell) for slot, cell in enumerate(cells)]
         except InputError as error:
             unanswered[number] = f"{queries.table.place(number - 1)}, query {number} {row}: {error}"
     if not answerable:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
 
 PathLike = str | os.PathLike[str]
-_REPORTED = 20  # unanswered rows of a file
+_REPORTED = 20  # rows of a file
 
 
 class Run:
@@ -65,10 +65,17 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
-    def on_graph(self, facts: PathLike | pd.DataFrame, names: PathLike | None = None, **options: Any) -> Run:
+    def on_graph(
+        self,
+        facts: PathLike | pd.DataFrame,
+        names: PathLike | None = None,
+        symmetric: str | Sequence[str] | None = None,
+        min_confidence: float | None = None,
+        **options: Any,
+    ) -> Run:
         """This model over a graph of other entities and the same relations: a file, a folder or a DataFrame.
 
-        Labels keep the names that the run has for them. `options` are the `data.` keys that say how to read a file.
+        Labels keep the names and the false rows that the run has for them. The other arguments are `data.` keys.
         """
         from kgbench.data.names import with_names
         from kgbench.data.sources import load_second_graph
@@ -79,14 +86,15 @@ class Run:
                 "cannot predict on another graph. Train it on that graph, or use an inductive one: model=nbfnet."
             )
         source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
-        dataset = load_second_graph(source, self._trained_on, reading, 0, 0)
+        dataset = load_second_graph(source, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
         spare = read_json(file) if (file := self._folder.data / SPARE_NAMES).exists() else {}
         dataset = replace(dataset, names=spare | self._trained_on.names | dataset.names)
         if names is not None:
             dataset = with_names(dataset, user_path(names), reading.encoding)
-        minimum = self._folder.read_config()["data"]["min_confidence"]
-        if minimum is not None and dataset.confidence is not None:
-            dataset = dataset.thresholded(minimum)
+        if min_confidence is None and dataset.confidence is not None:
+            min_confidence = self._folder.read_config()["data"]["min_confidence"]
+        if min_confidence is not None:
+            dataset = dataset.thresholded(min_confidence)
         return self._over(dataset, dataset.graph)
 
     @cached_property
@@ -114,6 +122,12 @@ class Run:
                 "Add such facts to the training data or, if they are held out, train with refit=true."
             )
         return number
+
+    def _note_doubts(self, rows: Iterable[Sequence[Any]]) -> None:
+        typed = dict.fromkeys((slot, text) for row in rows for slot, text in enumerate(row) if text is not None)
+        doubts = (self.labels.of(slot).doubt(text) for slot, text in typed if text in self.labels.of(slot))
+        for doubt in islice(filter(None, doubts), _REPORTED):
+            note(doubt)
 
     def _ids(self, triples: Iterable[Any]) -> np.ndarray:
         rows = [[self._find(slot, text) for slot, text in enumerate(triple)] for triple in triples]
@@ -149,9 +163,7 @@ class Run:
         if (run := self._holding(graph, (head, tail))) is not self:
             return run.predict(head, relation, tail, top, known, explain=explain)
         ids = [OPEN if text is None else self._find(slot, text) for slot, text in enumerate((head, relation, tail))]
-        for slot, text in enumerate((head, relation, tail)):
-            if text is not None and (doubt := self.labels.of(slot).doubt(text)):
-                note(doubt)
+        self._note_doubts([(head, relation, tail)])
         if ids.count(OPEN) > 1:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
@@ -161,7 +173,7 @@ class Run:
     ) -> pd.DataFrame:
         """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1.
 
-        A row that cannot be answered is reported, and `attrs["unanswered"]` says why. `options` are as for `on_graph`.
+        A row that cannot be answered is reported, and `attrs["unanswered"]` says why. `options` are `data.` keys.
         """
         from kgbench.inference.queries import PLACEHOLDER, read_queries, resolve
 
@@ -169,6 +181,7 @@ class Run:
         queries = read_queries(user_path(path), ReadOptions.of(options))
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._find)
+        run._note_doubts(queries.rows[number - 1] for number in numbers)
         table = run._answer(ids, top, known, explain)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.graph.rules import implied_confidence, mine_rules
-from kgbench.graph.twins import TWIN_SHARE
+from kgbench.graph.rules import implied_confidence
+from kgbench.graph.twins import turning_rules
 from kgbench.inference.calibration import calibrate
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
 from kgbench.inference.eligibility import Eligibility
@@ -41,7 +41,7 @@ class Suggester:
                 "probabilities on. Give two of head, relation and tail instead, or train with a larger data.valid."
             )
         # A split that keeps twins together never hides one alone, so it says nothing of a fact whose twin is known.
-        rules = mine_rules(dataset.graph, min_confidence=TWIN_SHARE)
+        rules = turning_rules(dataset.graph)
         has_twin = implied_confidence(dataset.graph, rules, self.trial.triples) > 0
         self.twin_rules = None if labels[has_twin].any() else rules
         testable = ~has_twin if self.twin_rules else np.ones_like(has_twin)

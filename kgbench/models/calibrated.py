@@ -34,14 +34,14 @@ class CalibratedModule(Contrastive):
         super().__init__(network, stage, seed)
         self.set_aside = set_aside
 
-    def divide(self, graph: Graph) -> list[np.ndarray]:
-        """The rows that are set aside, and the others. They are the same in every stage."""
-        order = np.random.default_rng(derive_seed("aside")).permutation(len(graph.triples))
+    def divide(self, graph: Graph, seed: int) -> list[np.ndarray]:
+        """The rows that a stage of this seed sets aside, and the others."""
+        order = np.random.default_rng(derive_seed(seed, "aside")).permutation(len(graph.triples))
         return np.split(order, [min(self.set_aside, int(_LARGEST_SHARE * len(order)))])
 
     def data_module(self, graph: Graph) -> UncertainDataModule:
         assert graph.confidence is not None
-        aside, kept = self.divide(graph)
+        aside, kept = self.divide(graph, self.seed)
         known = graph.known
         false = false_triples(graph.triples[aside], known, _FALSE_PER_SIDE, self.seed)[0]
         self.examples = (  # facts and false triples weigh the same in all
@@ -79,6 +79,6 @@ class CatchUpModule(CalibratedModule):
         super().__init__(network, stage, seed, set_aside=set_aside)
         self.repeats = repeats
 
-    def divide(self, graph: Graph) -> list[np.ndarray]:
-        aside, others = super().divide(graph)
+    def divide(self, graph: Graph, seed: int) -> list[np.ndarray]:
+        aside, others = super().divide(graph, self.first_seed)
         return [aside[:0], np.concatenate([np.tile(aside, self.repeats), others])]

@@ -28,7 +28,7 @@ class Contrastive(LightningModule):
         super().__init__()
         self.network = network
         self.stage = stage
-        self.seed = seed
+        self.seed = self.first_seed = seed  # the second is that of the run's first stage
         loss_settings = {key: value for key, value in stage.loss.items() if key != "name"}
         self.loss = functools.partial(registry.find("loss", stage.loss["name"]), **loss_settings)
 

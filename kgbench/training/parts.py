@@ -48,6 +48,7 @@ class Order:
         wanted = Wanted(stage.negatives, stage.shared_negatives, stage.loop_negatives, settings.negatives.likely_true)
         sampler = registry.build("sampler", settings.sampler, self.graph, wanted)
         module = registry.build("module", stage.module, network, stage, seed)
+        module.first_seed = derive_seed(settings.seed, next(iter(settings.stages)))
         data = module.data_module(self.graph)
         data.steps.set_epoch(self.epochs_done)  # workers start on their batches before Lightning sets it
         data.forks = module.forks and not sampler.reads_network
