@@ -166,17 +166,17 @@ def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list
     if among(column, other).any():  # its cells are entities of the graph
         return []
     sources, comes_last = pc.count_distinct(column).as_py(), roles["head"] > roles["tail"]
-    return [
-        index
-        for index in spare
-        if (comes_last and index < roles["tail"])
-        or (
-            sources <= _FEW_SOURCES
-            and not plain(titles[index]).endswith(" id")
-            and pc.count_distinct(body.columns[index]).as_py() > 2 * sources
-            and np.isnan(numbers_in(body.columns[index])).all()
-        )
-    ]
+
+    def may_be_head(index: int) -> bool:
+        if comes_last and index < roles["tail"]:
+            return True
+        cells = body.columns[index]
+        if plain(titles[index]).endswith(" id") or not np.isnan(numbers_in(cells)).all():
+            return False
+        is_richer = sources <= _FEW_SOURCES and pc.count_distinct(cells).as_py() > 2 * sources
+        return bool(is_richer or (index < roles["tail"] and among(cells, other).mean() > 0.5))
+
+    return list(filter(may_be_head, spare))
 
 
 def columns_setting(titles: Sequence[str], roles: Roles) -> str:

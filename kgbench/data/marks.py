@@ -196,7 +196,7 @@ class Marks:
             row = int(np.argmax(values <= 0))
             raise self.body.error(
                 row,
-                f"the {values[row]:g} in {self.title(index)!r} may mark the row as false, or be a number like any other. "
+                f"the {values[row]:g} in {self.title(index)!r} may mark the row as false, or be a mere number. "
                 f"Add {self._setting('truth', index)} for the first, or {self._setting('truth', None)} for the second.",
             )
         return True

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import chardet
 
+from kgbench.data.table import quoted
 from kgbench.errors import InputError
 
 MAX_BYTES = 4 * 2**30  # of one file, unpacked
@@ -15,10 +16,14 @@ BLOCK_BYTES = 2**24
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 DETECTED = (*UNICODE, "cp1252", "cp1251", "gb18030", "cp932")
 # These are too like one another to be taken unasked. The detector gets them so that it can say when one fits better.
-OTHERS = (*(f"cp{page}" for page in (1250, 1253, 1254, 1255, 1256, 1257, 850, 874, 949)), "big5", "koi8-r", "mac-roman")
-_CLEARLY_LIKELIER = 1.25
-_NON_ASCII = re.compile(rb"[\x80-\xff][\x40-\xff]{0,200}")
-_SAMPLED_WORDS = 5000
+OTHERS = (
+    *(f"cp{page}" for page in (1250, 1253, 1254, 1255, 1256, 1257, 850, 866, 874, 949)),
+    *("iso8859-2", "big5", "koi8-r", "mac-roman"),
+)
+_CLEAR_LEAD = 1.25  # in confidence, that a code page needs over any that reads otherwise
+_COMMONEST_MARGIN = 1.5  # by which Windows-1252 may trail instead
+_NON_ASCII = re.compile(rb"[\x80-\xff][\x30-\xff]*")  # a character of several bytes is never cut
+_SAMPLED_WORDS, _CONTEXT_BYTES = 5000, 12
 
 
 def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
@@ -59,7 +64,8 @@ def _telling_part(data: bytes) -> bytes:
     if b"\0" in data[:4096]:  # UTF-16, UTF-32 or no text at all, none of which has such words
         return data[:4096]
     found = () if data.isascii() else islice(_NON_ASCII.finditer(data), _SAMPLED_WORDS)
-    words = (re.split(rb"[^A-Za-z]", data[max(0, word.start() - 20) : word.start()])[-1] + word[0] for word in found)
+    before = re.compile(rb"[ -~]*\Z")
+    words = (before.findall(data[max(0, word.start() - _CONTEXT_BYTES) : word.start()])[0] + word[0] for word in found)
     return b"".join(word + b"\n\n" for word in dict.fromkeys(words))
 
 
@@ -71,14 +77,15 @@ def _code_page(path: Path, sample: bytes, confidences: dict[str, float]) -> str:
     as_utf8 = sample.decode(errors="replace")
     if sum(not letter.isascii() for letter in as_utf8) >= 2 * as_utf8.count("\ufffd"):
         return "utf-8"  # but for a stray byte, whose line the decoder then names
-    chosen = next((name for name in confidences if name in DETECTED), "cp1252")
-    readings = {name: sample.decode(name, "replace").split() for name in (best, chosen)}
-    differing = [(word, other) for word, other in zip(readings[best], readings[chosen], strict=False) if word != other]
-    if differing and confidences[best] > _CLEARLY_LIKELIER * confidences.get(chosen, 0):
-        raise InputError(
-            f"{path} is not UTF-8, and its encoding is unclear: a word is {differing[0][0]!r} with "
-            f"data.encoding={best}, and {differing[0][1]!r} with data.encoding={chosen}. Add the one that is right."
-        )
+    chosen = best if best in DETECTED else "cp1252"
+    bar = confidences.get(chosen, 0) * (_COMMONEST_MARGIN if chosen == "cp1252" else 1 / _CLEAR_LEAD)
+    for rival in (name for name, confidence in confidences.items() if confidence > bar):
+        for lines in zip(*(sample.decode(name, "replace").splitlines() for name in (rival, chosen)), strict=False):
+            if lines[0] != lines[1]:
+                raise InputError(
+                    f"{path} is not UTF-8, and its encoding is unclear: it has {quoted(lines[:1])} with data.encoding="
+                    f"{rival}, or {quoted(lines[1:])} with data.encoding={chosen}. Add the one that is right."
+                )
     return chosen
 
 

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from kgbench.data.table import among, as_numpy, as_text, matching
 
 NUMBER = r"^[-+−–]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?[ \x{a0}\x{202f}]?%?$"
-# With what spreadsheets write in other languages.
-TRUE = "true t yes y positive pos correct right valid real supports supported wahr ja vrai oui verdadero verdadeiro vero waar истина"
-FALSE = "false f no n negative neg incorrect wrong invalid fake refutes refuted falsch nein faux non falso onwaar ложь"
+# The second lines have what spreadsheets write in other languages.
+TRUE = "true t yes y positive pos correct right valid real supports supported "
+TRUE += "wahr ja vrai oui verdadero verdadeiro vero waar истина"
+FALSE = "false f no n negative neg incorrect wrong invalid fake refutes refuted "
+FALSE += "falsch nein faux non falso onwaar ложь"
 _SAMPLED_ROWS = 5000
 DIRECTIONS = {"directed": False, "undirected": True, "mutual": True}  # Gephi's words -> whether it holds both ways
 
@@ -28,6 +30,8 @@ def numbers_in(column: pa.ChunkedArray) -> np.ndarray:
     if len(written) < len(column):
         words = pc.utf8_lower(column)
         values[among(words, TRUE.split())], values[among(words, FALSE.split())] = 1, 0
+        if (is_plus := among(column, ["+"])).any():  # without it, a dash is an empty cell
+            values[is_plus], values[among(column, ["-", "−"])] = 1, 0
     return values
 
 

@@ -10,7 +10,7 @@ from kgbench.graph.triples import Graph
 
 TWIN_SHARE = 0.85  # of a relation's facts. A little under 90%, so that chance does not decide for a relation near it
 _PARTNER_SHARE = 0.1  # that each of several relations must hold of another's twins
-_DENSE = 0.25  # facts per pair of entities, from which most facts have some reverse by chance
+_DENSE = 0.6  # facts per pair of entities, from which most facts have some reverse by chance
 
 
 def twin_groups(graph: Graph, is_undirected: np.ndarray) -> np.ndarray | None:

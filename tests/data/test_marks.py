@@ -20,6 +20,7 @@ SPELLINGS = [
     ("Yes", "no"),
     ("1.0", "0.0"),
     ("WAHR", "FALSCH"),
+    ("+", "-"),
 ]
 
 
@@ -42,20 +43,42 @@ def test_a_truth_column_keeps_false_rows_apart(read, title, spelling):
 
 @pytest.mark.parametrize(
     ("title", "true", "false"),
-    [("negated", "", "True"), ("negated", "false", "true"), ("score", 0.3, 0), (None, 0.3, 0)],
+    [
+        ("negated", "", "True"),
+        ("negated", "NULL", "True"),
+        ("y_true", 1, 0),
+        ("verdict", "SUPPORTS", "REFUTES"),
+        ("negated", "false", "true"),
+        ("score", 0.3, 0),
+        (None, 0.3, 0),
+    ],
 )
 def test_negation_and_zero_mark_a_row_as_false(read, title, true, false):
     assert all_facts(read(marked(title, true, false))) == set(TRUE)
 
 
-@pytest.mark.parametrize("columns", [[1, 2, 3], ["head", "relation", "tail"]])
-def test_naming_the_columns_does_not_make_false_rows_facts(read, columns):
-    assert all_facts(read(marked("label" if "head" in columns else None, 1, -1), columns=columns)) == set(TRUE)
+@pytest.mark.parametrize(
+    ("title", "columns"), [(None, [1, 2, 3]), ("confidence", [1, 2, 3]), ("label", ["head", "relation", "tail"])]
+)
+def test_naming_the_columns_does_not_make_false_rows_facts(read, title, columns):
+    assert all_facts(read(marked(title, 1, 0), columns=columns)) == set(TRUE)
+
+
+def test_the_least_confidence_applies_to_a_second_graph_too(read, tmp_path):
+    (second := tmp_path / "second.csv").write_text(marked("confidence", 0.9, 0.1))
+    assert all_facts(read(marked("confidence", 0.9, 0.1), test_graph=second, min_confidence=0.5).inductive) == set(TRUE)
 
 
 @pytest.mark.parametrize(
     ("title", "true", "false"),
-    [("is_directed", 1, 0), ("verified", "yes", "no"), ("label", "a", "b"), ("score", 2.5, -1), ("weight", 7, 1)],
+    [
+        ("is_directed", 1, 0),
+        ("verified", "yes", "no"),
+        ("label", "a", "b"),
+        ("score", 2.5, -1.5),
+        ("weight", 7, 1),
+        ("y", 0.5, 0),
+    ],
 )
 def test_other_columns_drop_nothing(read, title, true, false):
     assert all_facts(read(marked(title, true, false))) == set(ROWS)
@@ -101,6 +124,7 @@ def test_a_contradiction_is_counted_and_is_neither_true_nor_false(read):
         ("Set", ("Training", "dev", "TEST")),
         ("part of", ("train", "val", "test")),
         (None, ("train", "validation", "test")),
+        ("in_valid,test", ("0,0", "1,0", "0,1")),
         ("train_mask,val_mask,test_mask", ("1,0,0", "0,1,0", "0,0,1")),
     ],
 )

@@ -27,6 +27,8 @@ def table(header, cells):
         ("type,source,predicate,target", "curated,{h},{r},{t}"),
         ("Source,Target,Type,Label,Weight", "{h},{t},Directed,{r},1"),
         ("Source,Target,Type,Kind,Id,Label", "{h},{t},Directed,{r},{i},"),
+        ("Weight,Label,Type,Target,Source", "1,{r},Directed,{t},{h}"),
+        ("Source,Target,Type,Interaction", "{h},{t},Directed,{r}"),
         ("subject,object,predicate,relation", "{h},{t},{r},RO:1"),
         ("source,source_type,relation,target,target_type", "{h},Drug,{r},{t},Gene"),
         ("edge_id,source,type,target", "x{i},{h},{r},{t}"),
@@ -42,6 +44,8 @@ def test_the_right_column_wins(read, header, cells):
     ("header", "cells"),
     [
         ("drug,relation,target,source", "{h},{r},{t},{db}"),
+        ("drug_id,relation,target,source", "{h},{r},{t},{db}"),
+        ("source,target,label,type", "{h},{t},{r},edge"),
         ("source,drug,relation,target", "{db},{h},{r},{t}"),
         ("source,relation,gene,target", "{h},{r},{t},1"),
         ("source,target,type,property", "{h},{t},curated,{r}"),
@@ -54,6 +58,12 @@ def test_two_plausible_readings_are_both_named_and_one_is_right(read, header, ce
     settings = str(error.value).split('"')[1::2]
     readings = [all_facts(read(table(header, cells), **data_options([setting]))) for setting in settings]
     assert len(readings) == 2 and readings.count(set(FACTS)) == 1
+
+
+def test_a_source_that_is_never_a_tail_is_doubted_beside_a_column_that_is(read):
+    rows = [(f"paper{row}", *fact) for row, fact in enumerate(random_facts())]
+    with pytest.raises(InputError, match="the head could be the column 'source' or 'drug'"):
+        read(as_csv(rows, "source,drug,relation,target"))
 
 
 def test_a_gephi_table_without_labels_has_one_relation(read):
@@ -145,7 +155,7 @@ def test_a_boolean_or_a_date_gives_one_label_in_every_format(tmp_path, values, l
         assert all_facts(load_dataset(**source, valid=0, test=0)) == {("a", "is", labels[0]), ("b", "is", labels[1])}
 
 
-@pytest.mark.parametrize("header", ["id,label,name", "id,kind,title", "id:ID,:LABEL,name", None])
+@pytest.mark.parametrize("header", ["id,label,name", "id,kind,title", "id,type_name,label", "id:ID,:LABEL,name", None])
 def test_a_nodes_kind_is_not_its_name(read, tmp_path, header):
     (names := tmp_path / "nodes.csv").write_text(as_csv([(f"drug{i}", "Drug", f"Pill {i}") for i in range(30)], header))
     assert read(as_csv(FACTS), names=names).names == {f"drug{i}": f"Pill {i}" for i in range(30)}
@@ -167,6 +177,8 @@ def with_towns(towns):
         ("cp1252", "Zürich Köln Genève Besançon"),
         ("cp1252", "O’Brien"),
         ("cp1252", "Málaga Córdoba Coruña"),
+        ("cp1252", "€5 £3"),
+        ("gb18030", "我们在北京的大学学习中文" * 20),
         ("cp1251", "Омск"),
         ("gb18030", "北京"),
         ("cp932", "東京 さいたま"),
@@ -179,7 +191,14 @@ def test_a_few_words_among_plain_ids_settle_the_encoding(read, encoding, towns):
 
 @pytest.mark.parametrize(
     ("encoding", "towns"),
-    [("cp1250", "Łódź Gdańsk Wrocław"), ("cp1253", "Αθήνα Πάτρα"), ("cp1254", "İzmir Muğla"), ("cp949", "서울 부산")],
+    [
+        ("cp1250", "Łódź Gdańsk Wrocław"),
+        ("cp1250", "Plzeň Třebíč Děčín"),
+        ("cp866", "Москва"),
+        ("cp1253", "Αθήνα Πάτρα"),
+        ("cp1254", "İzmir Muğla"),
+        ("cp949", "서울 부산"),
+    ],
 )
 def test_another_code_page_is_asked_about_and_can_be_named(read, tmp_path, encoding, towns):
     content = with_towns(towns).encode(encoding)

@@ -122,11 +122,11 @@ def test_a_relation_without_a_test_fact_is_reported_as_untested(partial, folder)
 
 
 def test_a_file_has_its_good_rows_answered_and_its_bad_ones_reported(partial, tmp_path):
-    (file := tmp_path / "queries.csv").write_text("# to ask\nnobody,r0,?\ne1,r0,?\nnewcomer,r0,?\ne1,r0,e2\n")
+    (file := tmp_path / "queries.csv").write_text("# to ask\nnobody,r0,?\ne1,r0,?\nnewcomer,r0,?\ne1,r0,e2\ne1,r0,\n")
     outcome = cli("predict", partial.path, "--file", file, "--top", 2, "--json")
     assert [row["query"] for row in json.loads(outcome.out)] == [2, 2, 4]
-    assert "line 2, query 1" in outcome.err and "Not answered: 2 of 4 rows" in outcome.err
-    assert list(partial.predict_file(file).attrs["unanswered"]) == [1, 3]
+    assert "line 2, query 1" in outcome.err and "Not answered: 3 of 5 rows" in outcome.err
+    assert list(partial.predict_file(file).attrs["unanswered"]) == [1, 3, 5]
     file.write_text("nobody,r0,?\n")
     assert cli("predict", partial.path, "--file", file).status == 2
 
@@ -155,15 +155,37 @@ def test_another_graph_keeps_names_directions_and_false_rows(tmp_path):
     facts = random_facts(20, 2, 100)
     (names := tmp_path / "names.csv").write_text("id,name\ne1,Ada\nnew,Bo\n")
     overrides = "model=nbfnet", "model.layers=2", "trainer.max_epochs=1", f"data.names={names}", "data.symmetric=r0"
-    run = train(tmp_path / "run", *overrides, data=frame(facts))
+    run = train(
+        tmp_path / "run",
+        *overrides,
+        data=frame([*facts, ("e3", "r1", "e3"), ("e4", "r1", "e4")], label=[1] * 101 + [0]),
+    )
     later = frame([*facts, ("new", "r0", "e1"), ("new", "r0", "e2")], confidence=[1] * 101 + [0])
     other = run.on_graph(later)
     assert {fact[:3] for fact in facts_of(other.dataset)} == {*facts, ("new", "r0", "e1")}
     assert not {"e1", "e2"} & set(other.predict("Bo", "r0", top=None)["tail"])
+    assert "e5" in set(other.predict("e5", "r1", top=None)["tail"]) and "e4" not in set(
+        other.predict("e4", "r1", top=None)["tail"]
+    )
     assert "Bo" not in set(other.predict("Ada", "r0", top=None).tail_name)
 
 
-HOSTILE = ["a\r=1+1", "-ism", "'-ism", "=1+1", "''=x", "#tag", "NULL", "_x000D_", "a\nb", 'a"b', "a\tb", "1e3", "\x1bx"]
+HOSTILE = [
+    "a\r=1+1",
+    "-ism",
+    "'-ism",
+    "=1+1",
+    "''=x",
+    "#tag",
+    "?",
+    "NULL",
+    "_x000D_",
+    "a\nb",
+    'a"b',
+    "a\tb",
+    "1e3",
+    "\x1bx",
+]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "json", "parquet"])

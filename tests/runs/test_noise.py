@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from support import as_csv, facts_of, random_facts, seeds, train
 
 from kgbench.config.recipes import choose_recipe
@@ -39,6 +39,9 @@ WAYS = {
     "with mirrors": lambda to, facts: one_file(to, [*facts, *(fact[::-1] for fact in facts)]),
     "with most mirrors": lambda to, facts: one_file(to, [*facts, *(fact[::-1] for fact in facts[100:])]),
     "with inverses": lambda to, facts: one_file(to, [*facts, *((t, f"{r} of", h) for h, r, t in facts)]),
+    "with inverses under two names": lambda to, facts: one_file(
+        to, [*facts, *((t, f"by {row % 2}", h) for row, (h, _, t) in enumerate(facts))]
+    ),
     "with doubles": lambda to, facts: one_file(to, [*facts, *((h, r.upper(), t) for h, r, t in facts)]),
     "undirected, some both ways": lambda to, facts: one_file(
         to, [*facts, *(fact[::-1] for fact in facts[:300])], symmetric="all"
@@ -57,7 +60,7 @@ def auc(run, true, false):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@settings(max_examples=2)
+@settings(max_examples=2, phases=[Phase.generate])  # a smaller seed would say no more
 @given(seed=seeds)
 def test_noise_scores_at_chance(way, seed):
     noise = random_facts(ENTITIES, 2, 1500, seed)
