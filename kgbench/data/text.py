@@ -49,6 +49,8 @@ def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, tuple[str
         notices = (
             f"{path}: read as {encoding.replace('cp125', 'Windows-125')}. If letters look wrong, set data.encoding.",
         )
+    if not sample and encoding is None:  # ASCII, which is UTF-8 already
+        return data, ()
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode(), notices
     except UnicodeDecodeError as error:

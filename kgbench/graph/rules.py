@@ -25,6 +25,24 @@ class Rules(NamedTuple):
         columns = self.premise[holds], self.conclusion[holds], self.support[holds], self.confidence[holds]
         return Rules(*columns, self.reverse)
 
+    def find(self, premises: np.ndarray, conclusions: np.ndarray) -> np.ndarray:
+        """(rows,) the number of the rule for each of these pairs of relations, or -1."""
+        keys, wanted = _keys(self.premise, self.conclusion), _keys(premises, conclusions)
+        places = np.searchsorted(keys, wanted)
+        places[np.append(keys, -1)[places] != wanted] = -1
+        return places
+
+
+def _keys(premises: np.ndarray, conclusions: np.ndarray) -> np.ndarray:
+    return premises.astype(np.int64) << 32 | conclusions
+
+
+def tally(premises: np.ndarray, conclusions: np.ndarray, sizes: np.ndarray, reverse: bool) -> Rules:
+    """Rules from the relations of every two facts that bear one out. `sizes` has each relation's number of facts."""
+    keys, support = np.unique(_keys(premises, conclusions), return_counts=True)
+    premise, conclusion = np.divmod(keys, 2**32)
+    return Rules(premise, conclusion, support, support / sizes[premise], reverse).where(support >= MIN_SUPPORT)
+
 
 def mine_rules(graph: Graph, reverse: bool = True, min_confidence: float = MIN_CONFIDENCE) -> Rules:
     facts = graph.triples[graph.triples[:, HEAD] != graph.triples[:, TAIL]]  # a self-loop mirrors itself
@@ -32,16 +50,17 @@ def mine_rules(graph: Graph, reverse: bool = True, min_confidence: float = MIN_C
     turned = turned[np.argsort(turned[:, HEAD], kind="stable")]  # looking up in order is kind to the cache
     linking = KnownTriples(facts, graph.num_entities, graph.num_relations).answers(turned, RELATION)
     rows, positions = expand_spans(linking.starts, linking.stops)
-    keys, support = np.unique(turned[rows, RELATION] * graph.num_relations + linking.ids[positions], return_counts=True)
-    premise, conclusion = np.divmod(keys, graph.num_relations)
-    confidence = support / np.bincount(facts[:, RELATION])[premise]
-    holds = (confidence >= min_confidence) & (support >= MIN_SUPPORT) & (reverse | (premise != conclusion))
-    return Rules(premise, conclusion, support, confidence, reverse).where(holds)
+    rules = tally(turned[rows, RELATION], linking.ids[positions], np.bincount(facts[:, RELATION]), reverse)
+    return rules.where((rules.confidence >= min_confidence) & (reverse | (rules.premise != rules.conclusion)))
 
 
 def implied_triples(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
     """What the rules conclude from the training facts, (rows, 3), and the (rows,) confidence of the rule used."""
-    _, implied, used = conclusions(graph, rules)
+    first_rule = np.searchsorted(rules.premise, np.arange(graph.num_relations + 1))
+    relations = graph.triples[:, RELATION]
+    rows, used = expand_spans(first_rule[relations], first_rule[relations + 1])
+    implied = graph.triples[rows, :: -1 if rules.reverse else 1]
+    implied[:, RELATION] = rules.conclusion[used]
     return implied, rules.confidence[used].astype(np.float32)
 
 
@@ -49,22 +68,9 @@ def implied_confidence(graph: Graph, rules: Rules, triples: np.ndarray) -> np.nd
     """(rows,) the confidence of the surest rule that concludes each triple from the training facts, or 0."""
     premises = graph.known.answers(triples[:, ::-1] if rules.reverse else triples, RELATION)
     rows, positions = expand_spans(premises.starts, premises.stops)
-    keys = np.append(rules.premise * graph.num_relations + rules.conclusion, np.iinfo(np.int64).max)
-    wanted = premises.ids[positions] * graph.num_relations + triples[rows, RELATION]
-    used, surest = np.searchsorted(keys, wanted), np.zeros(len(triples))
-    applies = keys[used] == wanted
-    np.maximum.at(surest, rows[applies], rules.confidence[used[applies]])
+    used, surest = rules.find(premises.ids[positions], triples[rows, RELATION]), np.zeros(len(triples))
+    np.maximum.at(surest, rows[used >= 0], rules.confidence[used[used >= 0]])
     return surest
-
-
-def conclusions(graph: Graph, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each use of a rule: the row of its premise, the triple that it concludes, and the rule's number."""
-    first_rule = np.searchsorted(rules.premise, np.arange(graph.num_relations + 1))
-    relations = graph.triples[:, RELATION]
-    rows, used = expand_spans(first_rule[relations], first_rule[relations + 1])
-    implied = graph.triples[rows, :: -1 if rules.reverse else 1]
-    implied[:, RELATION] = rules.conclusion[used]
-    return rows, implied, used
 
 
 def likely_true(graph: Graph, min_confidence: float) -> np.ndarray:
