@@ -6,20 +6,25 @@ from functools import cached_property
 import numpy as np
 
 from kgbench.data.dataset import Dataset
-from kgbench.graph.csr import expand_spans
+from kgbench.graph.csr import expand_spans, sorted_distinct
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
+
+LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
 
 
 def looping_relations(dataset: Dataset) -> np.ndarray:
-    """(relations,) bool: those that join some entity to itself."""
-    loops = np.concatenate([facts[facts[:, HEAD] == facts[:, TAIL], RELATION] for facts in dataset.splits])
-    return np.bincount(loops, minlength=dataset.num_relations) > 0
+    """(relations,) bool: those that join a fair share of their heads to themselves."""
+    facts, count = dataset.all_triples(), dataset.num_relations
+    loops = np.bincount(facts[facts[:, HEAD] == facts[:, TAIL], RELATION], minlength=count)
+    facts = facts[loops[facts[:, RELATION]] > 0]
+    heads = np.bincount(sorted_distinct(facts[:, HEAD] * count + facts[:, RELATION]) % count, minlength=count)
+    return loops >= np.maximum(1, LOOPING_SHARE * heads)
 
 
 class Eligibility:
     """No answer names a label that the model has seen no fact of, is a row that the user rejected, or joins an
-    entity to itself by a relation that never does.
+    entity to itself by a relation that hardly ever does.
 
     `graph` is what the model sees of `dataset`. `trained_on` is another data set whose relations it learned, if any.
     """
@@ -43,16 +48,36 @@ class Eligibility:
         """(rows,) bool"""
         heads, relations, tails = triples.T
         is_seen = self.seen(HEAD)[heads] & self.seen(RELATION)[relations] & self.seen(TAIL)[tails]
-        return is_seen & ((heads != tails) | self.loops[relations]) & ~self.dataset.rejected.contains(triples)
+        return is_seen & ~self._is_false_loop(triples) & ~self.dataset.rejected.contains(triples)
+
+    def fills(self, entities: list[int], relation: int, slot: int) -> np.ndarray:
+        """(entities,) bool: those that some fact of the relation has in this slot."""
+        facts = self.dataset.known.triples
+        return np.isin(entities, facts[facts[:, RELATION] == relation, slot])
+
+    def _is_false_loop(self, triples: np.ndarray) -> np.ndarray:
+        return (
+            (triples[:, HEAD] == triples[:, TAIL])
+            & ~self.loops[triples[:, RELATION]]
+            & ~self._supplied_loops.contains(triples)
+        )
+
+    @cached_property
+    def _supplied_loops(self) -> KnownTriples:
+        return self.dataset.index(
+            np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in self.dataset.splits])
+        )
 
     def bar(self, scores: np.ndarray, queries: np.ndarray, slot: int, facts: KnownTriples | None) -> None:
         """Write -inf into (queries, candidates) scores where `allows` does not hold, and for the given facts."""
         scores[:, self._unseen[slot]] = -np.inf
         if slot == RELATION:
-            scores[np.ix_(queries[:, HEAD] == queries[:, TAIL], ~self.loops)] = -np.inf
+            rows = np.flatnonzero(queries[:, HEAD] == queries[:, TAIL])
+            rows, ids = np.repeat(rows, len(self.loops)), np.tile(np.arange(len(self.loops)), len(rows))
         else:
-            rows = np.flatnonzero(~self.loops[queries[:, RELATION]])
-            scores[rows, queries[rows, 2 - slot]] = -np.inf
+            rows, ids = np.arange(len(queries)), queries[:, 2 - slot]
+        is_barred = self._is_false_loop(replace_slot(queries[rows], slot, ids))
+        scores[rows[is_barred], ids[is_barred]] = -np.inf
         for barred in (self.dataset.rejected, facts):
             if barred is not None and len(barred.triples):
                 answers = barred.answers(queries, slot)

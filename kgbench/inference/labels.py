@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -48,19 +48,22 @@ class Vocabulary:
         self.kind, self.labels, self.names = kind, labels, names
         self._by_label = {label: number for number, label in enumerate(labels)}
 
-    def find(self, text: Any) -> int:
+    def find(self, text: Any, fits: Callable[[list[int]], np.ndarray] | None = None) -> int:
+        """`fits` says which ids suit the question. It settles a name if only the one that is spelled so does."""
         for spelling in _spellings(text):
             if spelling in self._by_label:
                 return self._by_label[spelling]
         if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
             raise self._unknown(str(text).strip())
-        if len(alike := self._alike[_folded(name)]) > 1:
+        alike = self._alike[_folded(name)]
+        ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
+        if len(alike) > 1 and not (fits and sum(is_exact) == 1 and fits(ids).tolist() == is_exact):
             raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
-        return self._by_label[alike[0]]
+        return ids[is_exact.index(True)]
 
-    def doubt(self, text: Any) -> str | None:
-        """Says so if a label that was typed might have meant another. A label always finds its own id."""
-        label = self.labels[self.find(text)]
+    def doubt(self, text: Any, found: int) -> str | None:
+        """Says so if the text that found this id might have meant another."""
+        label = self.labels[found]
         others = [other for other in self._alike[_folded(str(text).strip())] if other != label]
         if not others:
             return None

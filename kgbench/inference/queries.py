@@ -12,7 +12,7 @@ from kgbench.data.options import ReadOptions
 from kgbench.data.reading import table_triples
 from kgbench.data.table import Table
 from kgbench.errors import InputError
-from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels
+from kgbench.inference.labels import SLOT_NAMES, Labels
 
 PLACEHOLDER = "?"
 _EXPLAINED = 20  # rows whose fault is told in full; looking for near spellings takes a while
@@ -52,7 +52,7 @@ def read_queries(path: Path, options: ReadOptions) -> Queries:
         raise InputError(f"{error} Each row needs three cells; write {PLACEHOLDER} in the one to predict.") from None
 
 
-def resolve(queries: Queries, labels: Labels, find: Callable[[int, str], int]) -> Resolved:
+def resolve(queries: Queries, labels: Labels, find: Callable[[list[str | None]], list[int]]) -> Resolved:
     """A row that cannot be answered is reported, and does not stop the others. A header of unknown words is one."""
     literals, answerable, unanswered = queries.table.literals or {}, {}, dict[int, str]()
     placeholder = queries.placeholder or ""  # which no cell is, by the time that it is looked for
@@ -66,7 +66,7 @@ def resolve(queries: Queries, labels: Labels, find: Callable[[int, str], int]) -
             for slot, cell in enumerate(cells if len(unanswered) >= _EXPLAINED else ()):
                 if cell != placeholder and cell not in labels.of(slot):
                     raise InputError(f"Unknown {labels.of(slot).kind} {cell!r}.")
-            answerable[number] = [OPEN if cell == placeholder else find(slot, cell) for slot, cell in enumerate(cells)]
+            answerable[number] = find([None if cell == placeholder else cell for cell in cells])
         except InputError as error:
             unanswered[number] = f"{queries.table.place(number - 1)}, query {number} {row}: {error}"
     if not answerable:

@@ -6,7 +6,7 @@ import copy
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
@@ -113,25 +113,31 @@ class Run:
         other.network = self._checkpoint.network(observed)
         return other
 
-    def _find(self, slot: int, text: Any) -> int:
-        """The id of a label or name that the model has seen a fact of."""
-        vocabulary = self.labels.of(slot)
-        if not self._eligible.seen(slot)[number := vocabulary.find(text)]:
-            raise InputError(
-                f"The model has seen no fact with the {vocabulary.kind} {str(text)!r}, so any answer would be a guess. "
-                "Add such facts to the training data or, if they are held out, train with refit=true."
-            )
-        return number
+    def _find(self, row: Sequence[Any]) -> list[int]:
+        """The ids of labels or names that the model has seen facts of, with OPEN for None."""
+        ids = [OPEN] * len(row)
+        for slot in (slot for slot in (RELATION, HEAD, TAIL) if row[slot] is not None):
+            vocabulary, relation = self.labels.of(slot), ids[RELATION]
+            fits = None if relation == OPEN else partial(self._eligible.fills, relation=relation, slot=slot)
+            ids[slot] = vocabulary.find(row[slot], fits)
+            if not self._eligible.seen(slot)[ids[slot]]:
+                raise InputError(
+                    f"The model has seen no fact with the {vocabulary.kind} {str(row[slot])!r}, so any answer would be "
+                    "a guess. Add such facts to the training data or, if they are held out, train with refit=true."
+                )
+        return ids
 
-    def _note_doubts(self, rows: Iterable[Sequence[Any]]) -> None:
-        typed = dict.fromkeys((slot, text) for row in rows for slot, text in enumerate(row) if text is not None)
-        doubts = (self.labels.of(slot).doubt(text) for slot, text in typed if text in self.labels.of(slot))
+    def _note_doubts(self, rows: Iterable[Sequence[Any]], ids: np.ndarray) -> None:
+        pairs = zip(rows, ids.tolist(), strict=True)
+        typed = {(slot, row[slot]): found[slot] for row, found in pairs for slot in range(3) if found[slot] != OPEN}
+        doubts = (self.labels.of(slot).doubt(text, found) for (slot, text), found in typed.items())
         for doubt in islice(filter(None, doubts), _REPORTED):
             note(doubt)
 
     def _ids(self, triples: Iterable[Any]) -> np.ndarray:
-        rows = [[self._find(slot, text) for slot, text in enumerate(triple)] for triple in triples]
-        return np.array(rows, np.int64).reshape(-1, 3)
+        """Of whole triples, so None is a label like any other."""
+        rows = ([str(text) if text is None else text for text in triple] for triple in triples)
+        return np.array(list(map(self._find, rows)), np.int64).reshape(-1, 3)
 
     def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
@@ -162,8 +168,8 @@ class Run:
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
             return run.predict(head, relation, tail, top, known, explain=explain)
-        ids = [OPEN if text is None else self._find(slot, text) for slot, text in enumerate((head, relation, tail))]
-        self._note_doubts([(head, relation, tail)])
+        ids = self._find((head, relation, tail))
+        self._note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
@@ -181,7 +187,7 @@ class Run:
         queries = read_queries(user_path(path), ReadOptions.of(options))
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._find)
-        run._note_doubts(queries.rows[number - 1] for number in numbers)
+        run._note_doubts((queries.rows[number - 1] for number in numbers), ids)
         table = run._answer(ids, top, known, explain)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:

@@ -60,13 +60,13 @@ def test_held_out_false_rows_give_a_classification_score(tmp_path, model):
     assert f"against your {len(false)} false rows" in cli("evaluate", tmp_path).out
 
 
-def test_an_entity_is_its_own_answer_only_by_a_relation_that_loops(tmp_path):
-    facts = [*FACTS, (FACTS[0][0], "lives_in", FACTS[0][0])]
+def test_an_entity_is_its_own_answer_only_by_a_relation_that_often_loops(tmp_path):
+    *people, slip = sorted({head for head, relation, _ in FACTS if relation == "sibling_of"})[:21]
+    facts = [*FACTS, *((person, "lives_in", person) for person in people), (slip, "sibling_of", slip)]
     run = train(tmp_path, *QUICK, "model.loop_bias=false", data=frame(facts))
-    loops = {
-        r for h, r, t in everything_offered(run, [*facts[::150], (FACTS[-1][0], "lives_in", FACTS[-1][0])]) if h == t
-    }
-    assert loops == {"lives_in"}
+    offered = everything_offered(run, [*facts[::150], (slip, "lives_in", slip)])
+    assert {r for h, r, t in offered if h == t} == {"lives_in"}
+    assert slip in set(run.predict(slip, "sibling_of", top=1000, known=True)["tail"])  # as it was supplied
 
 
 def test_an_undirected_edge_is_not_new_when_turned_round_nor_offered_twice(tmp_path):
@@ -143,7 +143,19 @@ def test_a_name_that_fits_several_entities_is_asked_about():
         with pytest.raises(kgbench.InputError, match=f"could be the entity {labels}"):
             entities.find(text)
     assert [entities.labels[entities.find(text)] for text in ("S0", "alone", "1984")] == ["S0", "C5", "1984"]
-    assert (entities.doubt("1984"), entities.doubt("S0")) == ("This is about the entity '1984', not 'C4' (1984).", None)
+    assert (entities.doubt("1984", 7), entities.doubt("S0", 1)) == (
+        "This is about the entity '1984', not 'C4' (1984).",
+        None,
+    )
+
+
+def test_a_name_is_taken_as_spelled_if_only_that_entity_suits_the_relation(folder, tmp_path):
+    (names := tmp_path / "names.csv").write_text("id,name\ne2,cough\ne3,Cough\n")  # only e2 is a tail of `rare`
+    run = train(tmp_path / "run", *QUICK, f"data.names={names}", data=folder)
+    outcome = cli("predict", run.path, "--relation", "rare", "--tail", "cough", "--json")
+    assert {row["tail"] for row in json.loads(outcome.out)} == {"e2"} and "not 'e3' (Cough)" in outcome.err
+    with pytest.raises(kgbench.InputError, match="could be the entity"):
+        run.predict(relation="rare", tail="Cough")
 
 
 def test_a_list_of_choices_says_how_many_it_leaves_out():
@@ -158,7 +170,7 @@ def test_another_graph_keeps_names_directions_and_false_rows(tmp_path):
     run = train(
         tmp_path / "run",
         *overrides,
-        data=frame([*facts, ("e3", "r1", "e3"), ("e4", "r1", "e4")], label=[1] * 101 + [0]),
+        data=frame([*facts, *((f"e{i}", "r1", f"e{i}") for i in (2, 3, 4))], label=[1] * 102 + [0]),
     )
     later = frame([*facts, ("new", "r0", "e1"), ("new", "r0", "e2")], confidence=[1] * 101 + [0])
     other = run.on_graph(later)
