@@ -6,6 +6,7 @@ twins go into one split.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from kgbench.graph.twins import twin_groups
 
 def settle(supplied: Dataset, origin: str, shares: Mapping[str, float], seed: int) -> Dataset:
     """`supplied` has each row where the user put it, repeats too. The splits that it has not `reserved` are made."""
-    dataset = _without_overlaps(_without_contradictions(_merged(supplied, origin)), origin)
+    dataset = _without_overlaps(_without_contradictions(_merged(_with_equal_labels_joined(supplied), origin)), origin)
     if not len(dataset.train):
         raise InputError(
             f"{origin} leaves no fact to train on: every row is marked as false, or as validation or test. "
@@ -51,6 +52,22 @@ def _noting(dataset: Dataset, notice: str) -> Dataset:
 def _counting(dataset: Dataset, counts: Mapping[str, int]) -> Dataset:
     return replace(
         dataset, settled=dataset.settled | {key: dataset.settled.get(key, 0) + counts[key] for key in counts}
+    )
+
+
+def _with_equal_labels_joined(dataset: Dataset) -> Dataset:
+    """An accent may be one character or two, which look the same. A label that is there in both forms is one."""
+
+    def joined(labels: list[str]) -> list[str]:
+        composed = {label: normalize("NFC", label) for label in labels if not is_normalized("NFC", label)}
+        others = set(labels if composed else ())
+        return [composed[label] if composed.get(label) in others else label for label in labels] if composed else labels
+
+    entities, relations = joined(dataset.entities), joined(dataset.relations)
+    if (entities, relations) == (dataset.entities, dataset.relations):
+        return dataset
+    return replace(dataset, entities=entities, relations=relations).renumbered(
+        sorted({*relations}), sorted({*entities})
     )
 
 

@@ -6,7 +6,7 @@ import copy
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
@@ -26,6 +26,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import explanations
+from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.nn.network import Network, Predictor
 from kgbench.plugin_scores import check_scores
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
 
 PathLike = str | os.PathLike[str]
-_REPORTED = 20  # rows of a file
 
 
 class Run:
@@ -113,31 +113,9 @@ class Run:
         other.network = self._checkpoint.network(observed)
         return other
 
-    def _find(self, row: Sequence[Any]) -> list[int]:
-        """The ids of labels or names that the model has seen facts of, with OPEN for None."""
-        ids = [OPEN] * len(row)
-        for slot in (slot for slot in (RELATION, HEAD, TAIL) if row[slot] is not None):
-            vocabulary, relation = self.labels.of(slot), ids[RELATION]
-            fits = None if relation == OPEN else partial(self._eligible.fills, relation=relation, slot=slot)
-            ids[slot] = vocabulary.find(row[slot], fits)
-            if not self._eligible.seen(slot)[ids[slot]]:
-                raise InputError(
-                    f"The model has seen no fact with the {vocabulary.kind} {str(row[slot])!r}, so any answer would be "
-                    "a guess. Add such facts to the training data or, if they are held out, train with refit=true."
-                )
-        return ids
-
-    def _note_doubts(self, rows: Iterable[Sequence[Any]], ids: np.ndarray) -> None:
-        pairs = zip(rows, ids.tolist(), strict=True)
-        typed = {(slot, row[slot]): found[slot] for row, found in pairs for slot in range(3) if found[slot] != OPEN}
-        doubts = (self.labels.of(slot).doubt(text, found) for (slot, text), found in typed.items())
-        for doubt in islice(filter(None, doubts), _REPORTED):
-            note(doubt)
-
-    def _ids(self, triples: Iterable[Any]) -> np.ndarray:
-        """Of whole triples, so None is a label like any other."""
-        rows = ([str(text) if text is None else text for text in triple] for triple in triples)
-        return np.array(list(map(self._find, rows)), np.int64).reshape(-1, 3)
+    @property
+    def _finder(self) -> Finder:
+        return Finder(self.labels, self._eligible)
 
     def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
@@ -168,8 +146,8 @@ class Run:
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
             return run.predict(head, relation, tail, top, known, explain=explain)
-        ids = self._find((head, relation, tail))
-        self._note_doubts([(head, relation, tail)], np.array([ids]))
+        ids = self._finder.find((head, relation, tail))
+        self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
@@ -186,13 +164,13 @@ class Run:
         self._check(top, explain)
         queries = read_queries(user_path(path), ReadOptions.of(options))
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
-        ids, numbers, unanswered = resolve(queries, run.labels, run._find)
-        run._note_doubts((queries.rows[number - 1] for number in numbers), ids)
+        ids, numbers, unanswered = resolve(queries, run.labels, run._finder.find)
+        run._finder.note_doubts((queries.rows[number - 1] for number in numbers), ids)
         table = run._answer(ids, top, known, explain)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:
             table.attrs = {"unanswered": unanswered}
-            for reason in islice(unanswered.values(), _REPORTED):
+            for reason in islice(unanswered.values(), REPORTED):
                 note(reason)
             note(f"Not answered: {len(unanswered):,} of {len(queries.rows):,} rows.")
         return table
@@ -225,7 +203,7 @@ class Run:
             triples = frame_rows(triples)
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
-        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run._ids(rows))
+        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run._finder.ids(rows))
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -236,7 +214,7 @@ class Run:
 
         (row,) = as_triples([triple])
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
-        drawn = draw_for(run._ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
+        drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
         return run._table(drawn, run._predictor.score(drawn))
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:

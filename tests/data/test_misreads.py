@@ -123,6 +123,11 @@ def test_a_null_is_no_entity_unless_the_user_says_so(read, null):
     assert null in read(content, **data_options(["data.na_values=[]"])).entities
 
 
+def test_two_unicode_forms_of_a_label_are_one_entity(read):
+    facts = all_facts(read("Zoë,in,Köln\nZoe\u0308,in,Köln\nZoe\u0308,in,Gene\u0300ve\n"))
+    assert facts == {("Zoë", "in", "Köln"), ("Zoë", "in", "Gene\u0300ve")}
+
+
 def test_na_among_other_codes_is_a_label(read):
     assert "NA" in read(as_csv([(f"town{i}", "in", ("NA", "ZA")[i % 2]) for i in range(9)])).entities
 
