@@ -1,7 +1,6 @@
 """What each command does with its parsed arguments."""
 
 import json
-import time
 from argparse import Namespace
 from typing import Any
 
@@ -17,12 +16,10 @@ def train(arguments: Namespace) -> int | None:
         from kgbench.sweeps.sweep import run_sweep
 
         return run_sweep(arguments.overrides, arguments.plugins).status
-    started = time.perf_counter()  # before the imports, which count against a time limit
+    run = kgbench.train(*arguments.overrides, plugins=arguments.plugins)  # first, so that its clock sees every import
     from kgbench.evaluation.keys import headline
     from kgbench.reporting.summary import print_run
-    from kgbench.run import train as train_run
 
-    run = train_run(arguments.overrides, plugins=arguments.plugins, started=started)
     is_tuning = any(override.lstrip("+").lower() == "test=false" for override in arguments.overrides)
     print_run(run, "test" if not is_tuning and headline(run.results, "test") else "valid", arguments.plugins)
     return None

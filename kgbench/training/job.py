@@ -60,10 +60,8 @@ class Job:
             dataclasses.replace(self.dataset, names=names).save(self.folder.data)
         if stored and self._trained_long_enough(stored):
             for split in self.splits:
-                is_measured = self.protocol.is_measured(stored, split) or (
-                    self._has_no_more_time and headline(stored, split)
-                )
-                if renamed or not is_measured:
+                keeps_its_subset = self._has_no_more_time and headline(stored, split)
+                if renamed or not (keeps_its_subset or self.protocol.is_measured(stored, split)):
                     store(self.folder, split, measure_stored(self.folder, self._evaluation, split, self.device))
             return
         with WandbLog(self.settings, self.folder) as wandb:
@@ -136,9 +134,9 @@ class Job:
         return stages[:count]
 
     def _training_results(self, stages: list[Trained], refits: list[Trained]) -> dict[str, Any]:
-        cut = [stage.name for stage in stages if stage.cut_short] + (
-            ["refit"] if self.settings.refit and not refits else []
-        )
+        cut = [stage.name for stage in stages if stage.cut_short]
+        if self.settings.refit and not refits:
+            cut.append("refit")
         results: dict[str, Any] = {
             "stages": " ".join(stage.name for stage in self._up_to_the_best(stages)),
             "refit": bool(refits),
