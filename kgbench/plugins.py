@@ -65,7 +65,7 @@ def installed_records(plugins: Sequence[Path]) -> list[str]:
 
 
 def _definition(part: Callable[..., Any]) -> str:
-    """A class of a notebook has no source, but its methods do."""
+    """By its bytecode, since a class of a notebook has no source file."""
     classes = [each for each in getattr(part, "__mro__", ()) if each.__module__ == part.__module__]
     functions = [value for each in classes for value in vars(each).values()] or [part]
     return "".join(_bytecode(function.__code__) for function in functions if inspect.isfunction(function))

@@ -87,10 +87,10 @@ class Dataset:
             return np.zeros(len(triples), bool)
         return self._undirected.contains(triples) | self._undirected.contains(triples[:, ::-1])
 
-    def both_ways(self, triples: np.ndarray) -> np.ndarray:
-        """The triples, then the mirrors of the undirected ones."""
+    def index_both_ways(self, triples: np.ndarray) -> KnownTriples:
+        """Look-ups over these triples and the mirrors of the undirected ones."""
         rows = self._lacking_mirrors(triples)
-        return np.concatenate([triples, triples[rows, ::-1]]) if len(rows) else triples
+        return self.index(np.concatenate([triples, triples[rows, ::-1]]) if len(rows) else triples)
 
     def once_each(self, triples: np.ndarray) -> np.ndarray:
         """The numbers of the rows, in order, without those that turn an earlier one of a symmetric relation round."""
@@ -140,12 +140,12 @@ class Dataset:
     @cached_property
     def known(self) -> KnownTriples:
         """The facts of all splits."""
-        return self.index(self.both_ways(self.all_triples()))
+        return self.index_both_ways(self.all_triples())
 
     @cached_property
     def rejected(self) -> KnownTriples:
         """The supplied rows that are no facts. They are not new either."""
-        return self.index(self.both_ways(np.concatenate([self.withheld, *self.false.values()])))
+        return self.index_both_ways(np.concatenate([self.withheld, *self.false.values()]))
 
     def untested_relations(self) -> list[str]:
         """By name, the relations that have facts, but none in the test."""
@@ -163,7 +163,7 @@ class Dataset:
         """The same vocabulary with nothing held out. The facts of the splits `apart_from` are left out altogether."""
         whole = self
         if apart_from:
-            apart = self.index(self.both_ways(self.triples(*apart_from)))
+            apart = self.index_both_ways(self.triples(*apart_from))
             whole = self.keeping({split: ~apart.contains(self.split(split)) for split in SPLITS})
         confidence = whole.confidence and {
             split: np.concatenate([whole.confidence[part] for part in SPLITS])[: None if split == "train" else 0]

@@ -14,12 +14,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kgbench.data.cells import cell_text
 from kgbench.data.delimited import MAX_ODD_WIDTH, read_delimited
 from kgbench.data.header import has_header
-from kgbench.data.table import TEXT, Table, as_text, columns_of, quoted, trimmed, with_plain_breaks
+from kgbench.data.table import TEXT, Table, columns_of, quoted, relabelled, trimmed, with_plain_breaks
 from kgbench.data.text import check_size, read_utf8
 from kgbench.errors import InputError
 
@@ -100,8 +99,7 @@ def _typed_table(origin: str, header: list[str], columns: list[pa.ChunkedArray])
             with suppress(pa.ArrowInvalid):  # a long id must not turn into 1.2e+10
                 column = column.cast(pa.int64())
         elif _needs_spelling(column.type):
-            encoded = pc.dictionary_encode(column).combine_chunks()
-            column = pa.chunked_array([as_text(map(cell_text, encoded.dictionary.to_pylist())).take(encoded.indices)])
+            column = relabelled(column, cell_text)
         try:
             column = column.cast(TEXT)
         except pa.ArrowException:  # lists, images and the like: harmless unless the facts are said to be there

@@ -1,7 +1,7 @@
 """From labels to ids. An id is its label's rank in sorted order, so it says nothing about splits or row order."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.splitting import Rows
-from kgbench.data.table import as_numpy, as_text
+from kgbench.data.table import as_numpy, relabelled
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,6 @@ class Facts:
     notices: tuple[str, ...] = ()
     names: dict[str, str] = field(default_factory=dict)  # label -> readable name
     literals: dict[str, str] | None = None  # as in Table
-
-
-def relabelled(column: pa.ChunkedArray, new_label: Callable[[str], str]) -> pa.ChunkedArray:
-    encoded = pc.dictionary_encode(column.combine_chunks())
-    return pa.chunked_array([as_text(map(new_label, encoded.dictionary.to_pylist())).take(encoded.indices)])
 
 
 def with_bare_literals(parts: Mapping[str, Facts]) -> dict[str, Facts]:

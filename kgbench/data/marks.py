@@ -31,10 +31,11 @@ _VERDICT = _title(
     "|correct(ness)?|valid(ity)?|verdict|veracity|real|holds|fact|exists|positive"
 )
 _NEGATION = _title("negated|negation|negative|false|incorrect|wrong|fake")
-_PROBABILITY = _title("probability|prob|proba|likelihood|certainty")
+_PROBABILITY_WORDS = "probability|prob|proba|likelihood|certainty"
+_PROBABILITY = _title(_PROBABILITY_WORDS)
 _AMOUNT = _title(
     "((combined|truth|pred|predicted|conf|confidence) ?)?score|weight|plausibility|conf|confidence( level)?"
-    "|probability|prob|proba|likelihood|certainty"
+    f"|{_PROBABILITY_WORDS}"
 )
 _CLASS = _title("class|target|y")  # truth values only if they hold nothing else
 _SPLIT = re.compile("(data ?(set)? ?)?(split|partition)")

@@ -12,11 +12,11 @@ from kgbench.data.cells import MIDNIGHT, unguarded
 from kgbench.data.columns import TRIPLE, Choice, Roles, choose_reading, parse_columns
 from kgbench.data.formats import read_table
 from kgbench.data.header import Header, check_column_names, copies_of, find_header, is_unknown_header
-from kgbench.data.indexing import Facts, relabelled
+from kgbench.data.indexing import Facts
 from kgbench.data.marks import Marks
 from kgbench.data.nonfacts import with_nulls_emptied, without_comments
 from kgbench.data.options import ReadOptions
-from kgbench.data.table import Table, as_numpy, as_text, counted, matching, quoted
+from kgbench.data.table import Table, as_numpy, as_text, counted, matching, quoted, relabelled
 from kgbench.data.values import is_binary, is_number, numbers_in
 from kgbench.errors import InputError
 

@@ -15,6 +15,7 @@ from kgbench.data.splitting import Rows, as_dataset, conflicting_facts, hold_out
 from kgbench.data.table import counted
 from kgbench.errors import InputError
 from kgbench.graph.random import derive_seed
+from kgbench.graph.triples import Graph
 from kgbench.graph.twins import twin_groups
 
 
@@ -26,7 +27,7 @@ def settle(supplied: Dataset, origin: str, shares: Mapping[str, float], seed: in
             f"{origin} leaves no fact to train on: every row is marked as false, or as validation or test. "
             'To ignore such marks, add "data.columns={truth:none,split:none}".'
         )
-    if dataset.false or len(dataset.withheld):
+    if dataset.false:
         dataset = _with_labels_of_facts(dataset, origin)
     missing = {split: share for split, share in shares.items() if share and split not in dataset.reserved}
     return _split(dataset, origin, missing, seed) if missing else dataset
@@ -106,7 +107,7 @@ def _without_overlaps(dataset: Dataset, origin: str) -> Dataset:
         dataset = _noting(
             dataset, f"{origin}: took {counted(count, 'validation row')} out of train, which had them too."
         )
-    held_out = dataset.index(dataset.both_ways(dataset.triples(*dataset.reserved)))
+    held_out = dataset.index_both_ways(dataset.triples(*dataset.reserved))
     return _counting(dataset.keeping({"train": ~held_out.contains(dataset.train)}), counts)
 
 
@@ -124,7 +125,8 @@ def _with_labels_of_facts(dataset: Dataset, origin: str) -> Dataset:
 
 
 def _split(dataset: Dataset, origin: str, shares: Mapping[str, float], seed: int) -> Dataset:
-    groups = twin_groups(replace(dataset.graph, triples=dataset.train), dataset.is_undirected(dataset.train))
+    as_listed = Graph(dataset.train, dataset.num_entities, dataset.num_relations)
+    groups = twin_groups(as_listed, dataset.is_undirected(dataset.train))
     if groups is not None:
         twins = int((np.bincount(groups)[groups] > 1).sum())
         notice = f"{twins:,} facts repeat another as its mirror, inverse or double. Such twins go into one split."

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -99,6 +100,12 @@ def as_text(texts: Iterable[str]) -> pa.Array:
     cells = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
     return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))
+
+
+def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.ChunkedArray:
+    """Each distinct value is spelled once."""
+    encoded = pc.dictionary_encode(column.combine_chunks())
+    return pa.chunked_array([as_text(map(new_label, encoded.dictionary.to_pylist())).take(encoded.indices)])
 
 
 def counted(count: int, noun: str) -> str:

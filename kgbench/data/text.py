@@ -41,18 +41,18 @@ def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, tuple[str
     """
     data = _gunzip(path) if path.suffix.lower() == ".gz" else path.read_bytes()
     sample, notices = _telling_part(data), tuple[str, ...]()
+    if not sample and encoding is None:  # ASCII, which is UTF-8 already
+        return data, ()
     guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=DETECTED + OTHERS)
     if sample and guesses[0]["encoding"] in UNICODE:
         encoding = guesses[0]["encoding"]
-    elif sample and encoding is None:
+    elif encoding is None:
         encoding = _code_page(path, sample, {str(each["encoding"]): each["confidence"] for each in guesses})
         notices = (
             f"{path}: read as {encoding.replace('cp125', 'Windows-125')}. If letters look wrong, set data.encoding.",
         )
-    if not sample and encoding is None:  # ASCII, which is UTF-8 already
-        return data, ()
     try:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode(), notices
+        return data.decode(str(encoding)).removeprefix("\ufeff").encode(), notices
     except UnicodeDecodeError as error:
         line = len((error.object[: error.start].decode(error.encoding, "replace") + ".").splitlines())
         raise InputError(

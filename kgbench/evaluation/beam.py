@@ -98,7 +98,7 @@ def precision_curve(outputs: np.ndarray, dataset: Dataset) -> list[dict[str, flo
     `test_precision` leaves validation facts out too, since they chose the model.
     """
     facts = undirected(outputs, dataset.num_relations)
-    in_train, in_valid, in_test = (dataset.index(dataset.both_ways(split)).contains(facts) for split in dataset.splits)
+    in_train, in_valid, in_test = (dataset.index_both_ways(split).contains(facts) for split in dataset.splits)
     hits = {
         "correct": in_train | in_valid | in_test,
         "predicted": ~in_train & (in_valid | in_test),

@@ -15,6 +15,11 @@ def prefix_in(metrics: Mapping[str, Any], split: str) -> str | None:
     return next((prefix for prefix in prefixes if f"{prefix}/mrr" in metrics or f"{prefix}/queries" in metrics), None)
 
 
+def prefix_with(metrics: Mapping[str, Any], split: str, name: str) -> str | None:
+    """The split's prefix, or that of its subset, under which there is this metric."""
+    return next((prefix for prefix in (split, f"{split}/subset") if f"{prefix}/{name}" in metrics), None)
+
+
 def value_of(metrics: Mapping[str, Any], split: str, name: str) -> Any:
     return metrics.get(f"{prefix_in(metrics, split)}/{name}")
 
@@ -22,7 +27,8 @@ def value_of(metrics: Mapping[str, Any], split: str, name: str) -> Any:
 def headline(results: Mapping[str, Any], split: str, metric: str | None = None) -> str | None:
     """The key of a split's metric, by default of the first that its task reports; None if it was not measured."""
     name = metric or results["reported"].split()[0]
-    return next((key for key in (f"{split}/{name}", f"{split}/subset/{name}") if key in results), None)
+    prefix = prefix_with(results, split, name)
+    return None if prefix is None else f"{prefix}/{name}"
 
 
 def lower_is_better(key: str) -> bool:

@@ -38,7 +38,7 @@ def measure_stored(folder: RunFolder, protocol: Protocol, split: str, device: to
     checkpoints = {name: folder.path / stored[f"stage/{name}/folder"] / BEST for name in earlier}
     # stages/ may have been deleted to save space; the model itself is at the top.
     checkpoints = {name: path for name, path in checkpoints.items() if path.exists()} | {last: folder.path / BEST}
-    check_scores(folder, Checkpoint(checkpoints[last]), protocol.dataset.graph)
+    check_scores(folder, protocol.dataset.graph)
     measured = measure_stages(checkpoints, protocol, split, device)
     return measured._replace(results=stored | measured.results)
 

@@ -50,7 +50,7 @@ class Run:
         self._best = self._checkpoint = Checkpoint(folder.path / BEST)
         self._graph = self.dataset.graph
         self._evaluated = self.network = self._best.network(self._graph)
-        check_scores(folder, self._best, self._graph)
+        check_scores(folder, self._graph)
         self._refit: bool | str = "auto" if self.results.get("refit/spares_own_splits") else self.results["refit"]
         if self._refit:
             self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.for_refit(self._refit).graph

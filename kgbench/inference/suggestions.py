@@ -30,7 +30,7 @@ class Suggester:
     def __init__(self, eligible: Eligibility, evaluated: Network, other: tuple[Eligibility, Network] | None) -> None:
         dataset, self.evaluated, self.other = eligible.dataset, evaluated, other
         self.in_validation, self.in_test = (
-            dataset.index(dataset.both_ways(split)).contains for split in (dataset.valid, dataset.test)
+            dataset.index_both_ways(split).contains for split in (dataset.valid, dataset.test)
         )
         self.proposer = Proposer(eligible)
         self.trial = self.proposer.propose(evaluated)

@@ -6,7 +6,7 @@ from typing import Any
 from rich.table import Column
 
 from kgbench.errors import listed
-from kgbench.evaluation.keys import baseline_key, prefix_in
+from kgbench.evaluation.keys import baseline_key, prefix_in, prefix_with
 from kgbench.reporting.terminal import console, plain_table, printable
 
 Results = Mapping[str, Any]
@@ -42,17 +42,12 @@ def describe_cut(results: Results) -> str | None:
     )
 
 
-def _holding(results: Results, split: str, name: str) -> str | None:
-    """The split's prefix, or that of its subset, under which the results have this metric."""
-    return next((prefix for prefix in (split, f"{split}/subset") if f"{prefix}/{name}" in results), None)
-
-
 def _subset_title(title: str, prefix: str) -> str:
     return f"{title}, on a seeded subset" if prefix.endswith("/subset") else title
 
 
 def _sampled(results: Results, split: str, title: str) -> None:
-    if (keys := _holding(results, split, "sampled/mrr")) is None:
+    if (keys := prefix_with(results, split, "sampled/mrr")) is None:
         return
     prefix, title = f"{keys}/sampled", _subset_title(f"{title} on {results[f'{split}/graph']}", keys)
     title = f"{title}: {results[f'{prefix}/queries']:,} queries, among 50 candidates"
@@ -63,7 +58,7 @@ def _sampled(results: Results, split: str, title: str) -> None:
 
 
 def _relations(results: Results, split: str, title: str) -> None:
-    if (keys := _holding(results, split, "relation/accuracy")) is None:
+    if (keys := prefix_with(results, split, "relation/accuracy")) is None:
         return
     prefix, title = f"{keys}/relation", _subset_title(title, keys)
     rows = {
@@ -96,7 +91,9 @@ def _entity_ranks(results: Results, split: str, title: str) -> None:
 
 
 def _classification(results: Results, split: str, title: str) -> None:
-    keys = _holding(results, split, "classification/auc_roc") or _holding(results, split, "classification/accuracy")
+    keys = prefix_with(results, split, "classification/auc_roc") or prefix_with(
+        results, split, "classification/accuracy"
+    )
     prefix, title, figures = f"{keys}/classification", "Triple classification", []
     if f"{prefix}/accuracy" in results:
         guessing = results.get(baseline_key(f"{prefix}/accuracy"), 0.5)
@@ -115,7 +112,7 @@ def _untested(results: Results, split: str, title: str) -> None:
 
 
 def _beam(results: Results, split: str, title: str) -> None:
-    if keys := _holding(results, split, "beam/n"):
+    if keys := prefix_with(results, split, "beam/n"):
         n, predicted, errors = (results[f"{keys}/beam/{key}"] for key in ("n", "predicted", "errors"))
         console().print(
             f"Beam search: of {n:,} triples, {predicted:,} are held-out facts and {errors:,} are in no split. "

@@ -10,7 +10,6 @@ import numpy as np
 import yaml
 
 from kgbench import provenance
-from kgbench.checkpoints import Checkpoint
 from kgbench.config.settings import Settings
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.keys import headline
@@ -174,7 +173,7 @@ class Job:
         write_text(self.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
         share_file(self._up_to_the_best(stages)[-1].checkpoint, self.folder.path / BEST)
         if self.has_outside_code:
-            record_scores(self.folder, Checkpoint(self.folder.path / BEST), self.dataset.graph)
+            record_scores(self.folder, self.dataset.graph)
         if refits:
             share_file(refits[-1].checkpoint, self.folder.path / REFIT)
         write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)
