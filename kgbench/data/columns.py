@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from kgbench.data.options import Columns
-from kgbench.data.table import Table, among, quoted
+from kgbench.data.table import Table, among
 from kgbench.data.values import DIRECTIONS, holds_mostly, is_binary, numbers_in
 from kgbench.errors import InputError, unknown
 
@@ -124,7 +125,9 @@ def choose_reading(readings: list[Roles], titles: Sequence[str], body: Table, ch
             readings = [*readings, *(readings[0] | {role: rival} for rival in _rivals(role, readings[0], titles, body))]
     if len(readings) > 1:
         role = next(role for role in TRIPLE if readings[0].get(role) != readings[1].get(role))
-        commands = (columns_setting(titles, roles) for roles in readings[:3])
+        commands = (
+            columns_setting([titles[roles[each]] for each in TRIPLE if each in roles]) for roles in readings[:3]
+        )
         raise InputError(
             f"{body.origin}: the {role} could be the column {titles[readings[0][role]]!r} or "
             f"{titles[readings[1][role]]!r}. Add {' or '.join(commands)}."
@@ -179,13 +182,20 @@ def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list
     return list(filter(may_be_head, spare))
 
 
-def columns_setting(titles: Sequence[str], roles: Roles) -> str:
-    """The override that gives this reading, as it is typed into a shell."""
-    return f'"data.columns=[{_typed(titles[roles[role]] for role in TRIPLE if role in roles)}]"'
+def columns_setting(columns: Sequence[str] | Mapping[str, str | int]) -> str:
+    """The override for these columns, as it is typed into a shell. A title stays text there."""
+    if isinstance(columns, Mapping):
+        value = "{" + ",".join(f"{role}:{_typed(column)}" for role, column in columns.items()) + "}"
+    else:
+        value = f"[{','.join(map(_typed, columns))}]"
+    setting = f"data.columns={value}"
+    return shlex.quote(setting) if re.search(r'[$`"\\!]', setting) else f'"{setting}"'
 
 
-def _typed(names: Iterable[str]) -> str:
-    return ",".join(name if re.fullmatch(r"[^\W\d][\w .:-]*", name) else quoted([name]) for name in names)
+def _typed(column: str | int) -> str:
+    if isinstance(column, int) or re.fullmatch(r"[^\W\d][\w .:-]*", column):
+        return str(column)
+    return f'"{column}"' if "'" in column else f"'{column}'"
 
 
 def folded(cell: str) -> str:

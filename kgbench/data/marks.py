@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kgbench.data.columns import TRIPLE, Choice, Roles, plain
+from kgbench.data.columns import TRIPLE, Choice, Roles, columns_setting, plain
 from kgbench.data.dataset import SPLITS
 from kgbench.data.nonfacts import DOUBTFUL_NULLS, NULLS
 from kgbench.data.table import Table, among, counted, quoted
@@ -64,10 +64,10 @@ class Marks:
     def _setting(self, role: str, index: int | None) -> str:
         """The override that gives the role this column, or none, and keeps the other columns as they are."""
         by_name = self.titles and not self.choice.positions
-        kept: dict[str, object] = {**self.choice.names} if by_name else {key: i + 1 for key, i in self.roles.items()}
+        kept: dict[str, str | int] = {**self.choice.names} if by_name else {key: i + 1 for key, i in self.roles.items()}
         kept |= dict.fromkeys(self.choice.lacking, "none")
         kept[role] = "none" if index is None else self.title(index) if by_name else index + 1
-        return '"data.columns={' + ",".join(f"{key}:{value}" for key, value in kept.items()) + '}"'
+        return columns_setting(kept)
 
     def _refuse_any(self, is_bad: np.ndarray, index: int, cause: str, role: str) -> None:
         for row in np.flatnonzero(is_bad)[:1]:

@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import subprocess
 
 import pandas as pd
 import pytest
@@ -58,6 +59,16 @@ def test_two_plausible_readings_are_both_named_and_one_is_right(read, header, ce
     settings = str(error.value).split('"')[1::2]
     readings = [all_facts(read(table(header, cells), **data_options([setting]))) for setting in settings]
     assert len(readings) == 2 and readings.count(set(FACTS)) == 1
+
+
+@pytest.mark.parametrize("title", ["$(echo x)", "`echo x`", "drug's name", "a, b"])
+def test_a_title_stays_text_in_a_suggested_command(read, title):
+    content = table(f'"{title}",relation,target,source', "{h},{r},{t},{db}")
+    with pytest.raises(InputError, match="could be the column") as error:
+        read(content)
+    typed = str(error.value).rpartition(" or ")[2].removesuffix(".")
+    setting = subprocess.check_output(["sh", "-c", f"printf %s {typed}"], text=True)
+    assert all_facts(read(content, **data_options([setting]))) == set(FACTS)
 
 
 def test_a_source_that_is_never_a_tail_is_doubted_beside_a_column_that_is(read):
