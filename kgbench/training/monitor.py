@@ -40,9 +40,10 @@ class Monitor(Callback):
         self.network, self.selection, self.shares, self.stage = network, selection, shares, order.stage
         self.passes = order.passes
         self.last_checkpoint, self.report = last_checkpoint, report
-        self.deadline = math.inf if order.time_limit is None else time.perf_counter() + order.time_limit
+        self.deadline = math.inf if order.deadline is None else order.deadline
         self._validation_seconds = order.validation_seconds if selection else 0
-        self._longest_reserve = (order.time_limit or 0) / 3  # for the last validation, which is otherwise left out
+        # For the last validation, which is otherwise left out.
+        self._longest_reserve = max(0, self.deadline - time.perf_counter()) / 3
         self.history: list[Row] = []
         self.best: dict[str, dict[str, Any]] = {}  # purpose -> epoch, score and weights
         self.peak_memory_mb = 0.0

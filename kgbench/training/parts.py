@@ -28,7 +28,7 @@ class Order:
     name: str  # of the stage
     graph: Graph
     epochs: int
-    time_limit: float | None = None  # seconds from now, validation included
+    deadline: float | None = None  # by the first rank's `time.perf_counter`, which alone decides; validation included
     checkpoint: dict[str, Any] | None = None  # to resume from
     passes: int = 1  # in which a device takes its share of a batch
     validation_seconds: float = 0  # an estimate, for a time limit

@@ -125,8 +125,8 @@ class Stages:
             resumed = read_checkpoint(place / LAST, lazily=False) if (place / LAST).exists() else None
             order = Order(self.settings, name, self.dataset.graph, epochs, None, resumed, passes)
             if self.budget is not None and self.deadline is not None:
-                seconds = max(0, self.deadline - time.perf_counter()) / stages_left
-                order = replace(order, time_limit=seconds, validation_seconds=self.budget.validation_seconds(name))
+                deadline = (now := time.perf_counter()) + max(0, self.deadline - now) / stages_left
+                order = replace(order, deadline=deadline, validation_seconds=self.budget.validation_seconds(name))
             try:
                 return self._fit(order, place, parent)
             except torch.OutOfMemoryError as error:

@@ -9,6 +9,7 @@ from support import SMALL_FAMILY, SMOKE, cli, same_weights, train
 from kgbench.models.contrastive import Contrastive
 from kgbench.nn import subgraph
 from kgbench.nn.vector_predictor import VectorPredictor
+from kgbench.training.parts import Order
 
 PLAIN = "model=complex", "model.stages.train.validate_every=1"
 
@@ -42,6 +43,12 @@ def test_the_limit_covers_the_evaluation_which_takes_a_subset_if_it_must(clock, 
     assert 100 < clock.now - 1000 <= 200
     assert f"{prefix}/mrr" in results and results["cut_short"] == "train"
     assert json.loads(cli("evaluate", tmp_path, "--json").out)["test/queries"] > 250
+
+
+def test_the_limit_covers_setting_a_stage_up(clock, tmp_path):
+    clock.charge(Order, "build", lambda _: 40)
+    train(tmp_path, *PLAIN, "trainer.max_epochs=500", "trainer.max_time=100")
+    assert 80 < clock.now - 1000 <= 100
 
 
 def test_a_subgraph_model_is_tested_on_a_subset_too(clock, tmp_path):
