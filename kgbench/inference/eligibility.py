@@ -13,13 +13,15 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
 
 
-def looping_relations(dataset: Dataset) -> np.ndarray:
-    """(relations,) bool: those that join a fair share of their heads to themselves."""
-    facts, count = dataset.all_triples(), dataset.num_relations
-    loops = np.bincount(facts[facts[:, HEAD] == facts[:, TAIL], RELATION], minlength=count)
-    facts = facts[loops[facts[:, RELATION]] > 0]
+def _looping_relations(dataset: Dataset, loops: np.ndarray) -> np.ndarray:
+    """(relations,) bool: those that join a fair share of their heads to themselves, given the facts that do so."""
+    count = dataset.num_relations
+    looped = np.bincount(loops[:, RELATION], minlength=count)
+    if not len(loops):
+        return looped > 0
+    facts = np.concatenate([rows[looped[rows[:, RELATION]] > 0] for rows in dataset.splits])
     heads = np.bincount(sorted_distinct(facts[:, HEAD] * count + facts[:, RELATION]) % count, minlength=count)
-    return loops >= np.maximum(1, LOOPING_SHARE * heads)
+    return looped >= np.maximum(1, LOOPING_SHARE * heads)
 
 
 class Eligibility:
@@ -30,7 +32,9 @@ class Eligibility:
     """
 
     def __init__(self, dataset: Dataset, graph: Graph, trained_on: "Eligibility | None" = None) -> None:
-        self.dataset, self.graph, self.loops = dataset, graph, looping_relations(dataset)
+        loops = np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in dataset.splits])
+        self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(loops)
+        self.loops = _looping_relations(dataset, loops)
         self.seen_relations = np.bincount(graph.triples[:, RELATION], minlength=graph.num_relations) > 0
         if trained_on is not None:
             self.loops, self.seen_relations = self.loops | trained_on.loops, trained_on.seen_relations
@@ -60,12 +64,6 @@ class Eligibility:
             (triples[:, HEAD] == triples[:, TAIL])
             & ~self.loops[triples[:, RELATION]]
             & ~self._supplied_loops.contains(triples)
-        )
-
-    @cached_property
-    def _supplied_loops(self) -> KnownTriples:
-        return self.dataset.index(
-            np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in self.dataset.splits])
         )
 
     def bar(self, scores: np.ndarray, queries: np.ndarray, slot: int, facts: KnownTriples | None) -> None:

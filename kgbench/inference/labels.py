@@ -55,7 +55,7 @@ class Vocabulary:
                 return self._by_label[spelling]
         if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
             raise self._unknown(str(text).strip())
-        alike = self._alike[_folded(name)]
+        alike = self._alike(name)
         ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
         if len(alike) > 1 and not (fits and sum(is_exact) == 1 and fits(ids).tolist() == is_exact):
             raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
@@ -64,7 +64,7 @@ class Vocabulary:
     def doubt(self, text: Any, found: int) -> str | None:
         """Says so if the text that found this id might have meant another."""
         label = self.labels[found]
-        others = [other for other in self._alike[_folded(str(text).strip())] if other != label]
+        others = [other for other in self._alike(str(text).strip()) if other != label]
         if not others:
             return None
         return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
@@ -92,14 +92,24 @@ class Vocabulary:
     def _named(self) -> set[str]:
         return {name for label, name in self.names.items() if label in self._by_label}
 
+    def _alike(self, text: str) -> list[str]:
+        """The labels that are this text, or have it as their name, in any letter case."""
+        last, earlier = self._by_folded
+        if (folded := _folded(text)) not in last:
+            return []
+        return sorted({last[folded], *earlier.get(folded, ())}, key=self._by_label.__getitem__)
+
     @cached_property
-    def _alike(self) -> dict[str, list[str]]:
-        """By folded text, the labels that have it, or whose name does."""
-        alike = defaultdict(list)
-        for label in self.labels:
-            for text in {_folded(label), _folded(self.names.get(label, label))}:
-                alike[text].append(label)
-        return alike
+    def _by_folded(self) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """By folded text, one label that has it, and any others. A list for every text would be slow to build."""
+        named = [label for label in self.names if label in self._by_label]
+        labels, texts = [*self.labels, *named], list(map(_folded, [*self.labels, *self.readable(named)]))
+        last, earlier = dict(zip(texts, labels, strict=True)), defaultdict(list)
+        if len(last) < len(texts):
+            for text, label in zip(texts, labels, strict=True):
+                if last[text] != label:
+                    earlier[text].append(label)
+        return last, earlier
 
 
 class Labels:
