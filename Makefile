@@ -11,9 +11,10 @@ run: install  ## train and test on the built-in graph; pass settings as ARGS="da
 test: install  ## run the tests; those on public data run too if KGBENCH_DATA is set
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
 
-lint: install  ## check style and types
+lint: install  ## check style, layers and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 wheel-check: install  ## build a wheel and run it outside the checkout

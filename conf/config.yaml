@@ -1,11 +1,14 @@
 # Every key of a run, with its default. Change one with key=value; docs/configuration.md explains the groups.
 defaults:
   - _self_
-  - model: korder  # first: Hydra reads this list backwards, and a model's tuned files need the choices below
+  - model: korder  # first: Hydra reads this list backwards, and a model's tuned values need the choices below
   - negatives: null  # the model's default_negatives
   - data: family
   - schedule: quick
   - trainer: auto
+  - override hydra/sweeper: grid
+  - override hydra/job_logging: unchanged
+  - override hydra/hydra_logging: unchanged
 
 seed: 0
 test: true          # false stops after validation: for tuning
@@ -63,7 +66,13 @@ trainer:
   enable_progress_bar: true
 
 wandb:
-  mode: offline     # offline, online or disabled
-  project: kgbench
-  entity: null
-  group: null       # default: the name of sweep_dir
+  mode: ${oc.env:WANDB_MODE,offline}  # offline, online or disabled
+  project: ${oc.env:WANDB_PROJECT,kgbench}
+  entity: ${oc.env:WANDB_ENTITY,null}
+  group: ${oc.env:WANDB_RUN_GROUP,null}  # default: the name of sweep_dir
+
+hydra:  # Hydra writes nothing unless it is asked to
+  job: {name: kgbench, chdir: false}
+  output_subdir: null
+  run: {dir: .}                  # any other is the default of run_dir
+  sweep: {dir: runs, subdir: .}  # the default of sweep_dir; any other subdir is that of each job's run_dir

@@ -14,9 +14,9 @@ from kgbench.config.compose import GROUPS, flatten, key_of
 from kgbench.reporting.sweep import tables
 from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.document import Part, Picture, write_markdown
-from kgbench.reporting.sweep.tables import Table
+from kgbench.reporting.sweep.tables import ReportTable
 from kgbench.reporting.sweep.verdicts import learning_key
-from kgbench.reporting.tables import write_table
+from kgbench.data.writing import write_table
 
 TITLES = {"kbat": "k-order", "snri": "SNS", "dskg": "DSKG", "passleaf": "PASSLEAF", "rgcn": "R-GCN sampling"}
 COLOURS = {"supported": "#1a7f37", "contradicted": "#cf222e", "inconclusive": "#6e7781"}
@@ -55,7 +55,7 @@ def write_page(name, verdicts, judge, out):
     is_run = numbers["verdict"] != "not run"
     unused = [] if text["remark"][is_run].any() else ["remark"]
     front = Part("verdicts", "Verdicts", [line.format(paper=name) for line in INTRODUCTION])
-    front.items.append(Table("claims", VERDICTS, numbers, text[is_run].drop(columns=unused)))
+    front.items.append(ReportTable("claims", VERDICTS, numbers, text[is_run].drop(columns=unused)))
     if len(tested := numbers[is_run].dropna(subset="low")):
         names = [
             f"{row.number}. {textwrap.shorten(row.claim, 64, placeholder=' …')} ({row.data})"
@@ -67,7 +67,7 @@ def write_page(name, verdicts, judge, out):
         left["core-hours"] = [shown(claims[row].hours or "") for row in left.index]
         if (reasons := text["remark"][~is_run].str.replace("^Missing: .*", "", regex=True)).any():
             left["remark"] = reasons
-        parts.insert(0, Part("left", "Not run", [], [Table("claims", NOT_RUN, left, left)]))
+        parts.insert(0, Part("left", "Not run", [], [ReportTable("claims", NOT_RUN, left, left)]))
     for stale in out.glob("plots/*.png"):
         stale.unlink()
     write_markdown(f"{TITLES.get(name, name)}: the paper's claims, tested", [front, *parts], out)

@@ -11,7 +11,7 @@ import pandas as pd
 from page import write_overview, write_page
 
 import kgbench
-from kgbench.config.compose import quoted
+from kgbench.config.overrides import quoted
 from kgbench.files import read_json, write_json
 from kgbench.reporting.sweep.arms import read_folder
 from kgbench.reporting.sweep.claims import FILE, read_claims

@@ -1,4 +1,4 @@
-"""Predict the missing facts of a knowledge graph. Each function imports what it needs, so importing this is instant."""
+"""Knowledge graph completion. Each function imports what it needs, so importing this is instant."""
 
 from __future__ import annotations
 
@@ -9,57 +9,62 @@ from kgbench.errors import InputError
 from kgbench.registry import register
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from os import PathLike
 
     from pandas import DataFrame
 
     from kgbench.data.dataset import Dataset
     from kgbench.evaluation.external import ScoreFunction
+    from kgbench.files import Paths
     from kgbench.inference.run import Run
-    from kgbench.plugins import Plugins
+    from kgbench.launching.multirun import Swept
     from kgbench.reporting.sweep.report import Report
-    from kgbench.sweeps.sweep import Swept
 
 __all__ = ["InputError", "dataset", "evaluate", "load", "register", "report", "sweep", "train"]
 
 
-def train(*overrides: str, data: DataFrame | str | PathLike[str] | None = None, plugins: Plugins = ()) -> Run:
+def train(
+    *overrides: str, data: DataFrame | str | PathLike[str] | None = None, plugins: Paths = (), config_dir: Paths = ()
+) -> Run:
     """Train with the command line's overrides, as in `train("model=korder", "data=umls")`.
 
     `data` is a DataFrame of facts, or a name or path as `dataset` takes it.
     """
     started = time.perf_counter()  # before the imports, which count against a time limit
-    from kgbench import run
+    from kgbench.inference.run import Run
+    from kgbench.launching import training
+    from kgbench.runs.project import Project
 
-    return run.train(overrides, data, plugins, started)
+    return Run(training.train(overrides, data, Project.of(plugins, config_dir), started, from_program=True))
 
 
-def sweep(*overrides: str, plugins: Plugins = ()) -> Swept:
+def sweep(*overrides: str, plugins: Paths = (), config_dir: Paths = ()) -> Swept:
     """Run what `kgbench -m` would, as in `sweep("data=umls", "seed=0,1,2", "sweep_dir=runs/umls")`."""
-    from kgbench.sweeps.sweep import run_sweep
+    from kgbench.launching.multirun import run_sweep
+    from kgbench.runs.project import Project
 
-    return run_sweep(overrides, plugins)
+    return run_sweep(overrides, Project.of(plugins, config_dir))
 
 
 def report(
     sweep_dir: str | PathLike[str],
     out: str | PathLike[str] | None = None,
     metric: str | None = None,
-    claims: Sequence[str | PathLike[str]] | str | PathLike[str] = (),
+    claims: Paths = (),
     wandb: str | None = None,
-    plugins: Plugins = (),
+    plugins: Paths = (),
+    config_dir: Paths = (),
 ) -> Report:
     """Write what `kgbench report` would. The result's `tables` are the CSV files as DataFrames."""
     from kgbench.reporting.sweep.report import write_report
 
-    return write_report(sweep_dir, out, metric, claims, wandb, plugins)
+    return write_report(sweep_dir, out, metric, claims, wandb, plugins, config_dir)
 
 
-def load(path: str | PathLike[str], plugins: Plugins = ()) -> Run:
+def load(path: str | PathLike[str], plugins: Paths = ()) -> Run:
     """Open a finished run. Nothing in the folder is executed: a run that needs outside code needs it named here."""
-    from kgbench.folder import RunFolder
-    from kgbench.plugins import load_plugins
+    from kgbench.runs.folder import RunFolder
+    from kgbench.runs.plugins import load_plugins
 
     folder = RunFolder.finished(path)
     load_plugins(plugins)

@@ -47,3 +47,20 @@ def unknown(
     else:
         remedy = f"Choose from: {listed(options, 40 if close is None else 20)}."
     return InputError(f"Unknown {kind} {name!r}. {remedy} {hint}".rstrip())
+
+
+def non_finite_scores() -> InputError:
+    return InputError("A score is NaN or infinite, so it has no rank. If training diverged, lower the learning rate.")
+
+
+def lacks_extra(job: str, extra: str) -> InputError:
+    return InputError(f"{job} needs kgbench's `{extra}` extra. In a clone of kgbench, run: pip install '.[{extra}]'")
+
+
+@contextmanager
+def needing_extra(job: str, extra: str) -> Iterator[None]:
+    """Around the import of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise lacks_extra(job, extra) from error

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -10,11 +10,16 @@ from typing import IO, Any
 from kgbench.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
+Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]  # one or several
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """A path as typed, with a leading ~ expanded. pathlib's own method raises on a name such as ~$facts.xlsx."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def user_paths(paths: Paths) -> list[Path]:
+    return [user_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 @contextmanager

@@ -1,33 +1,19 @@
 """Parts by name. Configuration and run folders hold these names, never an import path."""
 
+import functools
 import importlib
+import re
 from collections.abc import Callable, Mapping
+from importlib import resources
+from pathlib import Path
 from typing import Any, TypeVar
 
 from kgbench.errors import unknown
 
 Part = TypeVar("Part", bound=Callable[..., Any])
 
-
-def _in(package: str, names: str) -> dict[str, str]:
-    return {name: f"{package}.{name}" for name in names.split()}
-
-
-# kind -> name -> the module that registers it. Only the module asked for is imported: `predict` needs no Lightning.
-_BUILT_IN = {
-    "network": _in("nn", "embedding snri grail dskg confidence calibrated nbfnet ptranse rsn inverse")
-    | {"relational": "nn.rgcn"},
-    "encoder": _in("nn", "table korder kbat compgcn") | {"convolutional": "nn.rgcn"},
-    "scorer": _in("nn", "transe convkb conve")
-    | dict.fromkeys(
-        ("distmult", "complex", "rotate", "rotate_moduli", "rotate_free", "transe_squared"), "nn.quadratic"
-    ),
-    "loss": dict.fromkeys(("margin", "logistic", "adversarial", "softmax"), "nn.losses"),
-    "module": _in("models", "contrastive snri dskg passleaf calibrated rgcn rsn") | {"catch_up": "models.calibrated"},
-    "protocol": _in("evaluation", "ranking inductive sequential uncertain relations"),
-    "sampler": _in("negatives", "uniform bernoulli typed mixed relation similarity nscaching loguniform all pool"),
-}
-KINDS = tuple(_BUILT_IN)
+KINDS = ("network", "encoder", "scorer", "loss", "module", "protocol", "sampler")
+_REGISTRATION = re.compile(r'^@register\("(\w+)", "(\w+)"\)\n(?:class|def) (\w+)', re.MULTILINE)
 _parts: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in KINDS}
 
 
@@ -41,14 +27,45 @@ def register(kind: str, name: str) -> Callable[[Part], Part]:
     return add
 
 
-def find(kind: str, name: str) -> Callable[..., Any]:
-    if name in _BUILT_IN[kind]:
-        importlib.import_module(f"kgbench.{_BUILT_IN[kind][name]}")
+@functools.cache
+def built_in() -> dict[str, dict[str, tuple[str, str]]]:
+    """By kind and name, the module that registers a part, and the part's name in it.
+
+    They are read from the source, so that only the module asked for is imported (`predict` needs no Lightning), and
+    adding or deleting a model changes no list.
+    """
+    package = Path(__file__).parent
+    found: dict[str, dict[str, tuple[str, str]]] = {kind: {} for kind in KINDS}
+    for file in (
+        file for folder in ("models", "negatives", "evaluation", "nn") for file in package.glob(f"{folder}/**/*.py")
+    ):
+        module = ".".join(file.relative_to(package.parent).with_suffix("").parts)
+        for kind, name, attribute in _REGISTRATION.findall(file.read_text("utf-8")):
+            found[kind][name] = module, attribute
+    return found
+
+
+def names(kind: str) -> set[str]:
+    return {*built_in()[kind], *_parts[kind]}
+
+
+def find(kind: str, name: str) -> Any:
+    if name in built_in()[kind]:
+        importlib.import_module(built_in()[kind][name][0])
     if name not in _parts[kind]:
-        raise unknown(kind, name, {*_BUILT_IN[kind], *_parts[kind]}, "If a plugin defines it, name that with --plugin.")
+        raise unknown(kind, name, names(kind), "If a plugin defines it, name that with --plugin.")
     return _parts[kind][name]
 
 
 def build(kind: str, settings: Mapping[str, Any], *context: Any) -> Any:
     """The part that settings["name"] names, given the other settings."""
     return find(kind, settings["name"])(*context, **{key: value for key, value in settings.items() if key != "name"})
+
+
+def models_that(ability: str) -> str:
+    """For a message, as "model=a or model=b": the built-in models whose network declares this ability."""
+    models = resources.files("kgbench_conf") / "model"
+    networks = [name for name in sorted(built_in()["network"]) if (models / f"{name}.yaml").is_file()]
+    return (
+        " or ".join(f"model={name}" for name in networks if getattr(find("network", name), ability)) or "another model"
+    )

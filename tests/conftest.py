@@ -15,7 +15,7 @@ if "KGBENCH_DATA" in os.environ:  # some tests change directory
 @pytest.fixture(scope="session", autouse=True)
 def _threads():
     """Training does this before any parallel loop. A test that started one first would reset torch's thread count."""
-    from kgbench.nn.kernels.dispatch import match_threads
+    from kgbench.kernels.dispatch import match_threads
 
     match_threads()
 

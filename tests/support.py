@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import kgbench
 from kgbench.cli import main
 from kgbench.graph.triples import Graph
-from kgbench.reporting import outputs
+from kgbench.runs import outputs
 
 SMOKE = ("schedule=smoke", "wandb.mode=disabled", "reuse=false", "trainer=cpu")
 SMALL_FAMILY = "data.size=1500"
@@ -21,7 +21,7 @@ SMALL_FAMILY = "data.size=1500"
 def train(run_dir, *overrides, plots=False, **options):
     """Plots would take a third of a small run, so they are drawn only on request."""
     own_data = "data" in options or any(override.startswith(("data=", "data.path=")) for override in overrides)
-    with contextlib.nullcontext() if plots else mock.patch.multiple(outputs, plots=mock.DEFAULT, _save=mock.DEFAULT):
+    with contextlib.nullcontext() if plots else mock.patch.multiple(outputs, figures=mock.DEFAULT, _save=mock.DEFAULT):
         return kgbench.train(*SMOKE, *[SMALL_FAMILY] * (not own_data), f"run_dir={run_dir}", *overrides, **options)
 
 

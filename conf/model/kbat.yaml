@@ -1,7 +1,8 @@
 defaults:
   - /stage/attention@_here_
   - _self_
-  - optional /tuned/kbat@_here_: ${data}
+  - optional /tuned/kbat@_here_: ${schedule}
+  - optional /tuned/kbat/by_data@_here_: ${schedule}/${data}
 
 name: kbat
 auxiliary: partial  # two-hop edges: all, partial (two per source) or none

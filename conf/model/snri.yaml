@@ -2,6 +2,7 @@ defaults:
   - /stage/subgraph@_here_
   - _self_
   - optional /tuned/snri@_here_: ${schedule}
+  - optional /tuned/snri/by_data@_here_: ${schedule}/${data}
 
 name: snri
 default_negatives: similarity

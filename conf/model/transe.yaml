@@ -2,6 +2,7 @@ defaults:
   - /stage@stages.transe: default
   - _self_
   - optional /tuned/transe@_here_: ${schedule}
+  - optional /tuned/transe/by_data@_here_: ${schedule}/${data}
 
 name: transe
 width: 96

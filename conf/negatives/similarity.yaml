@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - optional /tuned/similarity@_here_: ${schedule}
+  - optional /tuned/similarity/by_data@_here_: ${schedule}/${data}
 
 name: similarity
 share: false              # each positive has its own pool

@@ -1,2 +1,2 @@
-# Tuned on validation for two cores. The values are the models' defaults and the files in tuned/.
+# Tuned on validation for two cores. The values are the models' defaults and those in tuned/.
 name: quick

@@ -1,4 +1,4 @@
-# What passleaf and ukge share. Being controls of one another, they also share the tuned values in tuned/confidence/.
+# What passleaf and ukge share. Being controls of one another, they also share the tuned values in tuned/passleaf.yaml.
 defaults:
   - default@stages.train
   - _self_

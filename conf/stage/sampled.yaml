@@ -1,4 +1,4 @@
-# What rgcn, gcn, gat and sage share. Being controls of one another, they also share the values in tuned/sampled/.
+# What rgcn, gcn, gat and sage share. Being controls of one another, they also share the values in tuned/rgcn.yaml.
 defaults:
   - default@stages.train
   - _self_

@@ -1,4 +1,4 @@
-# What snri and grail share. Being controls of one another, they also share the tuned values in tuned/subgraph/.
+# What snri and grail share. Being controls of one another, they also share the tuned values in tuned/snri.yaml.
 defaults:
   - default@stages.train
   - _self_

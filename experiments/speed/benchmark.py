@@ -14,9 +14,9 @@ from cases import CASES, rate
 from chart import draw
 
 import kgbench
-from kgbench import provenance
-from kgbench.run import configure
-from kgbench.training.device import choose_precision
+from kgbench.runs import provenance
+from kgbench.runs.runner import configure
+from kgbench.runs.device import choose_precision
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.csv"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from kgbench import provenance
+from kgbench.runs import provenance
 
 PAPERS = ("snri", "dskg", "passleaf", "rgcn")
 

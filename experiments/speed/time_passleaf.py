@@ -8,7 +8,7 @@ from torch import nn
 
 from kgbench.negatives.ring import Ring
 from kgbench.nn.batch import Labelled
-from kgbench.run import configure
+from kgbench.runs.runner import configure
 
 WIDTH, BATCH, PER_SIDE, CAPACITY, POOLED = 512, 512, 10, 10**7, 8192
 

@@ -5,8 +5,8 @@ import torch
 from timing import Training, row, seconds_per_call
 from torch_geometric.nn import FastRGCNConv, RGCNConv
 
-from kgbench.provenance import peak_memory_mb
-from kgbench.run import configure
+from kgbench.runs.provenance import peak_memory_mb
+from kgbench.runs.runner import configure
 
 PEER_CELLS = 2**29  # FastRGCNConv gathers a weight matrix per edge; past this, it would not fit in 6 GB
 

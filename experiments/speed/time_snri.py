@@ -7,9 +7,9 @@ from scipy import sparse
 from timing import Training, row, seconds_per_call
 
 import kgbench
-from kgbench.graph.subgraphs import Extractor
+from kgbench.models.snri.subgraphs import Extractor
 from kgbench.graph.triples import TAIL, replace_slot
-from kgbench.run import configure
+from kgbench.runs.runner import configure
 
 
 class PerTriple:

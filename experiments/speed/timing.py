@@ -6,10 +6,12 @@ import torch
 from cases import WARM_UP_STEPS, rate
 from pytorch_lightning import Callback
 
+from kgbench.data import KGDataModule
 from kgbench.data.sources import load_dataset
-from kgbench.training.device import prepare
-from kgbench.training.lightning import fit
-from kgbench.training.parts import Order
+from kgbench.models.logging_loss import LossLog
+from kgbench.runs.device import prepare
+from kgbench.runs.stages import stage_module
+from kgbench.runs.trainer import fit
 
 SECONDS = 6.0
 
@@ -42,13 +44,14 @@ class Clock(Callback):
 class Training:
     """A stage's parts, by default the last stage's."""
 
-    def __init__(self, settings, name=None, graph=None):
+    def __init__(self, settings, name=None, dataset=None):
         prepare(settings.trainer, torch.device("cpu"))
-        self.graph = graph or load_dataset(**settings.data).graph
-        self.order = Order(settings, name or [*settings.stages][-1], self.graph, 10**6)
-        _, self.module, self.sampler, self.data = self.parts = self.order.build()
+        dataset = dataset or load_dataset(**settings.data)
+        self.data = KGDataModule(dataset.keeping({"valid": slice(0)}))  # so that nothing but training is timed
+        self.module = stage_module(settings, name or [*settings.stages][-1], self.data)
+        self.graph, self.sampler = self.data.dataset.graph, self.module.default_sampler()
 
     def timed(self, seconds=SECONDS):
-        """Whole steps of a Lightning fit: sampling, forward, backward and update."""
-        fit(self.order, self.parts, [clock := Clock(seconds)], torch.device("cpu"))
+        """Whole steps of a Lightning fit: sampling, forward, backward, update and logging."""
+        fit(self.module, self.data, [self.sampler, LossLog(), clock := Clock(seconds)], epochs=10**6)
         return clock

@@ -24,9 +24,9 @@ from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import answer
 from kgbench.inference.eligibility import Eligibility
 from kgbench.negatives.sampler import Wanted
-from kgbench.nn.kernels.dispatch import plain_definitions
-from kgbench.nn.kernels.messages import reduce_messages
-from kgbench.run import configure
+from kgbench.kernels.dispatch import plain_definitions
+from kgbench.kernels.messages import reduce_messages
+from kgbench.runs.runner import configure
 
 # By data set: the fastest way there that tuning on validation found.
 REACH = {
@@ -92,7 +92,7 @@ def time_train(case, data, precision, plain=False):
     settings, name = settings_of(case, precision)
     settings.stages[name].row_updates &= not plain
     with plain_definitions() if plain else contextlib.nullcontext():
-        clock = Training(settings, name, None if case.model == "passleaf" else dataset_of(data).graph).timed(SECONDS)
+        clock = Training(settings, name, None if case.model == "passleaf" else dataset_of(data)).timed(SECONDS)
     return clock.rows / clock.seconds / (2 if case.model == "passleaf" else 1)  # which lists each fact twice
 
 

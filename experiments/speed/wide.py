@@ -18,9 +18,9 @@ import torch
 from timing import Training
 
 import kgbench
-from kgbench import provenance
+from kgbench.runs import provenance
 from kgbench.cli import main
-from kgbench.run import configure
+from kgbench.runs.runner import configure
 
 
 def choices(group):

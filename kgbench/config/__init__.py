@@ -1,1 +1,1 @@
-"""From overrides to checked settings. Only `compose` knows Hydra."""
+"""From Hydra overrides to checked settings."""

@@ -38,6 +38,9 @@ class Stage(Section):
     lr: Positive
     network_lr: Positive | None
     lr_halves_every: Count | None
+    # Unset, these two stay out of a run's identity, which is then that of a stored run without them.
+    lr_schedule: Literal["cosine", "linear"] | None = Field(None, exclude_if=lambda value: value is None)
+    lr_warmup: Count | None = Field(None, exclude_if=lambda value: value is None)
     weight_decay: NonNegative
     row_updates: bool
 
@@ -49,12 +52,17 @@ class Model(Section):
     stages: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Stage | None]
 
 
-class Negatives(Section):
+class NegativeSettings(Section):
     model_config = ConfigDict(extra="allow")  # the sampler's own settings
     name: str
     n: Count | None
     share: bool
     likely_true: Annotated[float, Field(gt=0, le=1)] | None
+
+    @property
+    def own(self) -> dict[str, Any]:
+        """The sampler's name and its own settings."""
+        return self.model_dump(exclude={"n", "share", "likely_true"})
 
 
 class Evaluation(Section):
@@ -77,7 +85,7 @@ def _precision(value: Any) -> Any:
     return {"32": "32-true", "bf16": "bf16-mixed", "16": "16-mixed"}.get(str(value), value)
 
 
-class Trainer(Section):
+class TrainerSettings(Section):
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
     strategy: Literal["auto", "ddp"]
     devices: Count | Literal["auto"]
@@ -93,8 +101,12 @@ class Trainer(Section):
     enable_progress_bar: bool
 
 
+def _wandb_mode(value: Any) -> Any:
+    return {"": "offline", "dryrun": "offline", "run": "online"}.get(str(value), value)  # as WANDB_MODE may spell them
+
+
 class Wandb(Section):
-    mode: Literal["offline", "online", "disabled"]
+    mode: Annotated[Literal["offline", "online", "disabled"], BeforeValidator(_wandb_mode)]
     project: str
     entity: str | None
     group: str | None
@@ -115,10 +127,10 @@ class Settings(Section):
     reuse: bool
     data: dict[str, Any]
     model: Model
-    negatives: Negatives
+    negatives: NegativeSettings
     schedule: Schedule
     evaluation: Evaluation
-    trainer: Trainer
+    trainer: TrainerSettings
     wandb: Wandb
 
     @property
@@ -127,7 +139,7 @@ class Settings(Section):
 
     @property
     def sampler(self) -> dict[str, Any]:
-        return self.negatives.model_dump(exclude={"n", "share", "likely_true"})
+        return self.negatives.own
 
     def parts(self) -> Iterator[Callable[..., Any]]:
         """Every registered class and function that the run uses."""
@@ -143,17 +155,17 @@ def check(config: Config) -> Settings:
     settings = validated(Settings, config.values, "", config.aliases)
     if not settings.stages:
         raise InputError("model.stages is empty. Keep at least one stage.")
-    _check_part("sampler", settings.sampler, "negatives", config.aliases)
-    settings.model.protocol = _check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
+    check_part("sampler", settings.sampler, "negatives", config.aliases)
+    settings.model.protocol = check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
     previous: dict[str, Any] = {}
     for name, stage in settings.stages.items():
         key = f"model.stages.{name}"
-        stage.module = _check_part("module", stage.module, f"{key}.module", config.aliases)
+        stage.module = check_part("module", stage.module, f"{key}.module", config.aliases)
         if stage.end_to_end and "encoder" in previous:
             stage.network["encoder"] = previous["encoder"]
-        stage.network = previous = _check_part("network", stage.network, f"{key}.network", config.aliases)
+        stage.network = previous = check_part("network", stage.network, f"{key}.network", config.aliases)
         _check_pairing(settings, stage.module["name"], stage.network["name"])
-        stage.loss = _check_part("loss", stage.loss, f"{key}.loss", config.aliases)
+        stage.loss = check_part("loss", stage.loss, f"{key}.loss", config.aliases)
         stage.epochs = settings.trainer.max_epochs or stage.epochs
         stage.negatives = settings.negatives.n or stage.negatives
         shares = settings.negatives.share and stage.shared_negatives
@@ -161,37 +173,47 @@ def check(config: Config) -> Settings:
     return settings
 
 
-def _check_pairing(settings: Settings, module: str, network: str) -> None:
-    sampler: Any = registry.find("sampler", settings.negatives.name)
+def _check_pairing(settings: Settings, module_name: str, network_name: str) -> None:
+    sampler, module = registry.find("sampler", settings.negatives.name), registry.find("module", module_name)
     pairing = f"negatives={settings.negatives.name} cannot train model={settings.model.name}"
-    if sampler.only_for not in (None, module):
-        raise InputError(f"{pairing}. Use model={sampler.only_for}, or another sampler.")
-    if network in sampler.not_for:
-        raise InputError(f"{pairing}. Choose another sampler.")
-    trainer: Any = registry.find("module", module)
-    if settings.trainer.workers not in (0, "auto") and (sampler.reads_network or not trainer.forks):
+    check_sampler(sampler, module, registry.find("network", network_name), pairing)
+    if settings.trainer.workers not in (0, "auto") and (sampler.reads_network or not module.forks):
         raise InputError(f"{pairing} through loader workers. Set trainer.workers=0.")
 
 
-def _check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) -> dict[str, Any]:
+def check_sampler(sampler: Any, module: Any, network: Any, pairing: str) -> None:
+    """By what each of the three declares."""
+    if sampler.needs_labels and not module.labels_negatives:
+        raise InputError(f"{pairing}, which gives its negatives no confidence. Choose another sampler.")
+    if sampler.replaces_relations and not getattr(network, "trains_on_relations", True):
+        raise InputError(f"{pairing}, which ranks entities only. Choose another sampler.")
+
+
+def keyword_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(function).parameters
+    return {name: parameter for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY}
+
+
+def check_part(kind: str, values: Any, key: str, aliases: Mapping[str, str]) -> dict[str, Any]:
     """Check a registered part's settings against its keyword-only parameters, and so for the parts within it."""
     if not isinstance(values, Mapping) or not isinstance(values.get("name"), str):
         raise InputError(f"{key} must have a `name` that says which {kind} to use, as in {key}.name=NAME.")
     part = registry.find(kind, values["name"])
-    function = part.__init__ if isinstance(part, type) else part  # type: ignore[misc]
-    hints = typing.get_type_hints(function, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
-        for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.kind is parameter.KEYWORD_ONLY
-    }
+    functions = [part.__init__ if isinstance(part, type) else part]  # type: ignore[misc]
+    if kind == "module":
+        functions.append(part.configure)
+    fields: dict[str, Any] = {}
+    for function in functions:
+        hints = typing.get_type_hints(function, include_extras=True)
+        for name, parameter in keyword_parameters(function).items():
+            fields[name] = hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default
     ignored = set(_SHARED_LOSS_KEYS) - set(fields) if kind == "loss" else set()
     given = {name: value for name, value in values.items() if name not in ignored}
     checked = validated(
         create_model(kind, __base__=Section, name=(str, ...), **fields), given, key, aliases
     ).model_dump()
     for inner in set(registry.KINDS) & set(checked):
-        checked[inner] = _check_part(inner, checked[inner], f"{key}.{inner}", aliases)
+        checked[inner] = check_part(inner, checked[inner], f"{key}.{inner}", aliases)
     return checked
 
 

@@ -3,15 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.splitting import Rows, conflicting_facts, triple_keys
-from kgbench.evaluation.baselines import frequency_scorer
-from kgbench.evaluation.inverse_rule import inverse_rule_scorer
-from kgbench.evaluation.ranker import rank_triples, summarise
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.rules import Rules, implied_triples, mine_rules
 from kgbench.graph.statistics import degrees
@@ -19,13 +17,11 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 
 SERIOUS_UNSEEN_SHARE = 0.01
 SERIOUS_LEAKED_SHARE = 0.1
-MAX_SCORES = 2**31  # queries x entities for each baseline; past it, a seeded subset of the test rows is ranked
-RANKING_MEMORY_MB = 8  # small enough to stay in the processor's cache
 LISTED_LOOKALIKES = 100
 SPACING = re.compile(r"[\s\u200b-\u200d\ufeff]+")
 
 
-def audit(dataset: Dataset) -> dict[str, Any]:
+def audit(dataset: Dataset, baselines: Callable[[Dataset, Rules], dict[str, Any]]) -> dict[str, Any]:
     """One flat, JSON-able report. The second graph of an inductive set has the same keys under `inductive/`."""
     rules = mine_rules(dataset.graph)
     report = {
@@ -36,7 +32,7 @@ def audit(dataset: Dataset) -> dict[str, Any]:
         **_repeats(dataset),
         **_hazards(dataset, rules),
         **_reversals(dataset, rules),
-        **_baselines(dataset, rules),
+        **baselines(dataset, rules),
         "undirected_relations": [
             label for label, is_so in zip(dataset.relations, dataset.symmetric, strict=True) if is_so
         ],
@@ -44,7 +40,7 @@ def audit(dataset: Dataset) -> dict[str, Any]:
     }
     report = _with_settled(report, dataset)
     if dataset.inductive is not None:
-        other = audit(dataset.inductive)
+        other = audit(dataset.inductive, baselines)
         report |= {f"inductive/{key}": other[key] for key in other if key not in ("findings", "notices")}
         report["inductive/shared_entities"] = len(set(dataset.entities) & set(dataset.inductive.entities))
     return report | {"findings": _findings(report), "notices": list(dataset.notices)}
@@ -159,19 +155,6 @@ def _reversals(dataset: Dataset, rules: Rules) -> dict[str, Any]:
             report["inverse_relations"].append(
                 {"relation": readable[premise], "inverse": readable[conclusion], **evidence}
             )
-    return report
-
-
-def _baselines(dataset: Dataset, rules: Rules) -> dict[str, Any]:
-    rows, suffix = dataset.test, ""
-    if len(rows) > (affordable := max(1, MAX_SCORES // (2 * dataset.num_entities))):
-        rows, suffix = np.random.default_rng(0).choice(rows, affordable, replace=False), "subset/"
-    rows = rows[np.argsort(rows[:, RELATION], kind="stable")]  # queries of one relation share their frequencies
-    graph, known = dataset.graph, dataset.known
-    report: dict[str, Any] = {}
-    for prefix, scorer in (("baseline", frequency_scorer(graph)), ("inverse_rule", inverse_rule_scorer(graph, rules))):
-        ranks = rank_triples(scorer, rows, known, memory_mb=RANKING_MEMORY_MB).filtered
-        report |= {f"{prefix}/{suffix}{metric}": value for metric, value in summarise(ranks).items()}
     return report
 
 

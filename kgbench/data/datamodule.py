@@ -1,12 +1,13 @@
 """Training batches: positives sliced from one array, then negatives, all in the loader."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset, Sampler
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from kgbench.errors import InputError
 from kgbench.graph.random import derive_seed
@@ -18,11 +19,10 @@ Step = tuple[np.ndarray, int]  # (row numbers, seed)
 
 
 class TriplesDataModule(LightningDataModule):
-    """Every training triple once per epoch. A sampler callback installs `draw` in its `setup`."""
+    """Every training triple once per epoch. `KGDataModule` makes one for each fit, with the sampler's `draw`."""
 
     draw: Draw
     workers = 0
-    forks = True  # whether its batches can be made in workers
 
     def __init__(self, graph: Graph, batch_size: int | None, seed: int) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class TriplesDataModule(LightningDataModule):
             "num_workers": self.workers,
             "persistent_workers": True,
             "pin_memory": torch.cuda.is_available(),
-            "multiprocessing_context": "fork",
+            "multiprocessing_context": "fork" if sys.platform == "linux" else None,
         }
         return DataLoader(
             batches,
@@ -52,16 +52,16 @@ class TriplesDataModule(LightningDataModule):
             **(parallel if self.workers else {}),
         )
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)
 
+class Steps(DistributedSampler[Step]):
+    """An epoch's batches depend on the seed and the epoch's number alone, so a resumed run repeats them.
 
-class Steps(Sampler[Step]):
-    """An epoch's batches depend on the seed and the epoch's number alone, so a resumed run repeats them."""
+    It divides each batch among the ranks itself. Being a DistributedSampler, Lightning does not replace it.
+    """
 
     def __init__(self, rows: int, batch_size: int, seed: int, smallest: int = 1) -> None:
-        self.rows, self.batch_size, self.seed = rows, batch_size, seed
-        self.smallest, self.epoch = smallest, 0
+        super().__init__(range(rows), num_replicas=1, rank=0, seed=seed)  # type: ignore[arg-type]
+        self.rows, self.batch_size, self.smallest = rows, batch_size, smallest
         self.divide(0, 1, 1)
 
     def divide(self, rank: int, ranks: int, passes: int) -> None:
@@ -73,9 +73,6 @@ class Steps(Sampler[Step]):
                 f"A batch of {min(self.rows, self.batch_size)} is too small for this model in {self.pieces} part(s). "
                 "Raise the stage's batch_size, or use more facts or fewer devices."
             )
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
 
     def __len__(self) -> int:
         return len(self.starts) * len(self.own)

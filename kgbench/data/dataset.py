@@ -232,6 +232,12 @@ class Dataset:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
+    @cached_property
+    def label_digests(self) -> dict[str, str]:
+        """Each is equal for data sets in which those ids mean the same."""
+        labels = {"entities": self.entities, "relations": self.relations}
+        return {kind: hashlib.sha256(json.dumps(list(each)).encode()).hexdigest() for kind, each in labels.items()}
+
     def save(self, folder: Path) -> None:
         if self.inductive is not None:
             self.inductive.save(folder / "inductive")

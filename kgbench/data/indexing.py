@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgbench.data.readers.table import as_numpy, relabelled
 from kgbench.data.splitting import Rows
-from kgbench.data.table import as_numpy, relabelled
 
 
 @dataclass(frozen=True)

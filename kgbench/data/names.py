@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from kgbench.data.columns import plain
 from kgbench.data.dataset import Dataset
-from kgbench.data.formats import read_table
-from kgbench.data.header import SEARCHED_ROWS
-from kgbench.data.nonfacts import NULLS
-from kgbench.data.table import Table, among, quoted
-from kgbench.data.values import is_number
+from kgbench.data.readers.columns import plain
+from kgbench.data.readers.formats import read_table
+from kgbench.data.readers.header import SEARCHED_ROWS
+from kgbench.data.readers.nonfacts import NULLS
+from kgbench.data.readers.table import Table, among, quoted
+from kgbench.data.readers.values import is_number
 from kgbench.errors import InputError
 
 # Titles of the column of names, from the surest on. In a node table, `label` is as often the node's kind.

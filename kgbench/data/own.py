@@ -13,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
-from kgbench.data.formats import FORMATS, frame_table, reader_for
 from kgbench.data.indexing import Facts, index_facts, with_bare_literals
-from kgbench.data.marks import SPLIT_WORDS
 from kgbench.data.options import ReadOptions
-from kgbench.data.reading import read_facts, table_facts
+from kgbench.data.readers.formats import FORMATS, frame_table, reader_for
+from kgbench.data.readers.marks import SPLIT_WORDS
+from kgbench.data.readers.reading import read_facts, table_facts
+from kgbench.data.readers.table import POOL, quoted
 from kgbench.data.settling import settle
 from kgbench.data.splitting import Rows, as_dataset
-from kgbench.data.table import POOL, quoted
 from kgbench.errors import InputError
 
 if TYPE_CHECKING:

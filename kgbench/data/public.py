@@ -8,7 +8,7 @@ from kgbench.data.catalogue import locate, pinned_files
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.indexing import Facts, index_facts
 from kgbench.data.options import ReadOptions
-from kgbench.data.reading import read_facts
+from kgbench.data.readers.reading import read_facts
 from kgbench.data.splitting import as_dataset, merge_duplicates
 
 INDUCTIVE_SUFFIX = "-ind"

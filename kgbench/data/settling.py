@@ -11,8 +11,8 @@ from unicodedata import is_normalized, normalize
 import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
+from kgbench.data.readers.table import counted
 from kgbench.data.splitting import Rows, as_dataset, conflicting_facts, hold_out, merge_duplicates
-from kgbench.data.table import counted
 from kgbench.errors import InputError
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, ScoreAll, chunks
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll, chunks
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.graph.walks import Neighbours, distances_from

@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.ranker import chunks, non_finite_scores
+from kgbench.errors import non_finite_scores
+from kgbench.graph.chunks import chunks
 from kgbench.graph.triples import undirected
 
 _CHUNK_MB = 16

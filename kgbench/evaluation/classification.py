@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.data.dataset import Dataset
+from kgbench.errors import non_finite_scores
 from kgbench.evaluation.keys import baseline_key
 from kgbench.evaluation.protocol import Protocol, seeded_subset
-from kgbench.evaluation.ranker import non_finite_scores, prefixed
+from kgbench.evaluation.ranker import prefixed
 from kgbench.graph.corrupt import NONE_LEFT, draw_typed
 from kgbench.graph.known import KnownTriples, SlotEntities
 from kgbench.graph.random import derive_seed

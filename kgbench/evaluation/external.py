@@ -9,8 +9,8 @@ import torch
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import Limits
-from kgbench.evaluation.ranker import chunks
 from kgbench.evaluation.ranking import Ranking
+from kgbench.graph.chunks import chunks
 
 ScoreFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Any]
 _BYTES_PER_SCORE = 1024  # a plain scorer holds a few hundred floats for each score that it computes

@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from kgbench.bounds import Count
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError
+from kgbench.evaluation import display
 from kgbench.evaluation.baselines import Connectivity
 from kgbench.evaluation.classification import Score, average_precision, classification_results, roc_auc
-from kgbench.evaluation.keys import baseline_key
+from kgbench.evaluation.keys import baseline_key, prefix_with
 from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured, Protocol
-from kgbench.evaluation.ranker import (
-    DEFAULT_MEMORY_MB,
-    Ranks,
-    ScoreAll,
-    by_fact,
-    chunks,
-    prefixed,
-    rank_first,
-    summarise,
-    tie_bounds,
-)
+from kgbench.evaluation.ranker import Ranks, by_fact, prefixed, rank_first, summarise, tie_bounds
 from kgbench.evaluation.ranking import Ranking
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll, chunks
 from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import HEAD, TAIL, replace_slot
-from kgbench.registry import register
-
-if TYPE_CHECKING:
-    from kgbench.checkpoints import Checkpoint
-    from kgbench.nn.network import Network
+from kgbench.nn.network import Network
+from kgbench.nn.weights import Weights
+from kgbench.registry import models_that, register
 
 CANDIDATES = 50
 _HITS_AT = (1, 5, 10)
@@ -50,8 +40,10 @@ class Inductive(Protocol):
     def __init__(
         self, dataset: Dataset, limits: Limits, *, select: Literal["sampled/mrr", "auc_roc", "mrr"], rows: Count
     ) -> None:
-        super().__init__(dataset, limits._replace(selection_rows=min(rows, limits.selection_rows)))
-        self.select = select
+        super().__init__(
+            dataset, limits._replace(selection_rows=limits.selection_rows and min(rows, limits.selection_rows))
+        )
+        self.select, self.selects_by_entity_ranks = select, select == "mrr"
         if select != "mrr":
             self.reported = ("sampled/mrr", "sampled/hits@10", "auc_pr", "mrr", "hits@10")
 
@@ -59,7 +51,7 @@ class Inductive(Protocol):
         if self.dataset.inductive is not None and not getattr(network, "inductive", True):
             raise InputError(
                 "model.protocol.name=inductive tests on the second graph, and this model has no vectors for its "
-                "entities. Use model.protocol.name=ranking, or an inductive model: model=nbfnet."
+                f"entities. Use model.protocol.name=ranking, or an inductive model: {models_that('inductive')}."
             )
 
     @property
@@ -68,18 +60,18 @@ class Inductive(Protocol):
 
     def validate(self, network: Network) -> dict[str, float]:
         if self.select == "mrr":
-            return self._ranking.validate(network)
+            return self.validation_ranking(network)
         score = network.predictor(0).score
         if self.select == "auc_roc":
             return prefixed(self.selection_prefix, self._selection.areas(score))
         metrics = summarise(self._selection.ranks(score).filtered)
         return {f"{self.selection_prefix}/sampled/{key}": metrics[key] for key in ("mrr", "hits@1", "hits@10")}
 
-    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+    def measure(self, checkpoint: Weights, split: str) -> Measured:
         world = self.world(split)
         network, baseline = checkpoint.network(world.graph), Connectivity(world.graph)
         predictor = network.predictor(0)
-        candidates, prefix = Candidates(world, split, self.timely_rows(split)), self.timely_prefix(split)
+        candidates, prefix = SampledCandidates(world, split, self.timely_rows(split)), self.timely_prefix(split)
         own, outcomes = candidates.metrics(predictor.score, predictor.score_all if network.reciprocal else None)
         headline, outcomes = prefixed(prefix, own), prefixed(f"{prefix}/sampled", outcomes)
         results: dict[str, Any] = {f"{split}/graph": world.name, **headline}
@@ -90,7 +82,7 @@ class Inductive(Protocol):
             results |= classification_results(predictor.score, self, split, with_corruptions=False)
             return Measured(results, headline, {}, outcomes)
         ranking = Ranking(world, self.limits)
-        ranks = ranking.rank(predictor.score_all, split)
+        ranks = self.model_ranks(predictor.score_all, split)
         full = ranking.report(ranks, predictor.score, split)
         results |= full.results | prefixed(ranking.prefix(split), tie_bounds(ranks))
         connected = summarise(ranking.rank(baseline.score_all, split).filtered)
@@ -102,13 +94,24 @@ class Inductive(Protocol):
         return f"{split}/sampled/queries" in results and not lacks_full
 
     def remarks(self) -> list[str]:
-        remarks = [self.IGNORES_CONFIDENCE] if self.dataset.is_uncertain else []
+        remarks = super().remarks()
         if (second := self.dataset.inductive) is None:
             unusual = "There is no second graph (data.test_graph), so the test is on the training entities."
-            return [*remarks, *[unusual] * (self.select != "mrr")]
+            return remarks if self.select == "mrr" else [*remarks, unusual]
         if shared := len(set(second.entities) & set(self.dataset.entities)):
             remarks.append(f"{shared:,} labels occur in both graphs. They count as different entities.")
         return [*remarks, f"The test is on the second graph, {second!r}"]
+
+    @classmethod
+    def describe(cls, results: Mapping[str, Any], split: str) -> Iterator[display.Section]:
+        if keys := prefix_with(results, split, "sampled/mrr"):
+            prefix, title = f"{keys}/sampled", display.title(keys, f" on {results[f'{split}/graph']}")
+            title = f"{title}: {results[f'{prefix}/queries']:,} queries, among {CANDIDATES} candidates"
+            rows = display.model_rows(results, prefix) | {"connectivity baseline": baseline_key(prefix)}
+            yield display.ScoreTable(title, {"mrr": "MRR"} | {f"hits@{k}": f"Hits@{k}" for k in _HITS_AT}, rows, prefix)
+            own, baseline = results[f"{keys}/auc_pr"], results[baseline_key(f"{keys}/auc_pr")]
+            yield f"AUC-PR against one negative each: {own:.3f} (connectivity: {baseline:.3f}; guessing: 0.5)"
+        yield from super().describe(results, split)
 
     def world(self, split: str) -> Dataset:
         return self.dataset.inductive if split == "test" and self.dataset.inductive else self.dataset
@@ -117,15 +120,11 @@ class Inductive(Protocol):
         return self.select == "mrr" or (self.limits.full and split == "test")
 
     @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking(self.dataset, self.limits)
-
-    @cached_property
-    def _selection(self) -> Candidates:
-        return Candidates(self.dataset, "valid", self.selection_rows)
+    def _selection(self) -> SampledCandidates:
+        return SampledCandidates(self.dataset, "valid", self.selection_rows)
 
 
-class Candidates:
+class SampledCandidates:
     """Each fact with 49 corruptions a side, the same for every model and seed.
 
     As published, they are drawn with replacement, rejecting only self-loops and the facts of the observed graph. So a

@@ -5,7 +5,7 @@ After the inverse model of Dettmers et al. 2018. Where it scores well, a test se
 
 import numpy as np
 
-from kgbench.evaluation.ranker import ScoreAll
+from kgbench.graph.chunks import ScoreAll
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.rules import Rules, implied_triples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph

@@ -1,32 +1,32 @@
 """What a protocol is: how a model's checkpoints are chosen, and what is measured of them under which keys."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from kgbench.data.dataset import Dataset
-from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB
+from kgbench.evaluation import display
+from kgbench.evaluation.ranker import Ranks, prefixed, rank_triples, summarise
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import derive_seed
-
-if TYPE_CHECKING:
-    from kgbench.checkpoints import Checkpoint
-    from kgbench.nn.network import Network
+from kgbench.graph.triples import HEAD, TAIL
+from kgbench.nn.network import Network
+from kgbench.nn.weights import MAIN as MAIN
+from kgbench.nn.weights import Weights
+from kgbench.registry import models_that
 
 Rows = Sequence[Mapping[str, Any]]
-MAIN = "ranking"  # the purpose of the weights that every run keeps
-CONFIDENCE = "confidence"  # of those that give confidences, where they are others
 
 
 class Limits(NamedTuple):
     """The meanings are in conf/config.yaml, under `evaluation`."""
 
     memory_mb: float = DEFAULT_MEMORY_MB
-    selection_rows: int = 2000
+    selection_rows: int | None = 2000  # None takes all
     max_scores: float = 1e10
     full: bool = False
     max_rows: int | None = None  # of a split, where a time limit leaves too little for all; no key of the settings
@@ -40,21 +40,26 @@ class Criterion(NamedTuple):
 class Measured(NamedTuple):
     results: dict[str, float]
     headline: dict[str, float]  # the few that are kept of every stage
-    tables: Mapping[str, Rows] = {}  # by the name of their plot in reporting/plots.py
+    tables: Mapping[str, Rows] = {}  # by the name of their plot in runs/figures.py
     outcomes: Mapping[str, np.ndarray] = {}  # key of the results -> (facts,) values, whose mean it is
 
 
 class Protocol:
     """Its keyword-only parameters are the settings under `model.protocol`."""
 
-    IGNORES_CONFIDENCE = "This model takes every fact as true: it does not use the confidences. model=calibrated does."
     reported: tuple[str, ...] = ("mrr", "hits@1", "hits@3", "hits@10")  # in reports, which compare by the first
+    uses_confidence: ClassVar[bool] = False
+    selects_by_entity_ranks = False  # `validate` calls `validation_ranking`
+    _ranked: Ranks | None = None
 
     def __init__(self, dataset: Dataset, limits: Limits = Limits()) -> None:  # noqa: B008
         self.dataset, self.limits = dataset, limits
 
     def check(self, network: Any) -> None:
         """Refuse, before training, a class of network that this protocol cannot measure."""
+
+    def meet_sampler(self, replaces_relations: bool) -> None:
+        """Learn, before training, which task the negatives train for."""
 
     def world(self, split: str) -> Dataset:
         """The graph that a split is measured on."""
@@ -77,11 +82,11 @@ class Protocol:
         """The quick measurement between epochs."""
         raise NotImplementedError
 
-    def measure(self, checkpoint: Checkpoint, split: str) -> Measured:
+    def measure(self, checkpoint: Weights, split: str) -> Measured:
         """All that is reported of one split, beside its trivial baseline."""
         raise NotImplementedError
 
-    def headline(self, checkpoint: Checkpoint, split: str) -> dict[str, float]:
+    def headline(self, checkpoint: Weights, split: str) -> dict[str, float]:
         return self.measure(checkpoint, split).headline
 
     def is_measured(self, results: Mapping[str, Any], split: str) -> bool:
@@ -98,12 +103,55 @@ class Protocol:
 
     def remarks(self) -> list[str]:
         """What the user should know about how this data will be used."""
-        remarks = [self.IGNORES_CONFIDENCE] if self.dataset.is_uncertain else []
-        if self.dataset.inductive is not None:
-            remarks.append(
-                "This model cannot score new entities: it is not tested on the second graph. model=nbfnet is."
-            )
+        remarks = []
+        if self.dataset.is_uncertain and not self.uses_confidence:
+            others = models_that("uncertain")
+            remarks.append(f"This model takes every fact as true: it does not use the confidences. {others} does.")
+        if self.dataset.inductive is not None and self.world("test") is self.dataset:
+            others = models_that("inductive")
+            remarks.append(f"This model cannot score new entities: it is not tested on the second graph. {others} is.")
         return remarks
+
+    @classmethod
+    def describe(cls, results: Mapping[str, Any], split: str) -> Iterator[display.Section]:
+        """The tables and lines in which the terminal shows what `measure` gave."""
+        yield from display.entity_ranks(results, split)
+        yield from display.classification(results, split)
+
+    def rows(self, split: str) -> np.ndarray:
+        """The numbers of the rows that are ranked among all entities: a subset if they need over `max_scores`."""
+        world = self.world(split)
+        limit = max(1, int(self.limits.max_scores) // (2 * world.num_entities))
+        return seeded_subset(len(world.split(split)), min(limit, self.limits.max_rows or limit))
+
+    def triples(self, split: str) -> np.ndarray:
+        return self.world(split).split(split)[self.rows(split)]
+
+    def prefix(self, split: str) -> str:
+        return split if len(self.rows(split)) == len(self.world(split).split(split)) else f"{split}/subset"
+
+    def rank(self, score_all: ScoreAll, split: str, slots: tuple[int, ...] = (HEAD, TAIL)) -> Ranks:
+        return rank_triples(score_all, self.triples(split), self.world(split).known, slots, self.limits.memory_mb)
+
+    @contextmanager
+    def reusing(self, ranks: Ranks | None) -> Iterator[None]:
+        """Within this, the model's entity ranks are those that Lightning's steps have just computed."""
+        self._ranked = ranks
+        try:
+            yield
+        finally:
+            self._ranked = None
+
+    def model_ranks(self, score_all: ScoreAll, split: str) -> Ranks:
+        return self._ranked or self.rank(score_all, split)
+
+    def validation_ranking(self, network: Network) -> dict[str, float]:
+        rows = self.dataset.valid[self.selection_rows]
+        ranks = self._ranked or rank_triples(
+            network.predictor(2 * len(rows)).score_all, rows, self.known, memory_mb=self.limits.memory_mb
+        )
+        scores = summarise(ranks.filtered)
+        return prefixed(self.selection_prefix, {key: scores[key] for key in ("mrr", "hits@1", "hits@10")})
 
     @property
     def known(self) -> KnownTriples:
@@ -112,7 +160,7 @@ class Protocol:
     @cached_property
     def selection_rows(self) -> np.ndarray:
         """The numbers of the validation rows that `validate` uses."""
-        return seeded_subset(len(self.dataset.valid), self.limits.selection_rows)
+        return seeded_subset(len(self.dataset.valid), self.limits.selection_rows or len(self.dataset.valid))
 
     @property
     def selection_prefix(self) -> str:

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kgbench.errors import InputError
+from kgbench.errors import InputError, non_finite_scores
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll, chunks
 from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.jit import kernel
 
-# (queries (rows, 3), slot) -> (rows, candidates) scores of every id in that slot; higher is more plausible.
-ScoreAll = Callable[[np.ndarray, int], np.ndarray]
-
 Value = TypeVar("Value")
 
-DEFAULT_MEMORY_MB = 64
 HITS_AT = (1, 3, 10)
-_REUSED_BYTES = 2**24  # a larger chunk is mapped afresh each time, and leaves the cache
-_EFFICIENT_ROWS = 192  # with fewer, a matrix product waits for memory
 
 
 class Ranks(NamedTuple):
@@ -68,17 +62,6 @@ def _ranks(scores: np.ndarray, answers: np.ndarray, known: IdSets) -> Ranks:
     if not finite:
         raise non_finite_scores()
     return Ranks(*counts)
-
-
-def non_finite_scores() -> InputError:
-    return InputError("A score is NaN or infinite, so it has no rank. If training diverged, lower the learning rate.")
-
-
-def chunks(queries: np.ndarray, candidates: int, memory_mb: float, bytes_per_score: int = 4) -> Iterator[np.ndarray]:
-    """Consecutive runs of queries whose scores fit the budget; at least one query each."""
-    rows = max(1, int(memory_mb * 2**20) // (bytes_per_score * candidates))
-    rows = min(rows, max(_EFFICIENT_ROWS, _REUSED_BYTES // (bytes_per_score * candidates)))
-    return (queries[start : start + rows] for start in range(0, len(queries), rows))
 
 
 def rank_triples(

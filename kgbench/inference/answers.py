@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks, non_finite_scores
+from kgbench.errors import non_finite_scores
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import replace_slot
 from kgbench.inference.eligibility import Eligibility

@@ -7,7 +7,7 @@ import torch
 
 from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.beam import Sequential, best_pairs, complete
-from kgbench.evaluation.ranker import DEFAULT_MEMORY_MB, chunks
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
 from kgbench.graph.statistics import degrees, fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL, undirected
 from kgbench.inference.answers import open_scores, top_answers

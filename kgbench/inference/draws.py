@@ -8,12 +8,14 @@ import numpy as np
 import torch
 
 from kgbench import registry
+from kgbench.config.settings import NegativeSettings, check_part, validated
 from kgbench.errors import unknown
 from kgbench.graph.triples import HEAD, TAIL, Graph
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn.batch import Batch
 from kgbench.nn.network import Network
-from kgbench.run import configure
+from kgbench.runs.plugins import loaded_plugins
+from kgbench.runs.project import Project
 
 _SHOWN = 5  # unless negatives.n says otherwise
 _ROUNDS = 20  # a sampler that learns from its own draws, as NSCaching does, is shown after this many
@@ -34,9 +36,10 @@ def draw_for(
     if not any(override.startswith("negatives=") for override in overrides):
         stored = (f"negatives.{key}={json.dumps(value)}" for key, value in own.items())
         overrides = [f"negatives={own['name']}", *stored, *overrides]
-    settings = configure(["model=passleaf", *overrides])  # a model that takes every sampler
-    wanted = Wanted(settings.negatives.n or _SHOWN, loops=False, likely_true=settings.negatives.likely_true)
-    sampler = registry.build("sampler", settings.sampler, graph, wanted)
+    config = Project.of(loaded_plugins()).composer.compose(["~model", *overrides])
+    settings = validated(NegativeSettings, config.values["negatives"], "negatives", config.aliases)
+    wanted = Wanted(settings.n or _SHOWN, loops=False, likely_true=settings.likely_true)
+    sampler = registry.build("sampler", check_part("sampler", settings.own, "negatives", config.aliases), graph, wanted)
     sampler.attach(network)
     for step in range(_ROUNDS):
         negatives = sampler.draw_in(np.array([slots[replace]]), fact[None], seed * _ROUNDS + step)

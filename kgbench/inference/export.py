@@ -13,7 +13,7 @@ from kgbench.graph.triples import HEAD, RELATION
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels
 from kgbench.nn.encoder import Vectors
-from kgbench.reporting.terminal import printable
+from kgbench.terminal import printable
 
 
 def export_vectors(vectors: Vectors, labels: Labels, eligible: Eligibility, out: Path, overwrite: bool) -> None:

@@ -11,7 +11,7 @@ from kgbench.errors import InputError
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import OPEN, Labels
-from kgbench.reporting.terminal import note
+from kgbench.terminal import note
 
 REPORTED = 20  # notices about the rows of one file
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kgbench.data.formats import frame_table, read_table
 from kgbench.data.options import ReadOptions
-from kgbench.data.reading import table_triples
-from kgbench.data.table import Table
+from kgbench.data.readers.formats import frame_table, read_table
+from kgbench.data.readers.reading import table_triples
+from kgbench.data.readers.table import Table
 from kgbench.errors import InputError
 from kgbench.inference.labels import SLOT_NAMES, Labels
 
@@ -18,7 +18,7 @@ PLACEHOLDER = "?"
 _EXPLAINED = 20  # rows whose fault is told in full; looking for near spellings takes a while
 
 
-class Queries(NamedTuple):
+class QueryRows(NamedTuple):
     table: Table
     rows: list[tuple[str, ...]]
     placeholder: str | None  # kgbench's own tables have none, so there it is a label
@@ -37,14 +37,14 @@ def frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, ...]]:
     return iter(_queries(frame_table(frame), ReadOptions()).rows if len(frame) else ())
 
 
-def _queries(table: Table, options: ReadOptions) -> Queries:
+def _queries(table: Table, options: ReadOptions) -> QueryRows:
     body, columns, is_own = table_triples(table, options)
-    return Queries(
+    return QueryRows(
         body, list(zip(*(column.to_pylist() for column in columns), strict=True)), None if is_own else PLACEHOLDER
     )
 
 
-def read_queries(path: Path, options: ReadOptions) -> Queries:
+def read_queries(path: Path, options: ReadOptions) -> QueryRows:
     table = read_table(path, encoding=options.encoding)
     try:
         return _queries(table, options)
@@ -52,7 +52,7 @@ def read_queries(path: Path, options: ReadOptions) -> Queries:
         raise InputError(f"{error} Each row needs three cells; write {PLACEHOLDER} in the one to predict.") from None
 
 
-def resolve(queries: Queries, labels: Labels, find: Callable[[list[str | None]], list[int]]) -> Resolved:
+def resolve(queries: QueryRows, labels: Labels, find: Callable[[list[str | None]], list[int]]) -> Resolved:
     """A row that cannot be answered is reported, and does not stop the others. A header of unknown words is one."""
     literals, answerable, unanswered = queries.table.literals or {}, {}, dict[int, str]()
     placeholder = queries.placeholder or ""  # which no cell is, by the time that it is looked for

@@ -15,13 +15,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from kgbench.checkpoints import Checkpoint
 from kgbench.data.dataset import SPARE_NAMES, Dataset
 from kgbench.data.options import ReadOptions
 from kgbench.errors import InputError
-from kgbench.evaluation.protocol import CONFIDENCE
 from kgbench.files import read_json, user_path
-from kgbench.folder import BEST, REFIT, RunFolder
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.eligibility import Eligibility
@@ -29,8 +26,12 @@ from kgbench.inference.explanations import explanations
 from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.nn.network import Network, Predictor
-from kgbench.plugin_scores import check_scores
-from kgbench.reporting.terminal import note
+from kgbench.nn.weights import CONFIDENCE
+from kgbench.registry import models_that
+from kgbench.runs.checkpoints import Checkpoint
+from kgbench.runs.folder import BEST, REFIT, RunFolder
+from kgbench.runs.plugin_scores import check_scores
+from kgbench.terminal import note
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
@@ -83,7 +84,7 @@ class Run:
         if not self.network.inductive:
             raise InputError(
                 f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
-                "cannot predict on another graph. Train it on that graph, or use an inductive one: model=nbfnet."
+                f"cannot predict on another graph. Train it on that graph, or use {models_that('inductive')}."
             )
         source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
         dataset = load_second_graph(source, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
@@ -141,7 +142,7 @@ class Run:
         With two parts given, every candidate for the third is ranked by score. With fewer, the graph's most plausible
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
-        `graph` is as for `on_graph`. `explain` adds the paths that most support each answer, for NBFNet.
+        `graph` is as for `on_graph`. `explain` adds the paths that most support each answer, if the model can.
         """
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
@@ -234,7 +235,9 @@ class Run:
         slot = RELATION if self.names_relations else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, eligible, self.dataset.graph.known)
         table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
-        return table.drop(columns=["confidence"] * (network.uncertain and self.results["refit"]))  # a refit saw them
+        if network.uncertain and self.results["refit"]:  # the confidences are of the refit, which saw these facts
+            return table.drop(columns="confidence")
+        return table
 
     @property
     def _unrefitted(self) -> Eligibility:
@@ -296,4 +299,6 @@ class Run:
         if top is not None and not (isinstance(top, Integral) and top > 0):
             raise InputError(f"top must be a whole number above 0, or None for all, not {top!r}.")
         if explain and not self.network.explains:
-            raise InputError(f"The model {self.results['model']} cannot explain its answers. Train model=nbfnet.")
+            raise InputError(
+                f"The model {self.results['model']} cannot explain its answers. Train {models_that('explains')}."
+            )

@@ -2,7 +2,7 @@
 
 from kgbench.graph.triples import Graph
 from kgbench.negatives.loguniform import LogUniformSampler
-from kgbench.negatives.sampler import Wanted
+from kgbench.negatives.sampler import ForModule, Wanted
 from kgbench.registry import register
 
 
@@ -14,3 +14,13 @@ class AllEntities(LogUniformSampler):
     @classmethod
     def count(cls, graph: Graph, each: int, shared: int | None) -> tuple[int, bool]:
         return graph.num_entities, True
+
+
+class OneVsAll(ForModule, AllEntities):
+    """Every entity as a negative: with the softmax loss, 1-vs-all training.
+
+    Args:
+        spare_known: Leave a query's other training answers out of its negatives.
+    """
+
+    name = "all"

@@ -4,7 +4,7 @@ import numpy as np
 
 from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import RELATION, Graph
-from kgbench.negatives.sampler import Wanted
+from kgbench.negatives.sampler import ForModule, Wanted
 from kgbench.negatives.uniform import UniformSampler
 from kgbench.registry import register
 
@@ -20,3 +20,15 @@ class BernoulliSampler(UniformSampler):
 
     def head_probability(self, positives: np.ndarray) -> np.ndarray:
         return self.by_relation[positives[:, RELATION]]
+
+
+class Bernoulli(ForModule, BernoulliSampler):
+    """Bernoulli negative sampling (Wang et al. 2014), https://ojs.aaai.org/index.php/AAAI/article/view/8870.
+
+    P(replace the head) = tph / (tph + hpt), from the relation's mean tails per head and heads per tail.
+
+    Args:
+        n: Negatives per positive, or per batch where they are shared.
+    """
+
+    name = "bernoulli"

@@ -5,7 +5,7 @@ import torch
 
 from kgbench.graph.statistics import degrees
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import NegativeSampler, Wanted, shared_by_batch
+from kgbench.negatives.sampler import ForModule, NegativeSampler, Wanted, shared_by_batch
 from kgbench.nn.batch import LogQ, Negatives
 from kgbench.registry import register
 
@@ -49,3 +49,16 @@ class LogUniformSampler(NegativeSampler):
     def _log_q(self, ids: np.ndarray, tries: int) -> torch.Tensor:
         """The log-chance of being drawn at least once."""
         return torch.from_numpy(np.log(-np.expm1(tries * np.log1p(-self.chances[ids])))).float()
+
+
+class LogUniform(ForModule, LogUniformSampler):
+    """Log-uniform negative sampling for a sampled softmax (Jean et al. 2015), https://arxiv.org/abs/1412.2007.
+
+    P(the c-th most frequent of V entities) = ln((c + 2) / (c + 1)) / ln(V + 1).
+
+    Args:
+        n: Negatives per batch.
+        spare_known: Leave a query's other training answers out of its negatives.
+    """
+
+    name = "loguniform"

@@ -5,7 +5,7 @@ import torch
 
 from kgbench.bounds import Count
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import Wanted, per_positive
+from kgbench.negatives.sampler import ForModule, Wanted, per_positive
 from kgbench.negatives.typed import TypedSampler
 from kgbench.negatives.uniform import UniformSampler
 from kgbench.nn.batch import Negatives
@@ -29,11 +29,21 @@ class MixedSampler(UniformSampler):
         if self.wanted.shared is not None and self.wanted.shared >= self.graph.num_entities:
             return easy  # every entity is a negative already
         slots = easy.slots.numpy()
-        parts = (
-            easy,
-            *[per_positive(self.loops(positives, slots)[:, None], slots)] * self.wanted.loops,
-            self.typed.replace(positives, slots, seed + 2),
-        )
+        parts = [easy]
+        if self.wanted.loops:
+            parts.append(per_positive(self.loops(positives, slots)[:, None], slots))
+        parts.append(self.typed.replace(positives, slots, seed + 2))
         ids = torch.cat([part.ids.expand(len(positives), -1) for part in parts], 1)
         valid = [torch.ones_like(part.ids, dtype=torch.bool) if part.valid is None else part.valid for part in parts]
         return Negatives(ids, easy.slots, torch.cat(valid, 1))
+
+
+class Mixed(ForModule, MixedSampler):
+    """Uniform negatives, a few typed ones, and the triple that joins an entity to itself.
+
+    Args:
+        n: Uniform negatives per positive, or per batch where they are shared.
+        typed: Typed ones per positive.
+    """
+
+    name = "mixed"

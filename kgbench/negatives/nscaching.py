@@ -10,7 +10,7 @@ from kgbench.graph.corrupt import NONE_LEFT, fill_distinct
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.triples import HEAD, TAIL, Graph
 from kgbench.negatives.bernoulli import BernoulliSampler
-from kgbench.negatives.sampler import Wanted, per_positive
+from kgbench.negatives.sampler import ForModule, Wanted, per_positive
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -50,3 +50,16 @@ class CachingSampler(BernoulliSampler):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.caches = state_dict["caches"].numpy()
+
+
+class NSCaching(ForModule, CachingSampler):
+    """NSCaching (Zhang et al. 2019), https://arxiv.org/abs/1812.06410: negatives from a cache of high scores.
+
+    Args:
+        n: Negatives per positive.
+        cache: Entities per query.
+        fresh: Uniform ones that compete with them at each use.
+        temperature: An entity stays with a chance in proportion to exp(score / temperature).
+    """
+
+    name = "nscaching"

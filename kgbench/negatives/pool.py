@@ -12,7 +12,7 @@ from kgbench.errors import InputError
 from kgbench.graph.corrupt import NONE_LEFT, draw_any, draw_uniform
 from kgbench.graph.triples import HEAD, Graph
 from kgbench.negatives.ring import Ring
-from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive
+from kgbench.negatives.sampler import ForModule, NegativeSampler, Wanted, per_positive
 from kgbench.nn.batch import Batch, Labelled, Negatives
 from kgbench.registry import register
 
@@ -25,7 +25,7 @@ class PoolSampler(NegativeSampler):
     grows by `ramp` an epoch, up to `max_share`. A `capacity` of "step" keeps one step's rows.
     """
 
-    only_for, reads_network = "passleaf", True
+    needs_labels = reads_network = True
 
     def __init__(
         self,
@@ -101,3 +101,16 @@ class PoolSampler(NegativeSampler):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.ring = Ring.restored(state_dict, self.device)
+
+
+class Pool(ForModule, PoolSampler):
+    """PASSLEAF's pool of self-labelled samples, https://ojs.aaai.org/index.php/AAAI/article/view/16522.
+
+    In epoch t, the share min(max_share, ramp * (t - use_after)) of the negatives comes from the pool.
+
+    Args:
+        n: Negatives per positive and side.
+        settings: `fill_from`, `use_after`, `ramp`, `max_share`, `capacity` and the rest of conf/negatives/pool.yaml.
+    """
+
+    name = "pool"

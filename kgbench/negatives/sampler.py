@@ -1,6 +1,6 @@
 """What a negative sampler is."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -32,8 +32,8 @@ class Wanted(NamedTuple):
 class NegativeSampler(Callback):
     """Corrupts one slot of each positive. It is given training triples only; a subclass needs only `draw`."""
 
-    only_for: ClassVar[str | None] = None  # the one LightningModule that can use its negatives
-    not_for: ClassVar[tuple[str, ...]] = ()  # the networks that cannot
+    replaces_relations: ClassVar[bool] = False  # and not entities
+    needs_labels: ClassVar[bool] = False  # the module must give its confidence in each negative
     reads_network: ClassVar[bool] = False  # so it cannot draw in a loader's worker, which has an old copy
 
     def __init__(self, graph: Graph, wanted: Wanted) -> None:
@@ -51,8 +51,9 @@ class NegativeSampler(Callback):
         return (each, False) if shared is None else (min(each, shared, graph.num_entities), True)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        trainer.datamodule.draw = self.draw_in  # type: ignore[attr-defined]
-        self.attach(pl_module.network)  # type: ignore[arg-type]
+        network: Any = pl_module.network
+        self.attach(network)
+        network.train(pl_module.training)  # asking it for embeddings leaves it in evaluation mode
 
     def attach(self, network: Network) -> None:
         """Meet the network that is being trained. A sampler may ask it for `vectors`, and for scores by `judge`."""
@@ -99,6 +100,28 @@ class NegativeSampler(Callback):
 
     def head_probability(self, positives: np.ndarray) -> np.ndarray | float:
         return 0.5
+
+
+class ForModule(NegativeSampler):
+    """The first base of a sampler that takes its graph and its defaults from the module, when training starts.
+
+    Args:
+        n: Negatives per positive, or per batch where the module shares them across it.
+        settings: The other keys under `negatives`, such as `share=False` or `likely_true=0.9`.
+    """
+
+    name: ClassVar[str]  # of its file in conf/negatives/
+
+    def __init__(self, n: int | None = None, **settings: Any) -> None:
+        self.given = settings if n is None else {"n": n, **settings}
+        self._served: LightningModule | None = None
+
+    def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
+        if pl_module is not self._served:  # a second `fit` of one module goes on with the sampler's state
+            wanted, settings = pl_module.sampler_settings(self.name, self.given)
+            super().__init__(pl_module.dataset.graph, wanted, **settings)
+            self._served = pl_module
+        super().setup(trainer, pl_module, stage)
 
 
 def shared_by_batch(ids: np.ndarray, slots: np.ndarray, spared: IdSets) -> Negatives:

@@ -10,9 +10,9 @@ from kgbench.bounds import Count, Share
 from kgbench.graph.corrupt import NONE_LEFT, fill_distinct
 from kgbench.graph.similar import Pools
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive
+from kgbench.kernels.dispatch import match_threads
+from kgbench.negatives.sampler import ForModule, NegativeSampler, Wanted, per_positive
 from kgbench.nn.batch import Negatives
-from kgbench.nn.kernels.dispatch import match_threads
 from kgbench.nn.network import Network
 from kgbench.registry import register
 
@@ -57,3 +57,20 @@ class SimilaritySampler(NegativeSampler):
         fallback = similar & (ids == NONE_LEFT)
         ids = fill_distinct(np.where(similar, ids, NONE_LEFT), excluded, self.graph.num_entities, seed + 1)
         return per_positive(ids, slots)._replace(marks={"fallback": torch.from_numpy(fallback)})
+
+
+class Similarity(ForModule, SimilaritySampler):
+    """Similarity-based negative sampling (SNS).
+
+    From "A Negative Sampling Method for Knowledge Graph Inductive Link Prediction". The negatives for an entity e
+    are the n entities v within k hops of it that have the highest cos(x_e, x_v).
+
+    Args:
+        n: Negatives per positive.
+        k: Hops.
+        uniform_mix: The chance that a negative is uniform instead.
+        adjacency: Which edges the hops follow: "same_relation" or "any_relation".
+        max_pool: A larger pool keeps its nearest entities.
+    """
+
+    name = "similarity"

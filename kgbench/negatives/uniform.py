@@ -5,7 +5,7 @@ import torch
 
 from kgbench.graph.corrupt import draw_any, draw_uniform
 from kgbench.graph.triples import Graph
-from kgbench.negatives.sampler import NegativeSampler, Wanted, per_positive, shared_by_batch
+from kgbench.negatives.sampler import ForModule, NegativeSampler, Wanted, per_positive, shared_by_batch
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -35,3 +35,16 @@ class UniformSampler(NegativeSampler):
         if self.spare_known:
             return per_positive(draw_uniform(spared(positives, slots), size, self.wanted.each, seed), slots)
         return Negatives(torch.from_numpy(draw_any(len(slots), size, self.wanted.each, seed)), torch.from_numpy(slots))
+
+
+class Uniform(ForModule, UniformSampler):
+    """Uniform negative sampling (Bordes et al. 2013): the head or the tail, by a fair coin, becomes any entity.
+
+    https://papers.nips.cc/paper/5071-translating-embeddings-for-modeling-multi-relational-data
+
+    Args:
+        n: Negatives per positive, or per batch where they are shared.
+        spare_known: Never draw a training triple.
+    """
+
+    name = "uniform"

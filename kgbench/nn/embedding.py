@@ -8,23 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import NonNegative
-from kgbench.errors import InputError
-from kgbench.evaluation.ranker import non_finite_scores
+from kgbench.errors import InputError, non_finite_scores
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.kernels.softmax import log_sum_exp
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
-from kgbench.nn.kernels.softmax import log_sum_exp
 from kgbench.nn.losses import columns_among, cross_entropy, less_log_q, mask_copies
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer, beside
-from kgbench.nn.table import Table
+from kgbench.nn.table import EmbeddingTable
 from kgbench.nn.vector_predictor import VectorPredictor
 from kgbench.registry import build, find, register
 
 _LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
 
 
-class Read(NamedTuple):
+class EncodedBatch(NamedTuple):
     """A batch, with its entities given as places among `vectors.entities`."""
 
     vectors: Vectors
@@ -72,8 +71,8 @@ class EmbeddingNetwork(Network):
     ) -> None:
         super().__init__()
         self.reciprocal, self.num_relations = reciprocal, graph.num_relations
-        count = graph.num_relations * (1 + reciprocal)
-        if not find("encoder", encoder["name"]).has_reverses:  # type: ignore[attr-defined]
+        count = 2 * graph.num_relations if reciprocal else graph.num_relations
+        if not find("encoder", encoder["name"]).has_reverses:
             graph = replace(graph, num_relations=count)
         self.encoder: Encoder = build("encoder", encoder, graph)
         self.scorer: Scorer = build("scorer", scorer, self.encoder.width)
@@ -81,20 +80,20 @@ class EmbeddingNetwork(Network):
             raise InputError(f"The scorer {scorer['name']} answers tail queries only, so it needs reciprocal=true.")
         self.loops = nn.Parameter(torch.zeros(count), requires_grad=loop_bias)
         self.l2, self.n3, self.relation_loss, self.multiplies = l2, n3, relation_loss, self.scorer.multiplies
-        if isinstance(self.encoder, Table):
+        if isinstance(self.encoder, EmbeddingTable):
             self.scorer.initialise(self.encoder.relations.data)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.penalised(batch)[0]
 
-    def read(self, batch: Batch) -> Read:
+    def read(self, batch: Batch) -> EncodedBatch:
         # Each entity is encoded once, so its table row gets one gradient, however often the batch names it.
         (entities, local), rows, slots = batch.entities(), len(batch.triples), batch.negatives.slots
         anchors, answers, negatives = self.tensor(local).tensor_split([rows, 2 * rows])
         relations, vectors = batch.triples[:, RELATION], self.encoder.for_batch(entities, batch)
         if self.reciprocal:
             relations, slots = relations + self.num_relations * (slots == HEAD), torch.full_like(slots, TAIL)
-        return Read(vectors, anchors, relations, answers, negatives.view(len(batch.negatives.ids), -1), slots)
+        return EncodedBatch(vectors, anchors, relations, answers, negatives.view(len(batch.negatives.ids), -1), slots)
 
     def penalised(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
         read = self.read(batch)
@@ -133,7 +132,7 @@ class EmbeddingNetwork(Network):
             totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors)), totals)
         return cross_entropy(own, totals) + others
 
-    def other_losses(self, read: Read, batch: Batch) -> Tensor | float:
+    def other_losses(self, read: EncodedBatch, batch: Batch) -> Tensor | float:
         penalty = self.penalty(read.vectors, read.anchors, read.relations, read.answers)
         if not self.relation_loss:
             return penalty
@@ -172,10 +171,18 @@ class EmbeddingNetwork(Network):
         return entities * self.encoder.width + rows * per_row
 
     def start_from(self, parent: Network) -> None:
-        assert isinstance(parent, EmbeddingNetwork)
+        """From another kind of network, the embeddings alone."""
+        own, theirs = ({key: weight.shape for key, weight in each.named_parameters()} for each in (self, parent))
+        if own == theirs and type(self.encoder) is type(parent.encoder) and type(self.scorer) is type(parent.scorer):
+            super().start_from(parent)
+            return
+        if not isinstance(parent, EmbeddingNetwork):
+            raise InputError(
+                f"A model of embeddings cannot start from a {type(parent).__name__}, which has no encoder."
+            )
         self.encoder.start_from(parent.encoder)
         if self.loops.requires_grad:
-            self.loops.data.copy_(parent.loops)
+            self.loops.data.copy_(parent.loops[: len(self.loops)])
 
     @torch.no_grad()
     def vectors(self) -> Vectors:
@@ -192,7 +199,7 @@ class EmbeddingNetwork(Network):
         return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
 
 
-def _without_anchors(read: Read, valid: Tensor | None) -> tuple[Tensor, Tensor]:
+def _without_anchors(read: EncodedBatch, valid: Tensor | None) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
     (drawn,), count = read.negatives, len(read.vectors.entities)
     valid = drawn.new_ones(len(read.anchors), len(drawn), dtype=torch.bool) if valid is None else valid.clone()

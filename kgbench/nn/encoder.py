@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from kgbench.graph.triples import Graph
+from kgbench.nn.array_module import ArrayModule
 from kgbench.nn.batch import Batch
-from kgbench.nn.placed import Placed
 
 _CHUNK = 16384  # entities encoded at once outside training
 
@@ -18,7 +18,7 @@ class Vectors(NamedTuple):
     relations: Tensor  # (relations, width)
 
 
-class Encoder(Placed):
+class Encoder(ArrayModule):
     """Gives vectors of `width` to the entities that a batch needs."""
 
     has_reverses: ClassVar[bool] = False  # it gives 2R relation vectors of its own accord

@@ -6,12 +6,12 @@ from typing import ClassVar, Protocol
 import numpy as np
 from torch import Tensor
 
-from kgbench.evaluation.ranker import ScoreAll, chunks
+from kgbench.graph.chunks import ScoreAll, chunks
 from kgbench.graph.heaviest import Path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
+from kgbench.nn.array_module import ArrayModule
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
-from kgbench.nn.placed import Placed
 
 _CHUNK_MB = 16
 
@@ -26,10 +26,11 @@ class Predictor(Protocol):
         """(rows, 3) -> (rows, candidates): every id in that slot."""
 
 
-class Network(Placed):
+class Network(ArrayModule):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
     uncertain: ClassVar[bool] = False  # it has `confidences`
     explains: ClassVar[bool] = False  # it has `explain`
+    trains_on_relations: ClassVar[bool] = True  # it takes negatives that replace the relation
     sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
     reciprocal: bool = False  # a head query is a tail query of the reverse relation, so it has scores of its own
     multiplies: bool = False  # it has `softmax_loss`
@@ -64,8 +65,8 @@ class Network(Placed):
         raise NotImplementedError
 
     def start_from(self, parent: "Network") -> None:
-        """Take over what the stage before has learned."""
-        raise NotImplementedError
+        """Take over what the stage before has learned: by default, all the weights of a like network."""
+        self.load_state_dict(parent.state_dict())
 
     def predictor(self, expected_queries: int) -> Predictor:
         """Valid until the weights change. Many expected queries can justify building an index."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kgbench.graph.csr import relabel
 from kgbench.jit import kernel
-from kgbench.nn.kernels.dispatch import array, fused
+from kgbench.kernels.dispatch import array, fused
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 _ADAGRAD_EPSILON = 1e-10

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.kernels.aggregate import weighted_sums
 from kgbench.nn.encoder import Vectors
-from kgbench.nn.kernels.aggregate import weighted_sums
 
 
 @torch.no_grad()

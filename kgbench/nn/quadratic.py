@@ -1,4 +1,4 @@
-"""The scorers that combine h with r, and compare the result with t: DistMult, ComplEx, RotatE and squared TransE."""
+"""What the scorers share that combine h with r, and compare the result with t."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -8,12 +8,9 @@ from torch import Tensor
 
 from kgbench.errors import InputError
 from kgbench.graph.triples import HEAD
-from kgbench.nn.kernels.dispatch import fused
-from kgbench.nn.kernels.distance import complex_l1_distances, sum_of_moduli
-from kgbench.nn.kernels.dots import dot_products
-from kgbench.nn.kernels.triples import Combine, Compare, combine, compare, triple_scores
-from kgbench.nn.scorer import Projecting, Queries, Scorer
-from kgbench.registry import register
+from kgbench.kernels.dots import dot_products
+from kgbench.kernels.triples import Combine, Compare, combine, compare, triple_scores
+from kgbench.nn.scorer import Projecting, Queries
 
 
 class Quadratic(Projecting):
@@ -77,69 +74,3 @@ class Quadratic(Projecting):
     def squares(self, vectors: Tensor) -> Tensor:
         squares = vectors.square()
         return torch.add(*squares.chunk(2, -1)) if self.how == Combine.COMPLEX else squares
-
-
-@register("scorer", "distmult")
-class DistMult(Quadratic):
-    """score = Σ h r t (Yang et al. 2015)"""
-
-    how = Combine.PRODUCT
-
-
-@register("scorer", "complex")
-class ComplEx(Quadratic):
-    """score = Re Σ h r conj(t) (Trouillon et al. 2016)"""
-
-    how = Combine.COMPLEX
-
-
-@register("scorer", "transe_squared")
-class SquaredTransE(Quadratic):
-    """score = -Σ (h + r - t)²"""
-
-    how, distance = Combine.SUM, True
-
-
-@register("scorer", "rotate")
-class RotatE(Quadratic):
-    """score = -Σ |h exp(iθ) - t|². The first half of a relation's vector is θ; the rest is unused."""
-
-    how, distance = Combine.COMPLEX, True
-
-    def operands(self, relations: Tensor) -> Tensor:
-        phases = relations[..., : self.width // 2]
-        return torch.cat([phases.cos(), phases.sin()], -1)
-
-    def initialise(self, relations: Tensor) -> None:
-        relations.uniform_(-torch.pi, torch.pi)[:, self.width // 2 :] = 0
-
-
-@register("scorer", "rotate_moduli")
-class ModuliRotatE(RotatE):
-    """score = -Σ |h exp(iθ) - t|, as Sun et al. 2019 have it. No product gives that, so it is several times slower."""
-
-    multiplies, few_negatives = False, 0
-    triples = Scorer.triples
-
-    def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        return -sum_of_moduli(combine(self.how, heads, self.operands(relations)) - tails)
-
-    def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
-        return complex_l1_distances(points, vectors, candidates).neg_()
-
-    def cells_per_score(self, vectors: Tensor) -> int:
-        return 0 if fused(vectors) else self.width
-
-
-@register("scorer", "rotate_free")
-class FreeRotatE(Quadratic):
-    """score = -Σ |h r - t|², with r of any modulus: PASSLEAF's RotatE-minus."""
-
-    multiplies = False
-    how, distance = Combine.COMPLEX, True
-
-    def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
-        open_head = (queries.slots == HEAD)[:, None]  # then r stretches the candidate, not the anchor
-        stretches = torch.where(open_head, self.squares(queries.relations), 1)
-        fixed = torch.where(open_head, queries.anchors, points).square().sum(1, keepdim=True)
-        return fixed + dot_products(stretches, self.squares(vectors), candidates)

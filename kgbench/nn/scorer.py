@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.graph.triples import HEAD, RELATION, TAIL
-from kgbench.nn.kernels.dispatch import fused
-from kgbench.nn.kernels.dots import dot_products
+from kgbench.kernels.dispatch import fused
+from kgbench.kernels.dots import dot_products
 
 _PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 

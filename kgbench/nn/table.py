@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from kgbench.bounds import Count, Positive
 from kgbench.graph.triples import Graph
+from kgbench.kernels.rows import unit_rows
 from kgbench.nn.encoder import Encoder, Vectors
-from kgbench.nn.kernels.rows import unit_rows
 from kgbench.registry import register
 
 
 @register("encoder", "table")
-class Table(Encoder):
+class EmbeddingTable(Encoder):
     """Rows start at about unit length. With `unit`, entity rows are rescaled to it whenever they are read.
 
     With `spread`, numbers start normal with that deviation instead, truncated at twice it.
@@ -39,7 +39,7 @@ class Table(Encoder):
     def start_from(self, parent: Encoder) -> None:
         vectors = parent.encode_all()
         self.entities.weight.copy_(resize(vectors.entities, self.width))
-        self.relations.copy_(resize(vectors.relations, self.width))
+        self.relations.copy_(resize(vectors.relations[: len(self.relations)], self.width))
 
 
 def _start(rows: int, width: int, spread: float | None) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgbench.evaluation.ranker import chunks
+from kgbench.graph.chunks import chunks
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.scorer import Queries, Scorer

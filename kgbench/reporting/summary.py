@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Column
 
 from kgbench.reporting.results import describe_cut, print_results
-from kgbench.reporting.terminal import console, plain_table, printable
+from kgbench.runs.folder import RunFolder
+from kgbench.terminal import console, plain_table, printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
     """What training ends with: the metrics, a few predictions, and where to go on."""
-    print_results(run.results, split)
+    print_results(RunFolder(run.path), run.results, split)
     if len(examples := run.examples(split)):
         print_facts(examples, "Best new answer to a few held-out queries")
     command = shlex.join(["kgbench", "predict", str(run.path), *(f"--plugin={plugin}" for plugin in plugins)])
@@ -47,7 +48,8 @@ def describe_trial(trial: Mapping[Any, int]) -> str:
     checked, in_validation, in_test = trial["checked"], trial["in_validation"], trial["in_test"]
     if not checked:
         return "There were no candidates for a trial on the held-out facts."
-    share, where = (in_validation + in_test) / checked, " on the training graph" * ("on_training_graph" in trial)
+    share = (in_validation + in_test) / checked
+    where = " on the training graph" if "on_training_graph" in trial else ""
     return (
         f"Trial{where}: of the top {checked:,} from the model that saw only training facts, {share:.0%} were "
         f"held-out facts ({in_validation:,} validation, {in_test:,} test)."

@@ -1,85 +1,121 @@
 """Logging a run to Weights & Biases. Offline, it touches no network; whatever fails here, training goes on."""
 
 import os
-from collections.abc import Callable, Mapping
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-from kgbench.config.identity import arm_name
+from hydra.core.utils import env_override
+from pytorch_lightning.loggers import WandbLogger
+
 from kgbench.config.settings import Settings
-from kgbench.folder import RunFolder
-from kgbench.reporting.tables import read_groups
-from kgbench.reporting.terminal import note
+from kgbench.data.writing import read_groups
+from kgbench.inference.run import Run
+from kgbench.runs.folder import RunFolder
+from kgbench.runs.identity import arm_name
+from kgbench.terminal import note
+
+# The system monitor is off also because it can ask a cloud's metadata server.
+_NOTHING_OF_THE_MACHINE: dict[str, Any] = {
+    "host": "kgbench",
+    "console": "off",
+    "disable_git": True,
+    "disable_code": True,
+    "x_disable_meta": True,
+    "x_disable_stats": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+}
 
 
-class WandbLog:
-    """A context that is one W&B run."""
+class RunLogger(WandbLogger):
+    """One W&B run for all stages of a run folder, and for every command that trains it on.
 
-    def __init__(self, settings: Settings, folder: RunFolder) -> None:
-        self.settings, self.options, self.folder = settings, settings.wandb, folder
-        self.enabled = self.options.mode != "disabled"
-        self.run: Any = None
-        self.stages: set[str] = set()
+    A stage's curves are `<stage>/loss` and `<stage>/valid/…`, against `<stage>/epoch`.
+    """
 
-    def log_epoch(self, stage: str, row: Mapping[str, Any]) -> None:
-        def log(run: Any) -> None:
-            if stage not in self.stages:
-                self.stages.add(stage)
-                run.define_metric(f"{stage}/*", step_metric=f"{stage}/epoch")
-            run.log({f"{stage}/{key}": value for key, value in row.items()})
+    def __init__(self, run: Any) -> None:
+        super().__init__(experiment=run)
+        self.stage, self.has_failed = "", False
 
-        self._attempt(log)
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not self.has_failed:
+                _give_up(error)
+            self.has_failed = True
 
-    def log_results(self, results: Mapping[str, Any], split: str) -> None:
-        def log(run: Any) -> None:
-            import wandb
-
-            from kgbench.inference.run import Run
-
-            run.summary.update(dict(results))
-            files = sorted((self.folder.path / "tables").glob(f"*-{split}.csv"))
-            tables = {file.stem.rpartition("-")[0]: read_groups(file) for file in files}
-            tables["predictions"] = Run(self.folder).examples(split)
-            # Tables wait for their upload beside the log, not in the user's home, so a moved folder still syncs.
-            with mock.patch.dict(os.environ, WANDB_DATA_DIR=str(self.folder.path.absolute() / "wandb")):
-                run.log({f"tables/{name}": wandb.Table(dataframe=table) for name, table in tables.items()})
-
-        self._attempt(log)
-
-    def __enter__(self) -> "WandbLog":
-        self._attempt(lambda run: None)  # starts it, outside the clock of any stage
+    def for_stage(self, stage: str) -> "RunLogger":
+        self.stage = stage
+        with self.guarded():
+            self.experiment.define_metric(f"{stage}/*", step_metric=f"{stage}/epoch")
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if self.run is not None:
-            self._attempt(lambda run: run.finish(exit_code=int(failure is not None)))
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        named = {f"{self.stage}/{key.removeprefix('train/')}": value for key, value in metrics.items()}
+        named[f"{self.stage}/epoch"] = metrics["epoch"] + 1
+        if not self.has_failed:
+            with self.guarded():
+                super().log_metrics(named, step)
 
-    def _attempt(self, action: Callable[[Any], None]) -> None:
-        if not self.enabled:
-            return
-        try:
-            self.run = self.run or self._start()
-            action(self.run)
-        except Exception as error:
-            self.enabled = False
-            note(f"W&B logging stopped ({error}). The run goes on, and metrics.csv will be complete.")
+    def log_results(self, folder: RunFolder, results: Mapping[str, Any], split: str) -> None:
+        with self.guarded():
+            import wandb
 
-    def _start(self) -> Any:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # crash reports would be sent even offline
-        import wandb
+            self.experiment.summary.update({key: value for key, value in results.items() if key != "command"})
+            files = sorted((folder.path / "tables").glob(f"*-{split}.csv"))
+            tables = {file.stem.rpartition("-")[0]: read_groups(file) for file in files}
+            tables["predictions"] = Run(folder).examples(split)
+            # Tables wait for their upload beside the log, not in the user's home, so a moved folder still syncs.
+            with env_override({"WANDB_DATA_DIR": str(folder.path.absolute() / "wandb")}):
+                self.experiment.log({f"tables/{name}": wandb.Table(dataframe=table) for name, table in tables.items()})
 
-        # The system monitor is off because it can ask a cloud's metadata server.
-        quiet = wandb.Settings(silent=True, console="off", disable_git=True, x_disable_meta=True, x_disable_stats=True)
-        config, sweep = self.settings.model_dump(), self.settings.sweep_dir
-        return wandb.init(
-            mode=self.options.mode,
-            project=self.options.project,
-            entity=self.options.entity,
-            name=self.folder.path.absolute().name,
-            group=self.options.group or (Path(sweep).absolute().name if sweep else None),
-            dir=self.folder.path,
-            config=config | {"arm": arm_name(config)},
-            reinit="create_new",
-            settings=quiet,
-        )
+
+@contextmanager
+def wandb_logger(settings: Settings, folder: RunFolder) -> Iterator[RunLogger | None]:
+    """WandbLogger alone would adopt any open run and never end it, so that a sweep's jobs would merge."""
+    logger, exit_code = None, 1
+    try:
+        if settings.wandb.mode != "disabled":
+            logger = RunLogger(_start(settings, folder))
+    except Exception as error:
+        _give_up(error)
+    try:
+        yield logger
+        exit_code = 0
+    finally:
+        if logger is not None:
+            with logger.guarded():
+                logger.experiment.finish(exit_code=exit_code)
+
+
+def _start(settings: Settings, folder: RunFolder) -> Any:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # crash reports would be sent even offline
+    import wandb
+
+    options, config = settings.wandb, settings.model_dump(exclude={"run_dir", "sweep_dir", "wandb"})
+    for key in ("path", "test_graph", "names"):  # a file's name says which data it is; its folder is of the machine
+        config["data"][key] = config["data"][key] and Path(config["data"][key]).name
+    earlier = sorted((folder.path / "wandb").glob("*run-*_*-*"), key=lambda path: path.name.partition("run-")[2])
+    return wandb.init(
+        id=earlier[-1].name.rpartition("-")[2] if earlier else secrets.token_hex(6),
+        resume="allow",
+        mode=options.mode,
+        project=options.project,
+        entity=options.entity,
+        name=folder.path.absolute().name,
+        group=options.group or (Path(settings.sweep_dir).absolute().name if settings.sweep_dir else None),
+        dir=folder.path,
+        config=config | {"arm": arm_name(settings.model_dump())},
+        allow_val_change=True,  # training on changes the epochs
+        reinit="create_new",
+        settings=wandb.Settings(silent=True, **_NOTHING_OF_THE_MACHINE),
+    )
+
+
+def _give_up(error: Exception) -> None:
+    note(f"W&B logging stopped ({error}). The run goes on, and metrics.csv will be complete.")

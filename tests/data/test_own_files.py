@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import facts_of
 
 from kgbench.config.compose import data_options
-from kgbench.data import text
+from kgbench.data.readers import text
 from kgbench.data.sources import load_dataset
 from kgbench.errors import InputError
 

@@ -10,10 +10,10 @@ from support import as_set, graphs
 import kgbench
 from kgbench.evaluation.baselines import Connectivity
 from kgbench.evaluation.classification import average_precision, roc_auc
-from kgbench.evaluation.inductive import Candidates
+from kgbench.evaluation.inductive import SampledCandidates
 
 WORLD = kgbench.dataset("family", size=1500, inductive=True).inductive
-CANDIDATES = Candidates(WORLD, "test", np.arange(len(WORLD.test)))
+CANDIDATES = SampledCandidates(WORLD, "test", np.arange(len(WORLD.test)))
 
 
 def test_a_constant_scorer_is_at_chance_between_its_tie_bounds():
@@ -51,7 +51,7 @@ def test_connectivity_is_minus_the_distance(graph):
 @pytest.mark.real_data
 @pytest.mark.parametrize(("name", "empty"), [("wn18rr-v1", 0.160), ("wn18rr-v3", 0.365), ("fb237-v1", 0.224)])
 def test_the_share_of_empty_test_subgraphs_on_public_splits(name, empty):
-    from kgbench.graph.subgraphs import Extractor
+    from kgbench.models.snri.subgraphs import Extractor
 
     second = kgbench.dataset(name).inductive
     assert Extractor(second.graph, 3, 5000)(second.test).empty.mean() == pytest.approx(empty, abs=0.001)

@@ -8,11 +8,11 @@ from torch.testing import assert_close
 from kgbench import registry
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.nn import scorer as scorer_module
-from kgbench.nn.convkb import ConvKB
-from kgbench.nn.kernels.dispatch import plain_definitions
+from kgbench.models.korder.convkb import ConvKB
+from kgbench.kernels.dispatch import plain_definitions
 from kgbench.nn.scorer import Queries, Scorer
-from kgbench.nn.table import Table
-from kgbench.nn.transe import TransE
+from kgbench.nn.table import EmbeddingTable
+from kgbench.models.baselines.transe import TransE
 
 QUADRATIC = {
     name: registry.find("scorer", name)
@@ -108,5 +108,5 @@ def test_shared_dropout_masks_give_each_score_its_ordinary_distribution():
 
 def test_a_table_starts_as_a_truncated_normal():
     torch.manual_seed(0)
-    start = Table(random_graph(500, 2, 600), width=20, spread=0.3).entities.weight.detach().flatten()
+    start = EmbeddingTable(random_graph(500, 2, 600), width=20, spread=0.3).entities.weight.detach().flatten()
     assert stats.kstest(start, stats.truncnorm(-2, 2, scale=0.3).cdf).pvalue > 0.01

@@ -10,7 +10,7 @@ from support import all_facts, as_csv, cli, facts_of, random_facts, train, tripl
 
 import kgbench
 from kgbench.inference.labels import Labels, Vocabulary
-from kgbench.reporting.tables import write_table
+from kgbench.data.writing import write_table
 
 COLUMNS = ["head", "relation", "tail"]
 FAMILY = kgbench.dataset("family", size=1500)

@@ -12,7 +12,7 @@ from support import metrics_of, same_weights, train
 from torch.testing import assert_close
 
 import kgbench
-from kgbench import run as run_module
+from kgbench.runs import runner as run_module
 from kgbench.graph.triples import HEAD, TAIL
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -126,7 +126,3 @@ def test_the_paper_schedule_runs(model, tmp_path):
     run = train(tmp_path, f"model={model}", "schedule=paper", *cut, *capped)
     assert pd.read_csv(tmp_path / "metrics.csv")[run.results["selected_by"]].max() > 0
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}
-
-
-def test_the_examples_are_short():
-    assert all(len(file.read_text().splitlines()) < 40 for file in PLUGINS)

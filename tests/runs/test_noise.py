@@ -9,7 +9,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from support import as_csv, facts_of, random_facts, seeds, train
 
-from kgbench.config.recipes import choose_recipe
+from kgbench.models.recipes import choose_recipe
 from kgbench.data.sources import load_dataset
 from kgbench.evaluation.classification import roc_auc
 

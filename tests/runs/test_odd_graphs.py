@@ -10,7 +10,7 @@ import pytest
 from support import train
 
 import kgbench
-from kgbench import run as run_module
+from kgbench.runs import runner as run_module
 from kgbench.config.settings import check
 
 MODELS = sorted(file.stem for file in Path(__file__).parents[2].glob("conf/model/*.yaml"))

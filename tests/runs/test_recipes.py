@@ -8,9 +8,9 @@ import pytest
 from support import as_set, cli, random_graph, train
 
 import kgbench
-from kgbench.config.recipes import choose_recipe
+from kgbench.models.recipes import choose_recipe
 from kgbench.data.dataset import Dataset
-from kgbench.run import configure
+from kgbench.runs.runner import configure
 
 
 def dataset(entities, rows, **more):

@@ -13,10 +13,11 @@ import torch
 from support import SMALL_FAMILY, SMOKE, cli, metrics_of, same_weights, train
 
 import kgbench
-from kgbench import files, provenance
-from kgbench.folder import RunFolder
+from kgbench import files
+from kgbench.runs import provenance
+from kgbench.runs.folder import RunFolder
 from kgbench.models.contrastive import Contrastive
-from kgbench.training import monitor
+from kgbench.runs import monitor
 
 # Dropout, several epochs and a falling learning rate in every stage: all that resuming could get wrong.
 BUSY = (
@@ -83,7 +84,7 @@ def test_a_run_killed_during_each_write_in_turn_ends_like_an_unbroken_one(unbrok
 def test_a_process_killed_with_half_a_checkpoint_on_disk_resumes(unbroken, tmp_path, steps):
     script = """
 import os, signal, sys, torch, kgbench
-from kgbench.training import monitor
+from kgbench.runs import monitor
 monitor._SAVING_SHARE, save = float("inf"), torch.save
 def dying_save(checkpoint, file):
     if "encoder" in file.name and checkpoint.get("epoch") == 1:

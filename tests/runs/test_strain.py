@@ -12,9 +12,9 @@ BUSY = ("model=transe", "trainer.max_epochs=40", "model.stages.transe.lr_halves_
 # It imports once, and forks a trainer for each turn: two dozen imports would take minutes.
 FORKS = """
 import json, os, pathlib, random, signal, sys, time
-import torch._dynamo, kgbench, kgbench.training.job
-from kgbench.training import monitor
-from kgbench.run import configure
+import torch._dynamo, kgbench, kgbench.runs.job, kgbench.launching.training, kgbench.reporting.wandb_log
+from kgbench.runs import monitor
+from kgbench.runs.runner import configure
 monitor._SAVING_SHARE = float("inf")
 *overrides, folder = sys.argv[1:]
 configure(overrides)

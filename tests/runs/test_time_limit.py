@@ -7,9 +7,8 @@ import pytest
 from support import SMALL_FAMILY, SMOKE, cli, same_weights, train
 
 from kgbench.models.contrastive import Contrastive
-from kgbench.nn import subgraph
+from kgbench.models.snri import layers as subgraph
 from kgbench.nn.vector_predictor import VectorPredictor
-from kgbench.training.parts import Order
 
 PLAIN = "model=complex", "model.stages.train.validate_every=1"
 
@@ -46,7 +45,7 @@ def test_the_limit_covers_the_evaluation_which_takes_a_subset_if_it_must(clock, 
 
 
 def test_the_limit_covers_setting_a_stage_up(clock, tmp_path):
-    clock.charge(Order, "build", lambda _: 40)
+    clock.charge(Contrastive, "default_sampler", lambda _: 40)
     train(tmp_path, *PLAIN, "trainer.max_epochs=500", "trainer.max_time=100")
     assert 80 < clock.now - 1000 <= 100
 

@@ -11,15 +11,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from kgbench.config.compose import GROUPS, flatten, key_of
-from kgbench.config.identity import arm_key
+from kgbench.config.compose import flatten
+from kgbench.config.overrides import GROUPS, key_of
 from kgbench.errors import InputError
 from kgbench.evaluation.keys import headline
 from kgbench.files import damage_explained, read_json
-from kgbench.folder import FAILED, RunFolder
-from kgbench.reporting.sweep.statistics import Sample
-
-_NOT_OF_AN_ARM = ("seed", "experiment", "run_dir", "sweep_dir", "test", "refit", "reuse", "wandb", "data")
+from kgbench.reporting.sweep.significance import Sample
+from kgbench.runs.folder import FAILED, RunFolder
+from kgbench.runs.identity import arm_key, labels_an_arm
 
 
 @dataclass
@@ -146,7 +145,7 @@ def group_tasks(arms: Iterable[Arm], metric: str | None) -> tuple[list[Task], li
 
 def _labelled(arms: list[Arm]) -> list[Arm]:
     keys = dict.fromkeys(["model", *(key for arm in arms for run in arm.runs.values() for key in run.overrides)])
-    table = {key: [arm.first.setting(key) for arm in arms] for key in keys if key.split(".")[0] not in _NOT_OF_AN_ARM}
+    table = {key: [arm.first.setting(key) for arm in arms] for key in keys if labels_an_arm(key)}
     varied = {key: values for key, values in table.items() if len(set(values) - {None}) > 1}
     if len(set(zip(*varied.values(), strict=True))) < len(arms):
         varied = {key: values for key, values in table.items() if len(set(values)) > 1}

@@ -11,7 +11,7 @@ import yaml
 from pydantic import Field
 
 from kgbench.bounds import Count, Positive
-from kgbench.config.compose import alternatives, key_of
+from kgbench.config.overrides import alternatives, by_key
 from kgbench.config.settings import Section, validated
 from kgbench.errors import InputError
 from kgbench.evaluation.keys import lower_is_better
@@ -58,7 +58,7 @@ class Claim(Section):
 
     def overrides(self, arm: str) -> list[str]:
         data = f"data.path={self.data}" if any(mark in self.data for mark in "./\\") else f"data={self.data}"
-        return list({key_of(line): line for line in [data, *shlex.split(self.shared), *shlex.split(arm)]}.values())
+        return list(by_key([data, *shlex.split(self.shared), *shlex.split(arm)]).values())
 
     def sign(self, metric: str) -> int:
         """Of the difference that it claims."""

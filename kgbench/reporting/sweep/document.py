@@ -13,10 +13,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
+from kgbench.data.writing import write_table
 from kgbench.files import atomic_write, write_text
-from kgbench.reporting.sweep.tables import Table
-from kgbench.reporting.tables import write_table
-from kgbench.reporting.terminal import printable
+from kgbench.reporting.sweep.tables import ReportTable
+from kgbench.terminal import printable
 
 PAGE, MARKDOWN, LATEX = "index.html", "README.md", "tables.tex"
 
@@ -37,9 +37,9 @@ class Part:
     name: str  # of its files
     title: str
     notes: list[str] = field(default_factory=list)
-    items: list[Table | Picture] = field(default_factory=list)
+    items: list[ReportTable | Picture] = field(default_factory=list)
 
-    def file(self, item: Table | Picture) -> str:
+    def file(self, item: ReportTable | Picture) -> str:
         return ("plots/{}.png" if isinstance(item, Picture) else "tables/{}.csv").format(f"{self.name}-{item.name}")
 
 
@@ -62,7 +62,7 @@ def write_document(title: str, parts: list[Part], out: Path) -> dict[str, pd.Dat
     write_markdown(title, parts, out)
     latex, tables = [], dict[str, pd.DataFrame]()
     for part in parts:
-        for item in (item for item in part.items if isinstance(item, Table)):
+        for item in (item for item in part.items if isinstance(item, ReportTable)):
             name = f"{part.name}-{item.name}"
             write_table(tables.setdefault(name, item.numbers), out / part.file(item))
             # The braces keep a cell's leading [ or * from being read as an option of the line break before it.
@@ -86,7 +86,7 @@ def markdown_table(cells: list[list[str]]) -> str:
     return "\n".join(f"| {line} |" for line in (header, " | ".join(["---"] * len(cells[0])), *rows))
 
 
-def _cells(table: Table) -> list[list[str]]:
+def _cells(table: ReportTable) -> list[list[str]]:
     return [[printable(cell) for cell in row] for row in [table.text.columns, *table.text.to_numpy()]]
 
 

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from kgbench.evaluation.breakdown import CATEGORIES, DEGREE_LABELS
 from kgbench.reporting.sweep.arms import Arm, Task, is_number, shown
-from kgbench.reporting.sweep.statistics import margin_of
-from kgbench.reporting.terminal import printable
+from kgbench.reporting.sweep.significance import margin_of
+from kgbench.terminal import printable
 
 COLOURS = 10  # arms or lines that one plot can tell apart
 _WIDTH = 9

@@ -10,10 +10,9 @@ import matplotlib
 import numpy as np
 import pandas as pd
 
-from kgbench.errors import InputError, listed
+from kgbench.errors import InputError, listed, needing_extra
 from kgbench.evaluation.keys import lower_is_better
-from kgbench.files import read_json, user_path, write_json
-from kgbench.plugins import Plugins
+from kgbench.files import Paths, read_json, user_path, user_paths, write_json
 from kgbench.reporting.sweep import plots, tables
 from kgbench.reporting.sweep.arms import Arm, Task, group_tasks, read_folder
 from kgbench.reporting.sweep.claims import claim_files, read_claims
@@ -37,9 +36,10 @@ def write_report(
     sweep_dir: PathLike,
     out: PathLike | None,
     metric: str | None,
-    claims: Sequence[PathLike] | PathLike,
+    claims: Paths,
     wandb: str | None,
-    plugins: Plugins,
+    plugins: Paths,
+    config_dirs: Paths,
 ) -> Report:
     folder = user_path(sweep_dir)
     out = folder / "report" if out is None else user_path(out)
@@ -49,8 +49,7 @@ def write_report(
     if not tasks:
         raise InputError(f"No run in {folder} has {metric or 'held-out facts'}. Its results.json lists what it has.")
     parts = [Part("problems", "Not in this report", [*problems, *unmeasured])] * bool(problems or unmeasured)
-    named = [user_path(file) for file in ([claims] if isinstance(claims, str | os.PathLike) else claims)]
-    parts += _claims(folder, named, Judge(arms, plugins))
+    parts += _claims(folder, user_paths(claims), Judge(arms, plugins, config_dirs))
     with matplotlib.rc_context({"text.parse_math": False}):
         parts += [_task(task, f"task{number}" if len(tasks) > 1 else "task") for number, task in enumerate(tasks, 1)]
     for file in earlier:
@@ -58,9 +57,10 @@ def write_report(
     write_json(out / _WRITTEN, [PAGE, MARKDOWN, LATEX, *(part.file(item) for part in parts for item in part.items)])
     written = write_document(f"Report on {folder.resolve().name}", parts, out)
     if wandb is not None:
-        from kgbench.reporting.sweep.dashboards import write_dashboards
+        with needing_extra("--wandb", "dashboards"):
+            from kgbench.reporting.sweep.dashboards import write_dashboards
 
-        write_dashboards(tasks, out, wandb)
+        write_dashboards(folder.resolve().name, tasks, out, wandb)
     return Report(out / PAGE, written, parts)
 
 

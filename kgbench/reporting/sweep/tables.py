@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from kgbench.data.writing import read_groups
 from kgbench.evaluation.keys import baseline_key, headline, lower_is_better
 from kgbench.reporting.sweep.arms import Arm, Task, shown
-from kgbench.reporting.sweep.statistics import LEVEL, Difference, difference, holm, margin_of
+from kgbench.reporting.sweep.significance import LEVEL, Difference, difference, holm, margin_of
 from kgbench.reporting.sweep.verdicts import Verdict
-from kgbench.reporting.tables import read_groups
 
 ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others
 _PAIRS_SHOWN = 15
@@ -19,14 +19,14 @@ _RELATIONS_SHOWN = 20
 _EFFORT = ("epochs", "batch_size", "lr", "negatives", "shared_negatives")
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     name: str
     caption: str
     numbers: pd.DataFrame
     text: pd.DataFrame
 
 
-def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
+def scores(task: Task, metrics: Sequence[str] = ()) -> ReportTable:
     """Of these metrics, or else of the task's own."""
     first = task.arms[0].first.results
     reported = filter(None, (headline(first, task.split, name) for name in first["reported"].split()))
@@ -47,10 +47,10 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> Table:
     if any(trivial.values()):
         text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
-    return Table("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
+    return ReportTable("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
 
 
-def unequal_defaults(task: Task) -> Table | None:
+def unequal_defaults(task: Task) -> ReportTable | None:
     """How much training each arm got, where they differ in a way that their commands do not show."""
     everywhere = {"trainer.max_epochs": ("epochs",), "negatives.n": ("negatives", "shared_negatives")}
     swept = [
@@ -68,7 +68,7 @@ def unequal_defaults(task: Task) -> Table | None:
     caption = (
         "The arms' defaults differ in these settings too, by stage. Set them in the sweep to compare like with like."
     )
-    return Table("defaults", caption, table, table)
+    return ReportTable("defaults", caption, table, table)
 
 
 def _epochs_run(arm: Arm) -> str:
@@ -82,7 +82,7 @@ def _best_baseline(results: Mapping[str, Any], key: str) -> float:
     return (min if lower_is_better(key) else max)((results[each] for each in keys if each in results), default=np.nan)
 
 
-def comparisons(task: Task) -> Table:
+def comparisons(task: Task) -> ReportTable:
     sign, count = -1 if lower_is_better(task.key) else 1, len(task.arms)
     ranked = sorted(task.arms, key=lambda arm: -sign * _mean(arm.values(task.key)))
     samples, everyone = [arm.sample(task.key) for arm in ranked], count * (count - 1) // 2
@@ -104,7 +104,7 @@ def comparisons(task: Task) -> Table:
     caption = f"Differences in {_short(task.key)}, varying {over}. "
     caption += f"p is corrected (Holm) for {everyone} pair(s); the intervals are not."
     caption += " Only the best arm's are shown." * (len(text) < everyone)
-    return Table("comparisons", caption, pd.DataFrame(numbers), pd.DataFrame(text))
+    return ReportTable("comparisons", caption, pd.DataFrame(numbers), pd.DataFrame(text))
 
 
 def breakdown(task: Task) -> pd.DataFrame:
@@ -118,7 +118,7 @@ def breakdown(task: Task) -> pd.DataFrame:
     return pd.concat(parts).groupby(["arm", "by", "group", "queries"], sort=False, as_index=False)[["mrr"]].mean()
 
 
-def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> Table:
+def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> ReportTable:
     own = groups[(groups["by"] == "relation") & groups["arm"].isin([arm.label for arm in arms])]
     wide = (
         own.pivot_table("mrr", ["group", "queries"], "arm", sort=False)
@@ -128,12 +128,12 @@ def by_relation(groups: pd.DataFrame, arms: Sequence[Arm]) -> Table:
     text = wide.rename(columns={"group": "relation"}).map(
         lambda cell: _number(cell, 3) if isinstance(cell, float) else str(cell)
     )
-    return Table(
+    return ReportTable(
         "breakdown", "Entity MRR of the most asked relations. The CSV file has every group and arm.", groups, text
     )
 
 
-def verdicts(found: Iterable[Verdict]) -> Table:
+def verdicts(found: Iterable[Verdict]) -> ReportTable:
     numbers, text = [], []
     for claim, verdict, (rival, metric, own, other, effect, _, by_fact), remark, learned in found:
         about = {"claim": claim.claim, "verdict": verdict, "metric": metric, "against": rival}
@@ -145,7 +145,7 @@ def verdicts(found: Iterable[Verdict]) -> Table:
     caption = "Each row has the rival and the metric that decide the verdict, and the difference ± half of its 95% "
     caption += "interval. † is over seeds alone, not over facts too. "
     caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
-    return Table("claims", caption, pd.DataFrame(numbers), pd.DataFrame(text))
+    return ReportTable("claims", caption, pd.DataFrame(numbers), pd.DataFrame(text))
 
 
 def _effect(effect: Difference) -> dict[str, float]:

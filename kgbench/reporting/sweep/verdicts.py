@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from kgbench.config.compose import key_of
-from kgbench.config.identity import DEVICE_KEYS, arm_key
+from kgbench.config.overrides import key_of
 from kgbench.errors import InputError, unknown
 from kgbench.evaluation.keys import headline, lower_is_better
-from kgbench.plugins import Plugins
+from kgbench.files import Paths
 from kgbench.reporting.sweep.arms import Arm
 from kgbench.reporting.sweep.claims import Claim
-from kgbench.reporting.sweep.statistics import LEVEL, Difference, Sample, difference, holm
+from kgbench.reporting.sweep.significance import LEVEL, Difference, Sample, difference, holm
+from kgbench.runs.identity import DEVICE_KEYS, arm_key
+from kgbench.runs.project import Project
 
 if TYPE_CHECKING:
-    from kgbench.run import Runner
+    from kgbench.runs.runner import Runner
 
 
 _ABOUT_DEVICES = ("trainer=", *(f"trainer.{key}=" for key in DEVICE_KEYS))
@@ -49,15 +50,15 @@ class _NotRunError(Exception):
 class Judge:
     """A run belongs to a claim's arm only if all its settings are those that the arm's overrides give."""
 
-    def __init__(self, arms: Sequence[Arm], plugins: Plugins) -> None:
-        self.arms, self.plugins = arms, plugins
+    def __init__(self, arms: Sequence[Arm], plugins: Paths, config_dirs: Paths = ()) -> None:
+        self.arms, self.plugins, self.config_dirs = arms, plugins, config_dirs
         self._settings = cache(lambda overrides: self.runner.plan(overrides).settings)
 
     @cached_property
     def runner(self) -> "Runner":
-        from kgbench.run import Runner
+        from kgbench.runs.runner import Runner
 
-        return Runner(self.plugins)
+        return Runner(Project.of(self.plugins, self.config_dirs))
 
     def _may_concern(self, claim: Claim) -> bool:
         """A quick look, which spares composing the arms."""

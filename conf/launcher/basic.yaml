@@ -1,2 +1,0 @@
-# One job after another, each on all cores.
-name: basic

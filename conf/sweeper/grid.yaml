@@ -1,2 +1,0 @@
-# Every combination of the listed values.
-name: grid

@@ -1,5 +1,0 @@
-level_width: 128
-level_l2: 3e-5
-stages:
-  train: {epochs: 10, batch_size: 512, lr_halves_every: 2}
-  all: {epochs: 2, lr: 0.002, lr_halves_every: 1}

@@ -1,4 +1,0 @@
-width: 32
-level_width: 32
-stages:
-  train: {epochs: 4, batch_size: 128, shared_negatives: 64, lr: 0.05}

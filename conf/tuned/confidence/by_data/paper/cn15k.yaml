@@ -1,2 +1,0 @@
-stages:
-  train: {epochs: 3000}

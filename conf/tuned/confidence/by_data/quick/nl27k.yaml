@@ -1,2 +1,0 @@
-stages:
-  train: {epochs: 24, batch_size: 512}

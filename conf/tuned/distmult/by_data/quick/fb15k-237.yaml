@@ -1,2 +1,0 @@
-stages:
-  train: {epochs: 20, validate_every: 4, batch_size: 512}

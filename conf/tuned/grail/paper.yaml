@@ -1,5 +1,0 @@
-stages:
-  train:
-    epochs: 100
-    loss: {summed: true}
-    lr: 0.01

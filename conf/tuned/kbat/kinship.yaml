@@ -1,1 +1,0 @@
-auxiliary: all

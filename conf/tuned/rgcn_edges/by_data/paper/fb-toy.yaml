@@ -1,2 +1,0 @@
-stages:
-  train: {epochs: 625, batch_size: 300}

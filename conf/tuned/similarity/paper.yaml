@@ -1,1 +1,0 @@
-uniform_mix: 0.0

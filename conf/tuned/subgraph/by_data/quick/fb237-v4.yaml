@@ -1,2 +1,0 @@
-defaults:
-  - /tuned/subgraph/by_data/quick/fb237-v2@_here_

@@ -1,3 +1,0 @@
-width: 128
-stages:
-  train: {epochs: 2000}

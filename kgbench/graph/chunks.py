@@ -1,0 +1,19 @@
+"""Scoring all candidates for many queries in bounded memory."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+# (queries (rows, 3), slot) -> (rows, candidates) scores of every id in that slot; higher is more plausible.
+ScoreAll = Callable[[np.ndarray, int], np.ndarray]
+
+DEFAULT_MEMORY_MB = 64
+_REUSED_BYTES = 2**24  # a larger chunk is mapped afresh each time, and leaves the cache
+_EFFICIENT_ROWS = 192  # with fewer, a matrix product waits for memory
+
+
+def chunks(queries: np.ndarray, candidates: int, memory_mb: float, bytes_per_score: int = 4) -> Iterator[np.ndarray]:
+    """Consecutive runs of queries whose scores fit the budget; at least one query each."""
+    rows = max(1, int(memory_mb * 2**20) // (bytes_per_score * candidates))
+    rows = min(rows, max(_EFFICIENT_ROWS, _REUSED_BYTES // (bytes_per_score * candidates)))
+    return (queries[start : start + rows] for start in range(0, len(queries), rows))

@@ -1,0 +1,1 @@
+"""The baselines, a file each. Their LightningModules are in modules.py."""

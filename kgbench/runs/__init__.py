@@ -1,0 +1,1 @@
+"""From settings, through the stages of a model, to a run folder."""

@@ -1,1 +1,0 @@
-"""Many runs from one command: what they are, where they run, and how a search chooses them."""

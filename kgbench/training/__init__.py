@@ -1,1 +1,0 @@
-"""Running one stage under Lightning: validation, checkpoints, progress."""
