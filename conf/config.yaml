@@ -7,8 +7,8 @@ defaults:
   - schedule: quick
   - trainer: auto
   - override hydra/sweeper: grid
-  - override hydra/job_logging: unchanged
-  - override hydra/hydra_logging: unchanged
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
 
 seed: 0
 test: true          # false stops after validation: for tuning

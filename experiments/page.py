@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from record import write_runs
 
 from kgbench.config.compose import GROUPS, flatten, key_of
+from kgbench.data.writing import write_table
 from kgbench.reporting.sweep import tables
 from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.document import Part, Picture, write_markdown
 from kgbench.reporting.sweep.tables import ReportTable
 from kgbench.reporting.sweep.verdicts import learning_key
-from kgbench.data.writing import write_table
 
 TITLES = {"kbat": "k-order", "snri": "SNS", "dskg": "DSKG", "passleaf": "PASSLEAF", "rgcn": "R-GCN sampling"}
 COLOURS = {"supported": "#1a7f37", "contradicted": "#cf222e", "inconclusive": "#6e7781"}

@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 
 import kgbench
 from kgbench.cli import main
+from kgbench.data import KGDataModule
+from kgbench.data.dataset import Dataset
 from kgbench.graph.triples import Graph
 from kgbench.runs import outputs
+from kgbench.runs.stages import stage_module
 
 SMOKE = ("schedule=smoke", "wandb.mode=disabled", "reuse=false", "trainer=cpu")
 SMALL_FAMILY = "data.size=1500"
@@ -88,3 +91,14 @@ def as_csv(rows, header="head,relation,tail"):
 
 def triples_of(table):
     return list(table[["head", "relation", "tail"]].itertuples(index=False, name=None))
+
+
+def module_around(network, settings, graph, **stage):
+    """The module of the last stage, with this network in it."""
+    labels = (list(map(str, range(count))) for count in (graph.num_entities, graph.num_relations))
+    none = graph.triples[:0]
+    confidence = None if graph.confidence is None else {"train": graph.confidence, "valid": none, "test": none}
+    data = KGDataModule(Dataset("", *labels, graph.triples, none, none, confidence))
+    module = stage_module(settings, [*settings.stages][-1], data)
+    module.network, module.stage, module.seed = network, module.stage.model_copy(update=stage), 0
+    return module

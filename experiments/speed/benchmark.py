@@ -15,8 +15,8 @@ from chart import draw
 
 import kgbench
 from kgbench.runs import provenance
-from kgbench.runs.runner import configure
 from kgbench.runs.device import choose_precision
+from kgbench.runs.runner import configure
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.csv"

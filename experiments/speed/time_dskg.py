@@ -5,8 +5,8 @@ from timing import Training, row, seconds_per_call
 from torch import nn
 from torch.nn import functional
 
-from kgbench.runs.runner import configure
 from kgbench.runs.device import choose_precision
+from kgbench.runs.runner import configure
 
 WIDTH, LAYERS, BATCH, NEGATIVES = 512, 2, 2048, 6144
 

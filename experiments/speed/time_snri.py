@@ -7,8 +7,8 @@ from scipy import sparse
 from timing import Training, row, seconds_per_call
 
 import kgbench
-from kgbench.models.snri.subgraphs import Extractor
 from kgbench.graph.triples import TAIL, replace_slot
+from kgbench.models.snri.subgraphs import Extractor
 from kgbench.runs.runner import configure
 
 

@@ -23,9 +23,9 @@ from kgbench.graph.csr import relabel
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import answer
 from kgbench.inference.eligibility import Eligibility
-from kgbench.negatives.sampler import Wanted
 from kgbench.kernels.dispatch import plain_definitions
 from kgbench.kernels.messages import reduce_messages
+from kgbench.negatives.sampler import Wanted
 from kgbench.runs.runner import configure
 
 # By data set: the fastest way there that tuning on validation found.

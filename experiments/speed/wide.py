@@ -18,8 +18,8 @@ import torch
 from timing import Training
 
 import kgbench
-from kgbench.runs import provenance
 from kgbench.cli import main
+from kgbench.runs import provenance
 from kgbench.runs.runner import configure
 
 

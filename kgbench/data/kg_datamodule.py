@@ -55,7 +55,8 @@ class KGDataModule(LightningDataModule):
         training.draw = module.sampler.draw_in
         training.workers = self.num_workers if module.forks and not module.sampler.reads_network else 0
         training.steps.divide(trainer.global_rank, trainer.world_size, self.passes)
-        training.steps.set_epoch(trainer.current_epoch)  # workers start on their batches before Lightning sets it
+        # Workers start on their batches before Lightning sets the epoch, and before it corrects `current_epoch`.
+        training.steps.set_epoch(trainer.fit_loop.epoch_progress.current.processed)
         return training.train_dataloader()
 
     def val_dataloader(self) -> Any:

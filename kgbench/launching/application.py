@@ -38,7 +38,7 @@ class Placement(NamedTuple):
 def asks_for_hydra(raw: Mapping[str, Any]) -> bool:
     """Whether Hydra's settings ask anything of its job runner, which costs two more compositions for each job."""
     has_folders = (raw["run"]["dir"], raw["sweep"]["subdir"], raw["output_subdir"]) != (".", ".", None)
-    has_logging = raw["verbose"] or not all(raw[key].get("incremental") for key in ("job_logging", "hydra_logging"))
+    has_logging = raw["verbose"] or any(raw[key].get("root") for key in ("job_logging", "hydra_logging"))
     return bool(has_folders or has_logging or raw["callbacks"] or raw["job"]["env_set"])
 
 

@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
 from hydra.core.utils import env_override
 
 from kgbench.config.overrides import key_of
@@ -124,7 +125,8 @@ class Isolated:
             return None
         self.executor.shutdown(wait=False, cancel_futures=True)
         self.process.join(5)
-        self.process.kill()
+        if self.process.is_alive():
+            psutil.Process(self.process.pid).kill()
         self.executor.shutdown()
         self.executor = None
         return self.process.exitcode

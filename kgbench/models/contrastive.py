@@ -52,7 +52,6 @@ class Contrastive(LightningModule):
 
     model_name: ClassVar[str | None] = None  # its file in conf/model/
     whole_stage: ClassVar[str | None] = None  # the stage that holds the whole model; None is the last
-    whole_settings: ClassVar[Mapping[str, Any]] = {}  # what that stage needs where no other comes before it
     forks: ClassVar[bool] = True  # its batches can be made in forked workers, where no parallel kernel may run
     needs_confidence: ClassVar[bool] = False  # of each training fact
     labels_negatives: ClassVar[bool] = False  # its `training_step` gives the negatives' "confidences"
@@ -67,7 +66,7 @@ class Contrastive(LightningModule):
     ) -> None:
         super().__init__()
         if not isinstance(data, KGDataModule):
-            raise InputError(f"{type(self).__name__} needs a KGDataModule first, as in KGDataModule({data!r:.40}).")
+            raise InputError(f'{type(self).__name__} takes a KGDataModule first, such as KGDataModule("umls").')
         self.plan = self._resolve(data, stage, seed, settings)
         self.stage, run = self.plan.settings.stages[self.plan.name], self.plan.settings
         if not isinstance(self, needed := registry.find("module", self.stage.module["name"])):
@@ -86,6 +85,10 @@ class Contrastive(LightningModule):
 
     def configure(self) -> None:
         """A subclass declares its own settings, those under a stage's `module`, as keyword-only parameters of this."""
+
+    def whole_settings(self, dataset: Dataset) -> dict[str, Any]:
+        """The defaults that differ from the command line's when one fit trains the whole model."""
+        return {}
 
     def start_from(self, parent: Network) -> None:
         try:
@@ -106,7 +109,7 @@ class Contrastive(LightningModule):
         if (model := settings.pop("model", self.model_name)) is None:
             raise InputError(f'{type(self).__name__} trains many models. Name one, as in model="complex".')
         if stage is None:
-            stage, settings = self.whole_stage, {**self.whole_settings, **settings}
+            stage, settings = self.whole_stage, self.whole_settings(data.dataset) | settings
         seed = int(torch.randint(2**31, ())) if seed is None else seed
         self.options = Options(model, data.dataset.name, stage, seed, settings)
         plan = self.options.resolve()
@@ -122,13 +125,13 @@ class Contrastive(LightningModule):
         self.dataset, self._graph = dataset, getattr(self, "_graph", dataset.graph)
         limits = Limits(**self.plan.settings.evaluation.model_dump())
         if self.options is not None:  # under a user's Trainer, valid/ is of every row, as in results.json
-            affordable = registry.find("network", self.stage.network["name"]).affordable_scores
-            scores = 2 * max(
-                max(len(each.valid), len(each.test)) * each.num_entities
-                for each in (dataset, dataset.inductive or dataset)
-            )
-            limits = limits._replace(selection_rows=None, full=scores <= affordable)
+            limits = limits._replace(selection_rows=None, full=self._can_rank(dataset.inductive or dataset, "test"))
         self.protocol: Protocol = registry.build("protocol", self.plan.settings.model.protocol, dataset, limits)
+
+    def _can_rank(self, world: Dataset, split: str) -> bool:
+        """Whether this network ranks a split among all entities soon enough to do so unasked."""
+        affordable = registry.find("network", self.stage.network["name"]).affordable_scores
+        return len(world.split(split)) * world.num_entities <= affordable
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Lightning notes the running hook's name forty times a step, and nn.Module's checks took a tenth of it.
@@ -254,7 +257,9 @@ class Contrastive(LightningModule):
     def _start(self, split: str) -> None:
         weights = Weights(self.stage.network, {MAIN: self.network.state_dict()}, self.device)
         weights.built = {self._graph: self.network}
-        ranks = self.protocol.selects_by_entity_ranks or (self.options is not None and self.protocol.limits.full)
+        ranks = self.protocol.selects_by_entity_ranks or (
+            self.options is not None and self._can_rank(self.protocol.world(split), split)
+        )
         self._steps = SplitSteps(self.protocol, weights, split, self.held_out(split), ranks)
 
     def on_validation_start(self) -> None:

@@ -66,7 +66,11 @@ K_OF = {
         ("-m seed=range(200) model.k=range(200)", "10,000 jobs"),
         ("-m sweeper=optuna data=umls,kinship", "cannot be compared"),
         ("-m sweeper=optuna test=true", "never tests"),
-        ("-m hydra/launcher=joblib", "launcher="),
+        ("-m hydra/launcher=joblb", "Did you mean 'joblib'"),
+        ("hydra.job.nam=x", "hydra.job.nam"),
+        ("--config-dir nowhere", "does not exist"),
+        ("run_dir=runs/${sede}", "'sede' not found"),
+        ("+sead=1", "Did you mean 'seed'"),
         ("report nowhere", "not a folder"),
         ("report .", "no finished run"),
         ("-m seed=glob(*)", "does not list its values"),
@@ -136,7 +140,9 @@ def test_negatives_n_reaches_every_stage():
 
 
 @pytest.mark.parametrize("path", ["Meine Daten/Zürich (2).csv", "a,b=${c}.tsv", "事实[1].xlsx", "007"])
-def test_paths_need_no_quoting(path):
+def test_paths_need_no_quoting(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a,b=${c}.tsv").touch()  # or it would be an interpolation
     for typed in (path, f'"{path}"'):
         settings = configure(["model=transe", f"data.path={typed}", f"run_dir={typed}"])
         assert (settings.data["name"], settings.data["path"], settings.run_dir) == ("file", path, path)

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from kgbench.evaluation import audit_scores as audit_module
 from kgbench.data.audit import serious_findings
-from kgbench.evaluation.audit_scores import full_audit as audit
 from kgbench.data.dataset import Dataset
 from kgbench.data.sources import load_dataset
+from kgbench.evaluation import audit_scores as audit_module
+from kgbench.evaluation.audit_scores import full_audit as audit
 from kgbench.reporting.findings import print_audit
 
 ENTITIES = 6

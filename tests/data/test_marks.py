@@ -5,10 +5,10 @@ import pytest
 from support import all_facts, as_csv, facts_of, random_facts
 
 from kgbench.config.compose import data_options
-from kgbench.evaluation.audit_scores import full_audit as audit
 from kgbench.data.dataset import Dataset
 from kgbench.data.sources import load_dataset
 from kgbench.errors import InputError
+from kgbench.evaluation.audit_scores import full_audit as audit
 
 ROWS = random_facts(20, 2, 150)
 TRUE, FALSE = ROWS[:110], ROWS[110:]

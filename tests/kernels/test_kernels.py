@@ -11,7 +11,6 @@ from torch.testing import assert_close
 
 from kgbench import jit
 from kgbench.graph.triples import HEAD, TAIL
-from kgbench.models.korder.convkb import ConvKB
 from kgbench.kernels import sweep
 from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.convolution import DropoutMasks, convkb_scores
@@ -22,6 +21,7 @@ from kgbench.kernels.products import linear
 from kgbench.kernels.recurrence import gru_states
 from kgbench.kernels.rows import unit_rows
 from kgbench.kernels.segments import segment_max
+from kgbench.models.korder.convkb import ConvKB
 from kgbench.nn.scorer import Queries
 
 widths, counts = st.sampled_from([1, 5, 16, 33]), st.sampled_from([1, 3, 8, 261])

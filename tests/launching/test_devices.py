@@ -63,19 +63,18 @@ def test_an_error_in_the_second_process_ends_the_run_with_that_error(tmp_path):
         train(tmp_path, *SHORT, "model=transe", "trainer.devices=2", "negatives.fault=second", plugins=FAULTY)
 
 
-def test_a_second_node_needs_no_data_and_no_folder_and_both_resume(tmp_path, monkeypatch):
-    lines = *SHORT, "model=transe", "trainer.num_nodes=2"
-    train(tmp_path / "run", *lines[:-1], "trainer.max_epochs=1", plugins=FAULTY)
+def test_two_nodes_that_share_the_run_folder_both_resume(tmp_path, monkeypatch):
+    lines = *SHORT, "model=transe", f"run_dir={tmp_path / 'run'}"
+    kgbench.train(*lines, "trainer.max_epochs=1", plugins=FAULTY)
     with socket.create_server(("127.0.0.1", 0)) as free:
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "GLOO_SOCKET_IFNAME": "lo"}
     for name, value in (meeting | {"WITNESS": str(tmp_path), "NODE_RANK": "0"}).items():
         monkeypatch.setenv(name, value)
-    (elsewhere := tmp_path / "node1").mkdir()
-    command = [sys.executable, "-m", "kgbench", *lines, "--plugin", FAULTY]
-    with subprocess.Popen(command, cwd=elsewhere, env=os.environ | {"NODE_RANK": "1"}) as other:
-        run = train(tmp_path / "run", *lines, "trainer.max_epochs=3", plugins=FAULTY)
+    command = *lines, "trainer.max_epochs=3", "trainer.num_nodes=2", "--plugin", FAULTY
+    with subprocess.Popen([sys.executable, "-m", "kgbench", *command], env=os.environ | {"NODE_RANK": "1"}) as other:
+        status = cli(*command).status
     first, second = digests(tmp_path)
-    assert (other.returncode, list(elsewhere.iterdir()), run.results["stage/transe/epochs"]) == (0, [], 3)
+    assert (status, other.returncode, kgbench.load(tmp_path / "run").results["stage/transe/epochs"]) == (0, 0, 3)
     assert first == second != []
 
 

@@ -10,13 +10,13 @@ import pytest
 from support import SMALL_FAMILY, SMOKE, cli, same_weights, train
 
 import kgbench
-from kgbench.runs.project import Project
-from kgbench.runs.identity import arm_key
-from kgbench.runs.runner import configure
+from kgbench.launching.multirun import distinct_jobs
 from kgbench.launching.request import Request
 from kgbench.launching.slots import Machine
-from kgbench.launching.multirun import distinct_jobs
 from kgbench.launching.worker import Local
+from kgbench.runs.identity import arm_key
+from kgbench.runs.project import Project
+from kgbench.runs.runner import configure
 
 FAULTY = Path(__file__).with_name("faulty.py")
 SMALL = (*SMOKE, SMALL_FAMILY, "model=transe", "trainer.max_epochs=2")

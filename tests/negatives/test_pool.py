@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import as_set, random_graph
+from support import as_set, module_around, random_graph
 
 from kgbench import registry
 from kgbench.evaluation.ranker import rank_triples
@@ -25,7 +25,7 @@ class Training:
         stage = PAPER.stages["train"]
         torch.manual_seed(0)
         self.network = registry.build("network", stage.network | (network or {}), GRAPH)
-        self.module = registry.build("module", stage.module, self.network, stage, 0)
+        self.module = module_around(self.network, PAPER, GRAPH)
         self.pool, self.data = (
             registry.build("sampler", PAPER.sampler | pool, GRAPH, Wanted(10)),
             self.module.data_module(GRAPH),

@@ -7,8 +7,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kgbench.nn.batch import LogQ, Negatives
 from kgbench.kernels.dispatch import plain_definitions
+from kgbench.nn.batch import LogQ, Negatives
 from kgbench.nn.losses import logistic_loss, margin_loss, softmax_loss
 from kgbench.nn.optimiser import RowAdam, clip_gradient_norm
 

@@ -7,12 +7,12 @@ from torch.testing import assert_close
 
 from kgbench import registry
 from kgbench.graph.triples import HEAD, TAIL
-from kgbench.nn import scorer as scorer_module
-from kgbench.models.korder.convkb import ConvKB
 from kgbench.kernels.dispatch import plain_definitions
+from kgbench.models.baselines.transe import TransE
+from kgbench.models.korder.convkb import ConvKB
+from kgbench.nn import scorer as scorer_module
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.nn.table import EmbeddingTable
-from kgbench.models.baselines.transe import TransE
 
 QUADRATIC = {
     name: registry.find("scorer", name)

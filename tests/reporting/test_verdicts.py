@@ -9,10 +9,10 @@ from reproduce import studies
 from scipy import stats
 
 import kgbench
-from kgbench.runs.identity import arm_key, digest, run_identity
 from kgbench.reporting.sweep.arms import Arm
 from kgbench.reporting.sweep.claims import Claim, read_claims
 from kgbench.reporting.sweep.verdicts import Judge
+from kgbench.runs.identity import arm_key, digest, run_identity
 from kgbench.runs.runner import configure
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"

@@ -9,8 +9,8 @@ from scipy import stats
 from support import all_facts, as_csv, cli, facts_of, random_facts, train, triples_of
 
 import kgbench
-from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.data.writing import write_table
+from kgbench.inference.labels import Labels, Vocabulary
 
 COLUMNS = ["head", "relation", "tail"]
 FAMILY = kgbench.dataset("family", size=1500)

@@ -12,8 +12,8 @@ from support import metrics_of, same_weights, train
 from torch.testing import assert_close
 
 import kgbench
-from kgbench.runs import runner as run_module
 from kgbench.graph.triples import HEAD, TAIL
+from kgbench.runs import runner as run_module
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLUGINS = [EXAMPLES / "scorer.py", EXAMPLES / "sampler.py"]

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import Phase, given, settings
 from support import as_csv, facts_of, random_facts, seeds, train
 
-from kgbench.models.recipes import choose_recipe
 from kgbench.data.sources import load_dataset
 from kgbench.evaluation.classification import roc_auc
+from kgbench.models.recipes import choose_recipe
 
 ENTITIES = 80
 # It learns its training facts by heart within these epochs.

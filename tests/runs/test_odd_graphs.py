@@ -10,8 +10,8 @@ import pytest
 from support import train
 
 import kgbench
-from kgbench.runs import runner as run_module
 from kgbench.config.settings import check
+from kgbench.runs import runner as run_module
 
 MODELS = sorted(file.stem for file in Path(__file__).parents[2].glob("conf/model/*.yaml"))
 GRAPHS = {

@@ -8,8 +8,8 @@ import pytest
 from support import as_set, cli, random_graph, train
 
 import kgbench
-from kgbench.models.recipes import choose_recipe
 from kgbench.data.dataset import Dataset
+from kgbench.models.recipes import choose_recipe
 from kgbench.runs.runner import configure
 
 

@@ -14,10 +14,9 @@ from support import SMALL_FAMILY, SMOKE, cli, metrics_of, same_weights, train
 
 import kgbench
 from kgbench import files
-from kgbench.runs import provenance
-from kgbench.runs.folder import RunFolder
 from kgbench.models.contrastive import Contrastive
-from kgbench.runs import monitor
+from kgbench.runs import monitor, provenance
+from kgbench.runs.folder import RunFolder
 
 # Dropout, several epochs and a falling learning rate in every stage: all that resuming could get wrong.
 BUSY = (

@@ -1,7 +1,8 @@
 """The LightningModules of the k-order model and of its two baselines."""
 
-from types import MappingProxyType
+from typing import Any
 
+from kgbench.data.dataset import Dataset
 from kgbench.models.contrastive import Contrastive
 from kgbench.registry import register
 
@@ -34,7 +35,9 @@ class KOrderModule(Contrastive):
     """
 
     model_name = "korder"
-    whole_settings = MappingProxyType({**_FROM_SCRATCH, "end_to_end": True})
+
+    def whole_settings(self, dataset: Dataset) -> dict[str, Any]:
+        return _FROM_SCRATCH | {"end_to_end": True}
 
 
 @register("module", "kbat")
@@ -60,4 +63,6 @@ class ConvKBModule(Contrastive):
     """
 
     model_name = "convkb"
-    whole_settings = MappingProxyType(_FROM_SCRATCH)
+
+    def whole_settings(self, dataset: Dataset) -> dict[str, Any]:
+        return _FROM_SCRATCH

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from kgbench.bounds import NonNegative
+from kgbench.data.dataset import Dataset
 from kgbench.graph.triples import Graph
 from kgbench.models.contrastive import Contrastive
 from kgbench.models.passleaf.batches import UncertainDataModule
@@ -40,6 +41,10 @@ class PassleafModule(Contrastive):
 
     def configure(self, *, ranking: NonNegative) -> None:  # type: ignore[override]
         self.ranking = ranking
+
+    def whole_settings(self, dataset: Dataset) -> dict[str, Any]:
+        # With every target at 0 or 1, the embeddings learn the training facts by heart unless they are held back.
+        return {"width": 64, "weight_decay": 1e-5} if dataset.confidence is None else {}
 
     def data_module(self, graph: Graph) -> UncertainDataModule:
         return UncertainDataModule(graph, self.stage.batch_size, self.seed)

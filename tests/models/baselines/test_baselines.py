@@ -12,18 +12,18 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from kgbench import registry
-from kgbench.models.dskg.batches import WalkDataModule
-from kgbench.models.baselines.ptranse_paths import Paths
 from kgbench.graph.triples import HEAD, TAIL, directed, in_both_directions
-from kgbench.negatives.sampler import Wanted
-from kgbench.nn.batch import Batch, Negatives
 from kgbench.models.baselines.compgcn import CompGcn
 from kgbench.models.baselines.conve import ConvE
+from kgbench.models.baselines.ptranse import PTransE
+from kgbench.models.baselines.ptranse_paths import Paths
+from kgbench.models.dskg.batches import WalkDataModule
+from kgbench.models.dskg.rsn import Rsn
+from kgbench.negatives.sampler import Wanted
+from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.embedding import EmbeddingNetwork
 from kgbench.nn.losses import adversarial_loss, softmax_loss
 from kgbench.nn.optimiser import RowAdagrad
-from kgbench.models.baselines.ptranse import PTransE
-from kgbench.models.dskg.rsn import Rsn
 
 TABLE = {"name": "table", "width": 16}
 CONVE = {"rows": 3, "filters": 2, "input_dropout": 0.0, "filter_dropout": 0.0, "dropout": 0.0}

@@ -12,10 +12,10 @@ from torch.testing import assert_close
 
 from kgbench.graph.heaviest import heaviest_paths
 from kgbench.graph.triples import HEAD, TAIL, Graph, in_both_directions
-from kgbench.nn.batch import Batch, Negatives
 from kgbench.kernels.dispatch import plain_definitions
 from kgbench.kernels.messages import reduce_messages
 from kgbench.models.baselines.nbfnet import NbfNet
+from kgbench.nn.batch import Batch, Negatives
 
 
 def nbfnet(graph, **changes):

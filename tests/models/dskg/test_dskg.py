@@ -3,19 +3,19 @@
 import numpy as np
 import pytest
 import torch
-from support import random_graph
+from support import module_around, random_graph
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
 from kgbench import registry
-from kgbench.models.dskg.batches import DirectedDataModule
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
-from kgbench.negatives.sampler import Wanted
-from kgbench.nn.batch import Batch, LogQ, Negatives
 from kgbench.kernels.dispatch import plain_definitions
 from kgbench.kernels.dropout import dropout
 from kgbench.kernels.softmax import log_sum_exp
+from kgbench.models.dskg.batches import DirectedDataModule
+from kgbench.negatives.sampler import Wanted
+from kgbench.nn.batch import Batch, LogQ, Negatives
 from kgbench.nn.losses import cross_entropy, softmax_loss
 from kgbench.runs.runner import configure
 
@@ -40,7 +40,7 @@ def batch_of(count):
 
 
 def loss_of(network, batch):
-    return registry.build("module", STAGE.module, network, STAGE, 0).training_step(batch, 0)
+    return module_around(network, SETTINGS, GRAPH).training_step(batch, 0)
 
 
 def reached(network, loss):

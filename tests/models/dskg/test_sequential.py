@@ -12,9 +12,9 @@ from support import as_set, seeds, train
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation import beam
 from kgbench.evaluation.protocol import Limits
-from kgbench.models.dskg.protocol import SequentialRanking
 from kgbench.inference.candidates import Proposer
 from kgbench.inference.eligibility import Eligibility
+from kgbench.models.dskg.protocol import SequentialRanking
 
 
 class Tables:

@@ -90,7 +90,7 @@ def test_a_threshold_gives_an_ordinary_graph_with_comparable_queries(run):
         ("model=passleaf data.confidence=false", "has none"),
         ("model=calibrated data.min_confidence=0.5", "without data.min_confidence"),
         ("data.min_confidence=2", "from 0 to 1"),
-        ("model=transe negatives=pool", "Use model=passleaf"),
+        ("model=transe negatives=pool", "gives its negatives no confidence"),
         ("model=passleaf negatives.fill_from=99", "must be below"),
         ("model=passleaf model.width=33", "must be even"),
     ],

@@ -3,25 +3,24 @@
 import numpy as np
 import pytest
 import torch
-from support import as_set, random_graph
+from support import as_set, module_around, random_graph
 from torch.testing import assert_close
 from torch_geometric.nn import GCNConv, RGCNConv
 
 from kgbench import registry
-from kgbench.models.rgcn.sampling import edges_of
 from kgbench.graph.triples import RELATION, Graph
-from kgbench.negatives.sampler import Wanted
+from kgbench.kernels.dispatch import plain_definitions
 from kgbench.models.rgcn import network as rgcn
 from kgbench.models.rgcn.layers import RelationalLayer, UntypedLayer, Weighted
-from kgbench.kernels.dispatch import plain_definitions
+from kgbench.models.rgcn.sampling import edges_of
+from kgbench.negatives.sampler import Wanted
 from kgbench.nn.network import score_each
 from kgbench.runs.runner import configure
 
 GRAPH = random_graph(60, 3, 70)
 DENSE = edges_of(random_graph(9, 2, 50).triples, 10, 2)  # the last node has no edge
-STAGE = configure(["model=rgcn", "model.width=8", "model.parts=2", "model.dropout=0", "model.residual=false"]).stages[
-    "train"
-]
+SETTINGS = configure(["model=rgcn", "model.width=8", "model.parts=2", "model.dropout=0", "model.residual=false"])
+STAGE = SETTINGS.stages["train"]
 decompositions = pytest.mark.parametrize(("kind", "parts"), [("basis", 3), ("block", 2), ("block", 18), ("block", 36)])
 layers = pytest.mark.parametrize("layer", ["rgcn", "gcn", "gat", "sage"])
 
@@ -34,9 +33,7 @@ def make(graph=GRAPH, scorer="complex", **encoder):
 
 
 def batches(network, graph=GRAPH, sampler="relation"):
-    data = registry.build("module", STAGE.module, network, STAGE.model_copy(update={"batch_size": 8}), 0).data_module(
-        graph
-    )
+    data = module_around(network, SETTINGS, graph, batch_size=8).data_module(graph)
     data.draw = registry.build("sampler", {"name": sampler}, graph, Wanted(2)).draw_in
     return list(data.train_dataloader())
 

@@ -11,8 +11,8 @@ from torch.testing import assert_close
 
 from kgbench import registry
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
-from kgbench.nn.batch import Batch, Negatives
 from kgbench.kernels.dispatch import plain_definitions
+from kgbench.nn.batch import Batch, Negatives
 from kgbench.runs.runner import configure
 
 GRAPH = random_graph(40, 3, 55)

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import as_set, graph_of, graphs, random_graph, seeds
 
+from kgbench.graph.triples import Graph
 from kgbench.models.snri.profiles import Profiles, usual_in_degree
 from kgbench.models.snri.subgraphs import Extractor
-from kgbench.graph.triples import Graph
 
 sparse_graphs = st.builds(random_graph, st.integers(10, 40), st.just(2), st.integers(10, 70), seeds)
 
