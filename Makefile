@@ -29,8 +29,9 @@ speed: install $(PEERS)/installed  ## time kgbench beside its peers; ARGS=--shor
 speed-wide: install  ## time every model with every sampler, and every command, on small and large graphs
 	$(BIN)/python experiments/speed/wide.py $(ARGS)
 
-peer-check: install $(PEERS)/installed  ## check that equal weights give PyKEEN's scores and ranks
-	$(BIN)/python experiments/baselines/agree_with_pykeen.py $(PEERS)/bin/python
+peer-check: install $(PEERS)/installed  ## ask PyKEEN afresh for the scores and ranks that the tests compare with
+	$(PEERS)/bin/python tests/models/baselines/ask_pykeen.py
+	$(BIN)/python -m pytest -q tests/models/baselines/test_pykeen.py
 
 speed-methods: install  ## time SNRI, DSKG, PASSLEAF and R-GCN beside their baselines; ARGS=snri picks one
 	$(BIN)/python experiments/speed/methods.py $(ARGS)

@@ -129,6 +129,6 @@ def _show(arguments: argparse.Namespace, project: "Project") -> None:
         print(yaml.safe_dump_all([runner.plan(job).settings.model_dump() for job in jobs], sort_keys=False), end="")
         return
     lines = jobs[0]
-    if not arguments.shell_completion:  # whose arguments are no overrides
+    if arguments.cfg or arguments.info:  # the other flags take no overrides of a run
         lines = project.composer.compose([*runner.recipe(lines).overrides, *lines]).lines
     run_hydra(project.composer, lambda config: None, [*lines, *flags])

@@ -88,7 +88,10 @@ class Composer:
         """One option of a group, by itself."""
         for folder in (self.primary, CONF, *self.folders):
             if (file := folder / group / f"{name}.yaml").is_file():
-                return dict(yaml.safe_load(file.read_bytes()))
+                try:
+                    return dict(yaml.safe_load(file.read_bytes()))
+                except (*FAULTS, TypeError) as error:
+                    raise _cannot_compose(error) from error
         raise unknown(group, name, self.options(group))
 
     def _choose(self, overrides: Sequence[str]) -> tuple[list[str], DictConfig, DictConfig]:
@@ -100,7 +103,8 @@ class Composer:
             if isinstance(parse(lines[group]).value(), dict):
                 raise InputError(f"'{lines[group]}' must give one name. Change a part as {group}.KEY=VALUE.")
         if folders := [folder for folder in (CONF, *self.folders) if folder != self.primary]:
-            given: Any = parse(lines.get("hydra.searchpath", "hydra.searchpath=[]")).value()
+            given: Any = self.read("", self.name).get("hydra", {}).get("searchpath", [])
+            given = parse(lines["hydra.searchpath"]).value() if "hydra.searchpath" in lines else given
             paths = [*(f"file://{folder}" for folder in folders), *given]
             lines["hydra.searchpath"] = f"hydra.searchpath=[{','.join(map(quoted, paths))}]"
         files = (

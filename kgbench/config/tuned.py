@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
@@ -34,9 +35,16 @@ def read_tuned(conf: Path, data_names: Collection[str]) -> dict[str, DictConfig]
     }
 
 
+class _Shared(dict[str, Any]):
+    """Hydra copies its whole store for every composition, which took 40 ms. It copies what it loads in any case."""
+
+    def __deepcopy__(self, memo: object) -> "_Shared":
+        return self
+
+
 def store_tuned(conf: Path, data_names: Collection[str]) -> None:
     store = ConfigStore.instance()
-    store.repo.pop("tuned", None)
+    store.repo["tuned"] = _Shared()
     for path, values in read_tuned(conf, data_names).items():
         group, _, name = path.rpartition("/")
         store.store(name, values, group=group, provider="kgbench")

@@ -91,10 +91,13 @@ class Contrastive(LightningModule):
         return {}
 
     def start_from(self, parent: Network) -> None:
+        was_training = parent.training
         try:
-            self.network.start_from(parent)
+            self.network.start_from(parent.eval())  # or its dropout would be in the embeddings
         except RuntimeError as error:  # of shapes that differ
             raise InputError(f"{type(self).__name__} cannot start from these weights: {error}") from error
+        finally:
+            parent.train(was_training)
 
     def _resolve(self, data: KGDataModule, stage: Any, seed: int | None, settings: dict[str, Any]) -> StageOf:
         """The run's settings; `hparams` gets the plain values that give them again."""

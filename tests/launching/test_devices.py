@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -40,22 +41,20 @@ def test_the_ranks_divide_the_batches_of_one_process(rows, batch_size, ranks, pa
     assert len({seed for share in shares for _, seed in share}) == ranks * len(steps)
 
 
-def test_two_processes_train_each_papers_model_in_step_inside_a_sweep(tmp_path, monkeypatch):
+def test_two_processes_train_each_stage_in_step_inside_a_sweep(tmp_path, monkeypatch):
     monkeypatch.setenv("WITNESS", str(tmp_path))
-    lines = (
-        *SHORT,
-        "trainer.devices=2",
-        "trainer.max_epochs=2",
-        "model=korder,snri,dskg,passleaf,rgcn",
-        "data.test=0.101",
-    )
+    lines = *SHORT, "trainer.devices=2", "trainer.max_epochs=2", "model=convkb", "data.test=0.101", "wandb.mode=offline"
     swept = kgbench.sweep(*lines, f"sweep_dir={tmp_path / 'runs'}", plugins=FAULTY)
     first, second = digests(tmp_path)
-    assert not swept.failed and first == second and len(set(first)) == 3 + 4
-    runs = list(map(kgbench.load, swept.runs))
-    assert any(len(run.tested.dataset.test) % 2 for run in runs)
-    for run in runs:
-        assert metrics_of(json.loads(cli("evaluate", run.path, "--json").out)) == metrics_of(run.results)
+    assert not swept.failed and first == second and len(set(first)) == 2
+    (run,) = map(kgbench.load, swept.runs)
+    assert len(run.dataset.test) % 2
+    assert metrics_of(json.loads(cli("evaluate", run.path, "--json").out)) == metrics_of(run.results)
+    assert pd.read_csv(run.path / "metrics.csv")["valid/mrr"].max() == pytest.approx(
+        max(run.results[f"stage/{stage}/valid/mrr"] for stage in ("transe", "convkb"))
+    )
+    (log,) = run.path.glob("wandb/offline-run-*/*.wandb")
+    assert b"convkb/loss" in log.read_bytes()
 
 
 def test_an_error_in_the_second_process_ends_the_run_with_that_error(tmp_path):

@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import metrics_of, same_weights, train
+from support import SMOKE, metrics_of, same_weights, train
 from torch.testing import assert_close
 
 import kgbench
+from kgbench.data import KGDataModule
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.runs import runner as run_module
+from kgbench.runs.runner import configure
+from kgbench.runs.stages import stage_module
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLUGINS = [EXAMPLES / "scorer.py", EXAMPLES / "sampler.py"]
@@ -123,6 +126,11 @@ def test_the_paper_schedule_runs(model, tmp_path):
     capped = ["model.max_nodes=8"] * (model in ("snri", "grail"))  # or every subgraph is most of this graph
     capped += ["model.width=32"] * (model in ("complex", "rotate")) + ["model.scorer.filters=4"] * (model == "compgcn")
     capped += ["model.layers=2"] * (model == "nbfnet")
-    run = train(tmp_path, f"model={model}", "schedule=paper", *cut, *capped)
-    assert pd.read_csv(tmp_path / "metrics.csv")[run.results["selected_by"]].max() > 0
+    run = train(tmp_path, *(lines := (f"model={model}", "schedule=paper", *cut, *capped)))
+    history = pd.read_csv(tmp_path / "metrics.csv").groupby("stage")[run.results["selected_by"]]
+    last = history.get_group(run.results["stages"].split()[-1])
+    if (kept := run.results.get(run.results["selected_by"])) is not None:  # the kept weights are the best epoch's
+        assert kept == pytest.approx(last.max(), abs=1e-3)
+    initial = stage_module(configure([*SMOKE, *lines]), run.results["stages"].split()[-1], KGDataModule(run.dataset))
+    assert not same_weights(initial.network, run.network)
     assert {run.results[f"stage/{stage}/epochs"] for stage in run.results["stages"].split()} == {2}

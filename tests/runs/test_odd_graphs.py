@@ -70,4 +70,5 @@ def test_a_model_works_under_any_protocol_or_is_refused_before_training(model, p
                 train(tmp_path / "refused", *brief)
             assert not (tmp_path / "refused").exists()
         else:
-            assert train(tmp_path / str(has_both), *brief).results["test/mrr"] > 0
+            run = train(tmp_path / str(has_both), *brief)
+            assert run.results["test/queries"] == 2 * len((run.tested if protocol == "inductive" else run).dataset.test)

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from support import train
 
 import kgbench
+from kgbench.models.contrastive import Contrastive
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BRIEF = "model=my_distmult", "trainer.max_epochs=1", "data.size=700", "reuse=true"
@@ -62,3 +64,39 @@ def test_a_part_that_is_registered_again_with_other_code_trains_afresh(tmp_path,
     assert [line for line in capsys.readouterr().err.splitlines() if "reused" in line] == [
         "Stage train is reused from 1."
     ]
+
+
+def test_a_plugin_may_be_a_package_by_its_folder_or_by_its_name(tmp_path, monkeypatch, request):
+    shutil.copytree(EXAMPLES / "model", (package := tmp_path / "my_models") / "conf" / "model")
+    (package / "__init__.py").write_text("from . import scorer\n")
+    (package / "signs.py").write_text("SIGN = 1\n")
+    source = (EXAMPLES / "scorer.py").read_text().replace("return (heads", "return SIGN * (heads")
+    (package / "scorer.py").write_text(f"from my_models.signs import SIGN\n{source}")
+    request.addfinalizer(lambda: [sys.modules.pop(name) for name in list(sys.modules) if name.startswith("my_models")])
+    run = train(tmp_path / "run", *BRIEF, plugins=package)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert train(run.path, *BRIEF, plugins="my_models").results == run.results
+    (package / "signs.py").write_text("SIGN = -1\n")
+    with pytest.raises(kgbench.InputError, match="scores its weights differently"):
+        kgbench.load(run.path, package)
+
+
+def test_a_module_of_ones_own_gets_its_settings_and_may_bring_an_optimiser(tmp_path):
+    seen = []
+
+    @kgbench.register("module", "scaled")
+    class Scaled(Contrastive):
+        def __init__(self, data, stage, seed, *, scale: float):
+            super().__init__(data, stage, seed)
+            self.scale = scale
+
+        def training_step(self, batch, batch_idx):
+            seen.append((self.scale, type(self.trainer.optimizers[0])))
+            return self.scale * super().training_step(batch, batch_idx)
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+
+    module = "model.stages.transe.module.name=scaled", "+model.stages.transe.module.scale=2.0"
+    train(tmp_path, "model=transe", "trainer.max_epochs=1", *module)
+    assert set(seen) == {(2.0, torch.optim.SGD)}

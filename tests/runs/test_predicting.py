@@ -23,6 +23,7 @@ from kgbench.inference.calibration import calibrate
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester
+from kgbench.terminal import printable
 
 ODD = ["=1+1", "[bold]", "<b>", "$x$", "007", "NA", '5" disk', "北京", ":smile:", "-3", "a\x1b[31mb"]
 SLOTS = ["head", "relation", "tail"]
@@ -230,7 +231,9 @@ def test_exported_vectors_reproduce_the_scores(own, tmp_path):
         assert table.label.tolist() == json.loads((tmp_path / f"{kind}.json").read_text()) == getattr(own.dataset, kind)
         assert np.array_equal(np.stack(table.vector), matrix)
         assert np.array_equal(np.loadtxt(tmp_path / "projector" / f"{kind}.tsv", np.float32), matrix)
-        assert len((tmp_path / "projector" / f"{kind}.labels.txt").read_text().splitlines()) == len(matrix)
+        assert (tmp_path / "projector" / f"{kind}.labels.txt").read_text().splitlines() == list(
+            map(printable, table.name)
+        )
         vectors |= dict(zip(table.label, matrix, strict=True))
     distance = np.abs(vectors["=1+1"] + vectors["lives_in"] - vectors["NA"]).sum()
     assert own.score([("=1+1", "lives_in", "NA")])[0] == pytest.approx(-distance, abs=1e-5)

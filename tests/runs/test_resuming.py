@@ -255,3 +255,10 @@ def test_a_run_tested_on_a_subset_can_be_tested_whole(family_run, tmp_path):
 def test_a_tiny_share_of_the_batches_is_one_batch(tmp_path, steps):
     train(tmp_path, "model=transe", "trainer.limit_train_batches=0.001", "trainer.max_epochs=2")
     assert steps == [0, 1]
+
+
+def test_a_rate_that_is_scheduled_to_end_makes_the_epochs_part_of_the_run(tmp_path):
+    lines = "model=transe", "model.stages.transe.lr_schedule=cosine"
+    train(tmp_path, *lines, "trainer.max_epochs=2")
+    with pytest.raises(kgbench.InputError, match="epochs is 2 there and 3 here"):
+        train(tmp_path, *lines, "trainer.max_epochs=3")
