@@ -7,6 +7,7 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # Run as a last cell: each notebook's story must come out as it says.
 CONCLUSIONS = {
+    "five-papers-in-lightning": "assert len(table) == 5 and (table['test/mrr'] > 2 * table['baseline/mrr']).all()",
     "from-sweep-to-verdict": "assert list(verdicts.verdict) == ['supported', 'contradicted', 'not run']",
     "what-samplers-draw": "assert '07803093' in set(pool['tail']) and '07808904' in {*wider['tail']} - {*pool['tail']}",
     "complete-your-graph": "assert run.results['test/mrr'] > 5 * run.results['baseline/mrr'] and len(new_facts) == 10",

@@ -9,10 +9,10 @@ name: calibrated
 paper: passleaf
 default_negatives: uniform
 scorer: complex
-width: 128         # of the vectors that rank
+width: 128         # of the embeddings that rank
 n3: 0.01           # weight of their N3 penalty
 loop_bias: true    # a learned number per relation for the score of (e, r, e)
-level_width: 64    # of the vectors that give a fact's level of confidence
+level_width: 64    # of the embeddings that give a fact's level of confidence
 level_l2: 1e-4
 family: {confidence: true}
 protocol: {name: uncertain, checkpoints: one}

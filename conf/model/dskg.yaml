@@ -10,8 +10,8 @@ default_negatives: loguniform
 width: 192
 layers: 1
 dropout: 0.4
-input_dropout: 0.3   # of an entity's vector
-tied: true           # an entity has one vector as a subject and as an answer
+input_dropout: 0.3   # of an entity's embedding
+tied: true           # an entity has one embedding as a subject and as an answer
 together: 4          # answers to one query that share a pass through the cells
 alpha: 0.1           # weight of ln p(reverse relation | answer) in a score
 shared_norms: false  # entities and relations share their batch norms, as in the authors' code

@@ -9,7 +9,7 @@ default_negatives: uniform
 width: 32
 layers: 6         # the longest path that it reads
 aggregate: sum    # or pna: mean, maximum, minimum and deviation, at three scales of the degree
-dependent: true   # the vectors of the edges' types depend on the query's relation
+dependent: true   # the embeddings of the edges' types depend on the query's relation
 mask: triple      # a training query does not see its own fact; `pair` hides all edges between its two entities
 family: {inductive: true}
 protocol: {name: inductive, select: mrr, rows: 500}

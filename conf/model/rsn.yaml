@@ -10,8 +10,8 @@ spare_known: false
 width: 128
 layers: 1
 dropout: 0.3
-input_dropout: 0.3  # of an entity's vector
-tied: true          # an entity has one vector as an input and as an answer
+input_dropout: 0.3  # of an entity's embedding
+tied: true          # an entity has one embedding as an input and as an answer
 length: 3           # triples per walk
 depth_bias: 0.7     # the weight of a step that leads away, against 1 minus it for one that stays near
 stages:

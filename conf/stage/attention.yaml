@@ -9,11 +9,11 @@ defaults:
   - optional /tuned/attention/by_data@_here_: ${schedule}/${data}
 
 paper: kbat
-input_width: 96     # of TransE's vectors
+input_width: 96     # of TransE's embeddings
 width: 96           # of the encoder's and ConvKB's
 filters: 16
 loop_bias: true     # a learned number per relation for the score of (e, r, e)
-end_to_end: false   # ConvKB's stage keeps training the encoder, not only the vectors that it gave
+end_to_end: false   # ConvKB's stage keeps training the encoder, not only the embeddings that it gave
 stages:
   transe:
     network:

@@ -10,7 +10,7 @@ scorer: complex   # distmult, complex, rotate, rotate_free (the paper's RotatEâˆ
 width: 128        # real numbers; a complex component takes two
 link: logistic    # from the score to a confidence; or rectified
 loop_bias: false  # a learned number per relation for the score of (e, r, e)
-l2: 0.0           # weight of the facts' squared vectors; UKGE's rectified form has 0.005
+l2: 0.0           # weight of the facts' squared embeddings; UKGE's rectified form has 0.005
 ranking: 0.0      # weight of a ranking term, the stage's loss. The paper has none
 family: {confidence: true}
 protocol:

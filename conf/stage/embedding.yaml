@@ -5,7 +5,7 @@ defaults:
 
 default_negatives: loguniform
 spare_known: false
-width: 256          # real numbers per vector
+width: 256          # real numbers per embedding
 reciprocal: true    # each relation has a reverse, which answers its head queries
 loop_bias: true     # a learned number per relation for the score of (e, r, e)
 l2: 0.0

@@ -14,7 +14,7 @@ complex:
   quick on umls:
     n3: 0.02
   quick on wn18rr:
-    # Among 41,000 entities, more negatives gain more than a wider vector does.
+    # Among 41,000 entities, more negatives gain more than a wider embedding does.
     n3: 0.1
     relation_loss: 0.1
     stages:

@@ -22,4 +22,4 @@ def main(words: Sequence[str]) -> None:
     from kgbench.terminal import note
 
     kgbench.load(arguments.run, arguments.plugins).export(arguments.out, arguments.overwrite)
-    note(f"Wrote the vectors of entities and relations to {arguments.out}.")
+    note(f"Wrote the embeddings of entities and relations to {arguments.out}.")

@@ -211,7 +211,7 @@ class Dataset:
     def with_relations_of(self, trained: Dataset) -> Dataset:
         """This graph of other entities, with the relation ids that a model of `trained` knows."""
         if strangers := sorted(set(self.relations) - set(trained.relations)):
-            count = f"{len(strangers):,} relation{'s' * (len(strangers) > 1)}"
+            count = f"{len(strangers):,} relations" if len(strangers) > 1 else "1 relation"
             remedy = f"{self.name} has {count} that the training graph lacks: rename them, or remove their facts."
             raise unknown("relation", strangers[0], trained.relations, remedy)
         return self.renumbered(trained.relations)

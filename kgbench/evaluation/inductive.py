@@ -50,7 +50,7 @@ class Inductive(Protocol):
     def check(self, network: Any) -> None:
         if self.dataset.inductive is not None and not getattr(network, "inductive", True):
             raise InputError(
-                "model.protocol.name=inductive tests on the second graph, and this model has no vectors for its "
+                "model.protocol.name=inductive tests on the second graph, and this model has no embeddings for its "
                 f"entities. Use model.protocol.name=ranking, or an inductive model: {models_that('inductive')}."
             )
 

@@ -1,4 +1,4 @@
-"""A run's vectors with their labels, for other tools."""
+"""A run's embeddings with their labels, for other tools."""
 
 from pathlib import Path
 

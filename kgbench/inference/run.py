@@ -83,7 +83,7 @@ class Run:
 
         if not self.network.inductive:
             raise InputError(
-                f"The model {self.results['model']} has a vector for each entity that it was trained with, so it "
+                f"The model {self.results['model']} has an embedding for each entity that it was trained with, so it "
                 f"cannot predict on another graph. Train it on that graph, or use {models_that('inductive')}."
             )
         source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
@@ -204,7 +204,8 @@ class Run:
             triples = frame_rows(triples)
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
-        return (run._confident.confidences if run.network.uncertain else run._predictor.score)(run._finder.ids(rows))
+        ids = run._finder.ids(rows)
+        return run._confident.confidences(ids) if run.network.uncertain else run._predictor.score(ids)
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -219,7 +220,7 @@ class Run:
         return run._table(drawn, run._predictor.score(drawn))
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:
-        """Write the vectors and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
+        """Write the embeddings and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
         from kgbench.inference.export import export_vectors
 
         export_vectors(self.network.vectors(), self.labels, self._eligible, user_path(out), overwrite)

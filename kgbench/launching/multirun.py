@@ -44,7 +44,7 @@ def run_sweep(overrides: Sequence[str], project: Project) -> Swept:
             sweep.run(distinct_jobs(grid, sweep.check(grid)))
     _print_summary(sweep.outcomes, request.folder, best and [*best, *project.flags])
     failures = [outcome for outcome in sweep.outcomes if outcome.error is not None]
-    status = 0 if not failures else 2 if all(outcome.is_bad_input for outcome in failures) else 1
+    status = min((2 if outcome.is_bad_input else 1 for outcome in failures), default=0)
     runs = list(dict.fromkeys(outcome.run for outcome in sweep.outcomes if outcome.run))
     if not request.has_own_sweeper:
         runs = [folder.path for folder in RunFolder.within(request.folder)]

@@ -13,6 +13,7 @@ _PATH_WORK = 1.5e8  # where nothing cheaper is nearly as good
 _QUICK_PATH_WORK = 4e7
 _PATH_RELATIONS = 500  # NBFNet has 12,000 weights for each
 _SMALL = 20_000  # facts, up to which ComplEx keeps its own sizes
+_WIDTHS = {2e5: 256, 1e6: 128, np.inf: 64}  # by the most entities
 _ROWS_IN_ALL = 5e6  # bounds the epochs of a large graph
 
 
@@ -45,7 +46,7 @@ def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
             return "nbfnet", "the test is on other entities, and it reads paths, not identities", {}
         return "snri", "the test is on other entities, and the graph is too large for nbfnet", {}
     if density < _SPARSE and work <= _QUICK_PATH_WORK and dataset.num_relations <= _PATH_RELATIONS:
-        reason = f"the graph is small and sparse ({density:.1f} facts per entity), so paths say more than vectors"
+        reason = f"the graph is small and sparse ({density:.1f} facts per entity), so paths say more than embeddings"
         return "nbfnet", reason, {}
     size, settings = f"{facts:,} facts, {density:.1f} per entity", dict[str, float | str]()
     if density < _SPARSE:  # as tuned on WN18RR
@@ -54,11 +55,11 @@ def _choose(dataset: Dataset) -> tuple[str, str, dict[str, float | str]]:
         settings["model.relation_loss"] = 0
     if facts > _SMALL:
         settings |= {
-            "model.width": 256 if entities <= 2e5 else 128 if entities <= 1e6 else 64,
+            "model.width": next(width for most, width in _WIDTHS.items() if entities <= most),
             "stage.batch_size": 512,
             "stage.shared_negatives": 2048 if density < _SPARSE else 1024,
             "stage.epochs": int(np.clip(_ROWS_IN_ALL // facts, 2, 40)),
             "stage.validate_every": int(np.clip(3e5 // facts, 1, 4)),
         }
-    why = "dense, which suits a vector per entity" if density >= _SPARSE else "too large to follow every path"
+    why = "dense, which suits an embedding per entity" if density >= _SPARSE else "too large to follow every path"
     return "complex", f"the graph is {why} ({size})", settings

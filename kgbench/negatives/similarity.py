@@ -19,9 +19,9 @@ from kgbench.registry import register
 
 @register("sampler", "similarity")
 class SimilaritySampler(NegativeSampler):
-    """The entities within `k` hops of the replaced one whose vectors are most like its own, then uniform ones.
+    """The entities within `k` hops of the replaced one whose embeddings are most like its own, then uniform ones.
 
-    Each negative is uniform instead with probability `uniform_mix`. The vectors are the model's, read once an epoch.
+    Each negative is uniform instead with probability `uniform_mix`. The embeddings are the model's, read once an epoch.
     """
 
     reads_network = True

@@ -1,4 +1,4 @@
-"""The network that gives every entity a vector, and scores triples of vectors."""
+"""The network that gives every entity an embedding, and scores triples of embeddings."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -46,14 +46,14 @@ class EncodedBatch(NamedTuple):
 
 @register("network", "embedding")
 class EmbeddingNetwork(Network):
-    """An encoder that gives vectors, paired with a scorer of three vectors.
+    """An encoder that gives embeddings, paired with a scorer of three embeddings.
 
     `reciprocal` gives each relation r a reverse r + R, and asks (t, r + R, ?) in place of (?, r, t).
 
     `loop_bias` adds a learned number per relation to the score of (e, r, e). A translation can fit a symmetric
     relation only with r = 0, and without the bias then gives e itself as the best answer to (e, r, ?).
 
-    `l2` and `n3` weigh the mean over positives of Σ |x|² / 2 and of Σ |x|³, over their three vectors.
+    `l2` and `n3` weigh the mean over positives of Σ |x|² / 2 and of Σ |x|³, over their three embeddings.
     `relation_loss` weighs the cross-entropy of each positive's relation, given its two entities.
     """
 

@@ -1,4 +1,4 @@
-"""What an encoder is: the source of entity and relation vectors."""
+"""What an encoder is: the source of entity and relation embeddings."""
 
 from typing import ClassVar, NamedTuple
 
@@ -19,7 +19,7 @@ class Vectors(NamedTuple):
 
 
 class Encoder(ArrayModule):
-    """Gives vectors of `width` to the entities that a batch needs."""
+    """Gives embeddings of `width` to the entities that a batch needs."""
 
     has_reverses: ClassVar[bool] = False  # it gives 2R relation vectors of its own accord
 
@@ -29,7 +29,7 @@ class Encoder(ArrayModule):
         self.width = width
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
-        """Vectors of these distinct entities, and of every relation. `targets` are the triples being learned."""
+        """Embeddings of these distinct entities, and of every relation. `targets` are the triples being learned."""
         raise NotImplementedError
 
     def for_batch(self, entities: np.ndarray, batch: Batch) -> Vectors:

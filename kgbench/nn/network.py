@@ -73,7 +73,7 @@ class Network(ArrayModule):
         raise NotImplementedError
 
     def vectors(self) -> Vectors:
-        """The vectors that the scores are computed from."""
+        """The embeddings that the scores are computed from."""
         raise NotImplementedError
 
 

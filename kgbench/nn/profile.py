@@ -1,4 +1,4 @@
-"""Entity vectors for the networks that learn none."""
+"""Entity embeddings for the networks that learn none."""
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from kgbench.nn.encoder import Vectors
 
 @torch.no_grad()
 def profile_vectors(graph: Graph, relations: Tensor) -> Vectors:
-    """An entity is the mean relation vector of its incoming edges, beside that of its outgoing ones."""
+    """An entity is the mean relation embedding of its incoming edges, beside that of its outgoing ones."""
     sides = []
     for slot in (TAIL, HEAD):
         edges = graph.triples[np.argsort(graph.triples[:, slot], kind="stable")]

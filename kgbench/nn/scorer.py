@@ -1,4 +1,4 @@
-"""What a scorer is: a function of three vectors, with room for faster ways to score many candidates."""
+"""What a scorer is: a function of three embeddings, with room for faster ways to score many candidates."""
 
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
@@ -27,7 +27,7 @@ def beside(own: Tensor, others: Tensor) -> Tensor:
 
 
 class Scorer(nn.Module):
-    """Scores triples of vectors; higher is more plausible. A subclass needs only `forward`."""
+    """Scores triples of embeddings; higher is more plausible. A subclass needs only `forward`."""
 
     distance: ClassVar[bool] = False  # the score is minus a distance
     multiplies: ClassVar[bool] = False  # it has `linear`
@@ -39,7 +39,7 @@ class Scorer(nn.Module):
         self.width = width
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        """Broadcastable (..., width) vectors -> (...) scores."""
+        """Broadcastable (..., width) embeddings -> (...) scores."""
         raise NotImplementedError
 
     def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
@@ -76,10 +76,10 @@ class Scorer(nn.Module):
         return self.cells_per_triple(vectors)
 
     def initialise(self, relations: Tensor) -> None:
-        """Redraw a new table's (relations, width) vectors in place, if this scorer needs them otherwise."""
+        """Redraw a new table's (relations, width) embeddings in place, if this scorer needs them otherwise."""
 
     def operands(self, relations: Tensor) -> Tensor:
-        """Relation vectors as they meet the head."""
+        """Relation embeddings as they meet the head."""
         return relations
 
     def squares(self, vectors: Tensor) -> Tensor:

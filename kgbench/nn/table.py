@@ -1,4 +1,4 @@
-"""A learned vector per entity and per relation."""
+"""A learned embedding per entity and per relation."""
 
 import math
 
@@ -50,6 +50,6 @@ def _start(rows: int, width: int, spread: float | None) -> Tensor:
 
 
 def resize(vectors: Tensor, width: int) -> Tensor:
-    """Repeat or cut the columns of (rows, any width) vectors, keeping their length about the same."""
+    """Repeat or cut the columns of (rows, any width) embeddings, keeping their length about the same."""
     old_width = vectors.shape[1]
     return vectors.repeat(1, -(-width // old_width))[:, :width] * (old_width / width) ** 0.5

@@ -1,4 +1,4 @@
-"""Answering queries from fixed vectors."""
+"""Answering queries from fixed embeddings."""
 
 from collections.abc import Callable
 from functools import cached_property

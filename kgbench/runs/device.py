@@ -38,7 +38,9 @@ def choose_precision(trainer: TrainerSettings, device: torch.device) -> Literal[
             raise InputError("This GPU has no bf16. Use trainer.precision=16 or 32.")
     else:
         native = any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
-    return trainer.precision if trainer.precision != "auto" else "bf16-mixed" if native else "32-true"
+    if trainer.precision != "auto":
+        return trainer.precision
+    return "bf16-mixed" if native else "32-true"
 
 
 def count_workers(trainer: TrainerSettings, device: torch.device) -> int:

@@ -20,9 +20,9 @@ numbers = arrays(np.float32, (2, LANES), elements=st.floats(-100, 100, width=32)
 def everything(pair):
     a, b, out = load(pair, 0, 0), load(pair, 1, 0), np.zeros((15, LANES), np.float32)
     exact = (a + b, a - b, a * b, a / b, lanes.magnitude(a), lanes.sqrt(a), lanes.equal(a, b), lanes.relu(a))
-    exact = exact + (lanes.maximum(a, b), lanes.add_where_positive(b, a, b), lanes.times_sign(b, a))
+    chosen = (lanes.maximum(a, b), lanes.add_where_positive(b, a, b), lanes.times_sign(b, a))
     rounded = (lanes.exp(a), lanes.sigmoid(a), lanes.tanh(a), lanes.splat(lanes.total(a)))
-    for row, value in enumerate(exact + rounded):
+    for row, value in enumerate(exact + chosen + rounded):
         store(out, row, 0, value)
     return out
 

@@ -95,12 +95,9 @@ def test_a_stage_can_be_deleted():
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
-def test_a_sweep_runs_on_a_local_ray_cluster():
-    ray = (
-        "hydra/launcher=ray",
-        "+hydra.launcher.ray.init.include_dashboard=false",
-        "+hydra.launcher.ray.init.num_cpus=2",
-    )
+def test_a_sweep_runs_on_a_local_ray_cluster(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    ray = "hydra/launcher=ray", "+launcher.ray.init={include_dashboard:false,num_cpus:2,_node_ip_address:127.0.0.1}"
     swept = kgbench.sweep(*TINY, *ray, "seed=0,1,2", "sweep_dir=ray")
     assert [results(run)["seed"] for run in swept.runs] == [0, 1, 2]
 

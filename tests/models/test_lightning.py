@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -245,7 +247,7 @@ class Witness(Callback):
 
 data, found = KGDataModule("family", size=700, test=0.115), {}
 assert len(data.dataset.test) % 2
-quiet = dict(accelerator="cpu", logger=False, enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False)
+quiet = dict(accelerator="cpu", logger=False, enable_checkpointing=False, enable_progress_bar=False)
 for name in sys.argv[1:]:
     module = getattr(models, name)(data, schedule="smoke")
     two = Trainer(devices=2, strategy="ddp_fork", max_epochs=1, limit_train_batches=3, callbacks=[Witness()], **quiet)
@@ -265,3 +267,15 @@ def test_two_processes_train_in_step_and_test_each_row_once(tmp_path):
     for two, one in json.loads((tmp_path / "found.json").read_text()).values():
         keys = [key for key in one if key.endswith(("test/queries", "test/mrr", "test/mse", "baseline/mrr"))]
         assert {key: two[key] for key in keys} == pytest.approx({key: one[key] for key in keys}, abs=1e-3)
+
+
+def test_the_manuals_examples_run():
+    manual = (Path(__file__).parents[2] / "docs/lightning.md").read_text()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    exec(
+        code.replace("Trainer(", "Trainer(limit_train_batches=1, ").replace('"family"', '"family", size=700'),
+        names := {},
+    )
+    assert len(names["scores"]) == len(names["data"].dataset.test)
+    (own := trainer(limit_train_batches=1)).fit(names["AdamW"](DATA, width=8), DATA)
+    assert isinstance(own.optimizers[0], torch.optim.AdamW)

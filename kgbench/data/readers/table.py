@@ -120,4 +120,4 @@ def columns_of(rows: Iterable[Sequence[str]]) -> list[pa.ChunkedArray]:
 def quoted(cells: Iterable[str]) -> str:
     """Cells for a message: escaped, and cut short if they are long or many."""
     shown = [repr(cell if len(cell) <= 60 else cell[:57] + "...") for cell in cells]
-    return ", ".join(shown[:8] + ["..."] * (len(shown) > 8))
+    return ", ".join([*shown[:8], "..."] if len(shown) > 8 else shown)

@@ -91,7 +91,7 @@ class UntypedLayer(GraphLayer):
         self.kind, self.convolution = kind, layers[kind](width, width)
 
     def weigh(self, edges: Edges, num_nodes: int) -> tuple[np.ndarray, ...]:
-        loops = np.arange(num_nodes * (self.kind != "sage")) * (num_nodes + 1)
+        loops = np.arange(0 if self.kind == "sage" else num_nodes) * (num_nodes + 1)
         keys = sorted_distinct(np.concatenate([edges.receivers * num_nodes + edges.senders, loops]))
         receivers, senders = np.divmod(keys, num_nodes)
         degrees = np.bincount(receivers, minlength=num_nodes).astype(np.float32)

@@ -47,13 +47,8 @@ class Convolutional(EmbeddingTable):
         mask: Mask,
     ) -> None:
         super().__init__(graph, width=width, unit=False)
-        self.graph, self.rate, self.residual, self.by_edges, self.mask = (
-            graph,
-            dropout,
-            residual,
-            sampling == "edges",
-            mask,
-        )
+        self.graph, self.rate, self.residual, self.mask = graph, dropout, residual, mask
+        self.by_edges = sampling == "edges"
         # Farther nodes cannot change a seed's output; GCN looks one hop further, for degrees.
         self.reach = (layers + (layer == "gcn"), ALL) if sampling == "full" else (hops, fan_out)
         relational = width, 2 * graph.num_relations, decomposition, parts, norm, self_dropout

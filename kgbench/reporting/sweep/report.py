@@ -48,7 +48,8 @@ def write_report(
     tasks, unmeasured = group_tasks(arms, metric and re.sub("^(test|valid)/", "", metric.strip().lower()))
     if not tasks:
         raise InputError(f"No run in {folder} has {metric or 'held-out facts'}. Its results.json lists what it has.")
-    parts = [Part("problems", "Not in this report", [*problems, *unmeasured])] * bool(problems or unmeasured)
+    problems += unmeasured
+    parts = [Part("problems", "Not in this report", problems)] if problems else []
     parts += _claims(folder, user_paths(claims), Judge(arms, plugins, config_dirs))
     with matplotlib.rc_context({"text.parse_math": False}):
         parts += [_task(task, f"task{number}" if len(tasks) > 1 else "task") for number, task in enumerate(tasks, 1)]
@@ -80,15 +81,16 @@ def _claims(folder: Path, named: Sequence[Path], judge: Judge) -> Iterator[Part]
     for number, file in enumerate([*own, *papers], 1):
         verdicts = [judge.judge(claim, optional=file in papers) for claim in read_claims(file)]
         if verdicts and (file in own or any(verdict.deciding.rival for verdict in verdicts)):
-            name = "verdicts" + (f"-{file.parent.name}" if file in papers else str(number) * (len(own) > 1))
-            yield Part(
-                name, f"Claims: {file.parent.name if file in papers else file.name}", [], [tables.verdicts(verdicts)]
-            )
+            if file in papers:
+                name, title = f"verdicts-{file.parent.name}", file.parent.name
+            else:
+                name, title = f"verdicts{number if len(own) > 1 else ''}", file.name
+            yield Part(name, f"Claims: {title}", [], [tables.verdicts(verdicts)])
 
 
 def _task(task: Task, name: str) -> Part:
     part, shown = Part(name, task.title, list(_notes(task)), [tables.scores(task)]), _best(task, plots.COLOURS)
-    among = f" The best {len(shown)} arms are shown." * (len(shown) < len(task.arms))
+    among = f" The best {len(shown)} arms are shown." if len(shown) < len(task.arms) else ""
     if len(task.arms) > 1:
         part.items += filter(None, [tables.unequal_defaults(task)])
         part.items.append(tables.comparisons(task))
@@ -114,7 +116,8 @@ def _notes(task: Task) -> Iterator[str]:
     varied = {*task.arms[0].settings, "seed", "run_dir", "sweep_dir"}
     shared = set.intersection(*({f"{k}={v}" for k, v in run.overrides.items() if k not in varied} for run in runs))
     hardware = "; ".join(sorted({run.results["hardware"] for run in runs}))
-    yield f"{len(runs)} run(s) on {hardware}" + f", all with {' '.join(sorted(shared))}" * bool(shared) + "."
+    common = f", all with {' '.join(sorted(shared))}" if shared else ""
+    yield f"{len(runs)} run(s) on {hardware}{common}."
     if task.split == "valid":
         yield "These are validation scores. They also chose the checkpoints, so they are a little too good."
     if len({run.results["source"].partition("/")[0] for run in runs}) > 1:

@@ -79,7 +79,8 @@ def _epochs_run(arm: Arm) -> str:
 def _best_baseline(results: Mapping[str, Any], key: str) -> float:
     """On a second graph, connectivity may be far ahead of frequency."""
     keys = map(baseline_key, (key, "/connectivity/".join(key.rsplit("/", 1))))
-    return (min if lower_is_better(key) else max)((results[each] for each in keys if each in results), default=np.nan)
+    best = min if lower_is_better(key) else max
+    return best((results[each] for each in keys if each in results), default=np.nan)
 
 
 def comparisons(task: Task) -> ReportTable:
@@ -103,7 +104,8 @@ def comparisons(task: Task) -> ReportTable:
     )
     caption = f"Differences in {_short(task.key)}, varying {over}. "
     caption += f"p is corrected (Holm) for {everyone} pair(s); the intervals are not."
-    caption += " Only the best arm's are shown." * (len(text) < everyone)
+    if len(text) < everyone:
+        caption += " Only the best arm's are shown."
     return ReportTable("comparisons", caption, pd.DataFrame(numbers), pd.DataFrame(text))
 
 
@@ -141,7 +143,7 @@ def verdicts(found: Iterable[Verdict]) -> ReportTable:
         numbers.append(about | sizes | _effect(effect) | {"by_fact": by_fact, "learned": learned, "remark": remark})
         cells = {name: _number(size, _digits(metric)) for name, size in sizes.items()}
         cells |= _effect_text(effect, metric)
-        text.append(about | cells | {"p": cells["p"] + " †" * (not by_fact), "remark": remark})
+        text.append(about | cells | {"p": cells["p"] if by_fact else f"{cells['p']} †", "remark": remark})
     caption = "Each row has the rival and the metric that decide the verdict, and the difference ± half of its 95% "
     caption += "interval. † is over seeds alone, not over facts too. "
     caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
@@ -159,7 +161,8 @@ def _effect(effect: Difference) -> dict[str, float]:
 
 def _effect_text(effect: Difference, key: str) -> dict[str, str]:
     needed = int(np.ceil(-np.log10(effect.margin))) if effect.margin > 1e-7 else 0  # to show the margin at all
-    size = "+" * (effect.mean >= 0) + _with_margin(effect.mean, effect.margin, max(_digits(key) + 1, needed))
+    sign = "+" if effect.mean >= 0 else ""
+    size = sign + _with_margin(effect.mean, effect.margin, max(_digits(key) + 1, needed))
     return {"difference": size, "p": "< 0.001" if effect.p < 0.001 else _number(effect.p, 3)}
 
 
