@@ -39,6 +39,8 @@ class Dataset:
     confidence: dict[str, np.ndarray] | None = None  # split -> (rows,) float32
     inductive: Dataset | None = None  # a graph of other entities with the same relation ids
     names: dict[str, str] = field(default_factory=dict)  # label -> readable name, for output only
+    types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # entity's label -> its types, the main first
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # entity's label -> text about it
     notices: tuple[str, ...] = ()  # what reading did that the user should know
     spare_names: dict[str, str] = field(default_factory=dict)  # of labels that only a later graph may have
     false: dict[str, np.ndarray] = field(default_factory=dict)  # split -> (rows, 3) that the user marked as false
