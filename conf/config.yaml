@@ -26,6 +26,7 @@ data:
   comments: null    # whether rows that start with # are comments; null tells by the other rows
   skip_incomplete: false  # leave out rows with an empty cell, and count them
   symmetric: null   # the relations that have no direction, or all
+  nodes: null       # a table, or a list of them, of ids with any of names, types and descriptions
   names: null       # a table of ids and their readable names
   seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
   valid: 0.1        # shares held out when kgbench makes the split

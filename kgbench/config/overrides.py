@@ -15,7 +15,8 @@ from kgbench.files import user_path
 GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
 _LISTS = ("data.columns", "data.symmetric", "data.na_values")
-_PATHS = ("data.path", "data.test_graph", "data.names", "run_dir", "sweep_dir", "hydra.run.dir", "hydra.sweep.dir")
+_PATH_LISTS = ("data.path", "data.test_graph", "data.nodes")
+_PATHS = (*_PATH_LISTS, "data.names", "run_dir", "sweep_dir", "hydra.run.dir", "hydra.sweep.dir")
 _AS_TYPED = (*_LISTS, *_PATHS, "data.encoding")
 _SHORTHANDS = {
     r"\+*sweeper=optuna$": "hydra/sweeper=tpe",
@@ -49,7 +50,13 @@ def for_hydra(override: str) -> str:
     if key in _LISTS and text.startswith(("[", "{")):
         return f"{key}={_literal(_list(key, text))}"
     text = _unquoted(text)
-    return f"{key}={quoted(text) if key in _PATHS and not user_path(text).exists() else _literal(text)}"
+    if key in _PATH_LISTS and text.startswith("[") and text.endswith("]") and not user_path(text).exists():
+        return f"{key}=[{','.join(map(_path, _list(key, text)))}]"
+    return f"{key}={_path(text) if key in _PATHS else _literal(text)}"
+
+
+def _path(text: str) -> str:
+    return _literal(text) if user_path(text).exists() else quoted(text)
 
 
 @functools.cache

@@ -13,13 +13,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from kgbench.data.nodes import Nodes
 from kgbench.errors import InputError, unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
 
 SPLITS = ("train", "valid", "test")
-SPARE_NAMES = "spare-names.json"
+NODES, SPARE_NODES = "nodes.json", "spare-nodes.json"
 
 
 def no_triples() -> np.ndarray:
@@ -42,7 +43,7 @@ class Dataset:
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # entity's label -> its types, the main first
     descriptions: Mapping[str, str] = field(default_factory=dict)  # entity's label -> text about it
     notices: tuple[str, ...] = ()  # what reading did that the user should know
-    spare_names: dict[str, str] = field(default_factory=dict)  # of labels that only a later graph may have
+    spare_nodes: Nodes = field(default_factory=Nodes)  # of labels that only a later graph may have
     false: dict[str, np.ndarray] = field(default_factory=dict)  # split -> (rows, 3) that the user marked as false
     withheld: np.ndarray = field(default_factory=no_triples)  # supplied, but too unsure or contradicted to be facts
     undirected: np.ndarray = field(default_factory=no_triples)  # the supplied rows that hold both ways
@@ -121,6 +122,15 @@ class Dataset:
         """`names` for relations. Where a relation and an entity share a label, such as 2, the name is the entity's."""
         named = self.names.keys() & self.relations
         return {label: self.names[label] for label in named.difference(self.entities if named else ())}
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self.names, self.types, self.descriptions)
+
+    def with_nodes(self, nodes: Nodes) -> Dataset:
+        """With these names, types and descriptions. A second graph gains them too."""
+        second = self.inductive and self.inductive.with_nodes(self.inductive.nodes | nodes)
+        return replace(self, names=nodes.names, types=nodes.types, descriptions=nodes.descriptions, inductive=second)
 
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
@@ -245,8 +255,8 @@ class Dataset:
             self.inductive.save(folder / "inductive")
         with atomic_write(folder / "triples.npz") as file:
             np.savez(file, allow_pickle=False, **self._arrays())
-        if self.spare_names or (folder / SPARE_NAMES).exists():
-            write_json(folder / SPARE_NAMES, self.spare_names)  # apart, since few commands need them
+        Nodes(types=self.types, descriptions=self.descriptions).save(folder / NODES)
+        self.spare_nodes.save(folder / SPARE_NODES)  # `load` leaves these, since few commands need them
         labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "names": self.names}
         write_json(folder / "vocabulary.json", labels | {"reserved": self.reserved})
 
@@ -265,10 +275,13 @@ class Dataset:
             if not all(((rows >= 0) & (rows < sizes)).all() for rows in triples.values()):
                 raise ValueError("an id is outside the vocabulary")  # compiled loops would not notice
             train, valid, test = (triples[split] for split in SPLITS)
+        nodes = Nodes.load(folder / NODES)
         return cls(
             *(labels["name"], labels["entities"], labels["relations"], train, valid, test, confidence),
             inductive=cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None,
             names=labels["names"],
+            types=nodes.types,
+            descriptions=nodes.descriptions,
             false={split: triples[f"{split}_false"] for split in SPLITS if f"{split}_false" in triples},
             withheld=triples.get("withheld", no_triples()),
             undirected=triples.get("undirected", no_triples()),

@@ -6,6 +6,7 @@ from typing import Any
 
 from kgbench.errors import InputError, unknown
 
+PATH_KEYS = ("path", "test_graph", "nodes", "names")  # of `data`
 Columns = str | Sequence[str | int] | Mapping[str, str | int | None]
 
 

@@ -15,7 +15,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
 from kgbench.data.options import Columns, ReadOptions, is_list_of_text
 from kgbench.errors import InputError, unknown
-from kgbench.files import user_path
+from kgbench.files import Paths, user_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,6 +36,7 @@ def load_dataset(
     skip_incomplete: bool = False,
     symmetric: str | Sequence[str] | None = None,
     names: str | os.PathLike[str] | None = None,
+    nodes: Paths | None = None,
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
     test: float = DEFAULT_SHARE,
@@ -71,7 +72,7 @@ def load_dataset(
         _refuse("your own facts", name, path=path is not None or frame is not None, symmetric=bool(undirected))
         if test_graph is None:
             given = {key: value != getattr(ReadOptions, key) for key, value in asdict(options).items()}
-            _refuse("your own facts", name, **given | ({} if names is None else {"encoding": False}))
+            _refuse("your own facts", name, **given | ({} if names is None and nodes is None else {"encoding": False}))
 
     if name == "family":
         dataset = family(
@@ -96,15 +97,23 @@ def load_dataset(
         source = test_graph if hasattr(test_graph, "columns") else _path("test_graph", test_graph)
         second = load_second_graph(source, dataset, options, test, seed)  # type: ignore[arg-type]
         dataset = replace(dataset, inductive=second, notices=dataset.notices + second.notices)
-    if names is not None:
-        from kgbench.data.names import with_names
-
-        dataset = with_names(dataset, _path("names", names), encoding)
+    dataset = with_node_keys(dataset, nodes, names, encoding)
     if confidence and dataset.confidence is None:
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
         raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Give data.test_graph.")
     return dataset if min_confidence is None else dataset.thresholded(_number("min_confidence", min_confidence, 0, 1))
+
+
+def with_node_keys(dataset: Dataset, nodes: Any, names: Any, encoding: str | None) -> Dataset:
+    """With what data.nodes and then data.names say."""
+    if nodes is None and names is None:
+        return dataset
+    from kgbench.data.node_tables import with_names, with_node_files
+
+    if nodes is not None:
+        dataset = with_node_files(dataset, _paths("nodes", nodes), encoding)
+    return dataset if names is None else with_names(dataset, _path("names", names), encoding)
 
 
 def load_second_graph(
@@ -156,6 +165,10 @@ def _path(key: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not value:
         raise InputError(f"data.{key} must be a path, not {value!r}.")
     return user_path(value)
+
+
+def _paths(key: str, value: Any) -> list[Path]:
+    return [_path(key, each) for each in (value if isinstance(value, list | tuple) and value else [value])]
 
 
 def _refuse(meant_for: str, name: str, **is_set: bool) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -15,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from kgbench.data.dataset import SPARE_NAMES, Dataset
+from kgbench.data.dataset import SPARE_NODES, Dataset
+from kgbench.data.nodes import Nodes
 from kgbench.data.options import ReadOptions
 from kgbench.errors import InputError
-from kgbench.files import read_json, user_path
+from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.eligibility import Eligibility
@@ -72,14 +72,14 @@ class Run:
         names: PathLike | None = None,
         symmetric: str | Sequence[str] | None = None,
         min_confidence: float | None = None,
+        nodes: Paths | None = None,
         **options: Any,
     ) -> Run:
         """This model over a graph of other entities and the same relations: a file, a folder or a DataFrame.
 
-        Labels keep the names and the false rows that the run has for them. The other arguments are `data.` keys.
+        Labels keep the names, types, text and false rows that the run has for them. Other arguments are `data.` keys.
         """
-        from kgbench.data.names import with_names
-        from kgbench.data.sources import load_second_graph
+        from kgbench.data.sources import load_second_graph, with_node_keys
 
         if not self.network.inductive:
             raise InputError(
@@ -88,10 +88,9 @@ class Run:
             )
         source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
         dataset = load_second_graph(source, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
-        spare = read_json(file) if (file := self._folder.data / SPARE_NAMES).exists() else {}
-        dataset = replace(dataset, names=spare | self._trained_on.names | dataset.names)
-        if names is not None:
-            dataset = with_names(dataset, user_path(names), reading.encoding)
+        stored = Nodes.load(self._folder.data / SPARE_NODES) | self._trained_on.nodes
+        dataset = dataset.with_nodes(stored.only({*dataset.entities, *dataset.relations}) | dataset.nodes)
+        dataset = with_node_keys(dataset, nodes, names, reading.encoding)
         if min_confidence is None and dataset.confidence is not None:
             min_confidence = self._folder.read_config()["data"]["min_confidence"]
         if min_confidence is not None:

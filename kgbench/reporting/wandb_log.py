@@ -11,7 +11,9 @@ from hydra.core.utils import env_override
 from pytorch_lightning.loggers import WandbLogger
 
 from kgbench.config.settings import Settings
+from kgbench.data.options import PATH_KEYS
 from kgbench.data.writing import read_groups
+from kgbench.files import user_paths
 from kgbench.inference.run import Run
 from kgbench.runs.folder import RunFolder
 from kgbench.runs.identity import arm_name
@@ -98,8 +100,8 @@ def _start(settings: Settings, folder: RunFolder) -> Any:
     import wandb
 
     options, config = settings.wandb, settings.model_dump(exclude={"run_dir", "sweep_dir", "wandb"})
-    for key in ("path", "test_graph", "names"):  # a file's name says which data it is; its folder is of the machine
-        config["data"][key] = config["data"][key] and Path(config["data"][key]).name
+    for key in PATH_KEYS:  # a file's name says which data it is; its folder is of the machine
+        config["data"][key] = config["data"][key] and ",".join(path.name for path in user_paths(config["data"][key]))
     earlier = sorted((folder.path / "wandb").glob("*run-*_*-*"), key=lambda path: path.name.partition("run-")[2])
     return wandb.init(
         id=earlier[-1].name.rpartition("-")[2] if earlier else secrets.token_hex(6),

@@ -9,11 +9,11 @@ from typing import Any
 from kgbench.config.compose import flatten
 from kgbench.config.overrides import key_of
 from kgbench.config.settings import Settings
-from kgbench.data.options import ReadOptions
+from kgbench.data.options import PATH_KEYS, ReadOptions
 
 DEVICE_KEYS = ("accelerator", "devices", "num_nodes", "precision")
 # What these do to the facts shows in the data's digest.
-_HOW_DATA_IS_READ = ("path", "test_graph", "names", "symmetric", *(field.name for field in fields(ReadOptions)))
+_HOW_DATA_IS_READ = (*PATH_KEYS, "symmetric", *(field.name for field in fields(ReadOptions)))
 _TRAINER_KEYS = {"precision", "limit_train_batches", "accumulate_grad_batches", "gradient_clip_val"}
 _BOOKKEEPING = ("run_dir", "sweep_dir", "reuse", "wandb", "hydra")  # no result depends on these
 _RESOURCES = ("evaluation.memory_mb", "trainer.workers", "trainer.enable_progress_bar", "trainer.gpu_memory_gb")

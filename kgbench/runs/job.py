@@ -57,10 +57,10 @@ class Job:
     def bring_up_to_date(self) -> bool:
         """Store the data, and measure what a finished run lacks. False if there is training to do."""
         saved = Dataset.load(self.folder.data) if Dataset.is_saved(self.folder.data) else None
-        renamed = saved is not None and bool(self.dataset.names) and self.dataset.names != saved.names
-        if saved is None or renamed or not np.array_equal(self.dataset.withheld, saved.withheld):
-            names = self.dataset.names or (saved.names if saved else {})
-            dataclasses.replace(self.dataset, names=names).save(self.folder.data)
+        nodes = self.dataset.nodes.or_else(saved.nodes) if saved else self.dataset.nodes
+        renamed = saved is not None and nodes.names != saved.names
+        if saved is None or nodes != saved.nodes or not np.array_equal(self.dataset.withheld, saved.withheld):
+            self.dataset.with_nodes(nodes).save(self.folder.data)
         if not self._trained_long_enough():
             return False
         stored = self.folder.read_results()

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from kgbench.data.options import Columns
 from kgbench.data.readers.table import Table, among
+from kgbench.data.readers.titles import folded, plain
 from kgbench.data.readers.values import DIRECTIONS, holds_mostly, is_binary, numbers_in
 from kgbench.errors import InputError, unknown
 
@@ -26,7 +27,7 @@ _SUFFIX = "( ?(id|name|label|entity|node))?"
 COLUMN_WORDS = {
     "head": re.compile(f"(head|subject|source|from|src){_SUFFIX}|h|s"),
     "relation": re.compile(
-        f"(relation|relationship|predicate|type|rel|edge|property|interaction)({_SUFFIX}| ?type)|r|p"
+        f"(relation|relationship|predicate|type|rel|edge|metaedge|property|interaction)({_SUFFIX}| ?type)|r|p"
     ),
     "tail": re.compile(f"(tail|object|target|to|dst){_SUFFIX}|t|o"),
     "confidence": re.compile("conf|confidence( score)?"),
@@ -196,12 +197,3 @@ def _typed(column: str | int) -> str:
     if isinstance(column, int) or re.fullmatch(r"[^\W\d][\w .:-]*", column):
         return str(column)
     return f'"{column}"' if "'" in column else f"'{column}'"
-
-
-def folded(cell: str) -> str:
-    return " ".join(cell.lstrip("#").casefold().split())
-
-
-def plain(cell: str) -> str:
-    """Without case or punctuation: "# Head_ID" is "head id"."""
-    return re.sub(r"[\W_]+", " ", cell.casefold()).strip()

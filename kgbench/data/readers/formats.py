@@ -19,6 +19,7 @@ import pyarrow as pa
 from kgbench.data.cells import cell_text
 from kgbench.data.readers.delimited import MAX_ODD_WIDTH, read_delimited
 from kgbench.data.readers.header import has_header
+from kgbench.data.readers.sif import read_sif
 from kgbench.data.readers.table import TEXT, Table, columns_of, quoted, relabelled, trimmed, with_plain_breaks
 from kgbench.data.readers.text import check_size, read_utf8
 from kgbench.errors import InputError, needing_extra
@@ -47,7 +48,7 @@ def read_table(path: Path, min_columns: int = 3, encoding: str | None = None) ->
 def reader_for(path: Path) -> Callable[[Path, int, str | None], Table] | None:
     name = path.name.lower()
     text = dict.fromkeys(("", ".tsv", ".csv", ".txt", ".tab"), read_delimited)
-    text |= {".nt": partial(_rdf, "N_TRIPLES"), ".ttl": partial(_rdf, "TURTLE"), ".json": _json}
+    text |= {".nt": partial(_rdf, "N_TRIPLES"), ".ttl": partial(_rdf, "TURTLE"), ".json": _json, ".sif": read_sif}
     binary = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}
     return binary.get(Path(name).suffix) or text.get(Path(name.removesuffix(".gz")).suffix)
 

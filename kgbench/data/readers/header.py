@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.indexing import Facts
-from kgbench.data.readers.columns import COLUMN_WORDS, TRIPLE, Roles, folded, plain, readings_of
+from kgbench.data.readers.columns import COLUMN_WORDS, TRIPLE, Roles, readings_of
 from kgbench.data.readers.table import Table, among, as_numpy, quoted
+from kgbench.data.readers.titles import folded, plain
 from kgbench.data.readers.values import numbers_in
 from kgbench.errors import InputError, unknown
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kgbench.data.dataset import SPLITS
-from kgbench.data.readers.columns import TRIPLE, Choice, Roles, columns_setting, plain
+from kgbench.data.readers.columns import TRIPLE, Choice, Roles, columns_setting
 from kgbench.data.readers.nonfacts import DOUBTFUL_NULLS, NULLS
 from kgbench.data.readers.table import Table, among, counted, quoted
+from kgbench.data.readers.titles import plain
 from kgbench.data.readers.values import DIRECTIONS, holds_mostly, is_binary, numbers_in, places_among
 
 SPLIT_WORDS = {

@@ -17,6 +17,7 @@ from kgbench.errors import InputError
 
 TEXT = pa.large_string()
 POOL = pa.system_memory_pool()  # for whole columns: Arrow's own keeps what they free, and numpy cannot reuse that
+_SAMPLED_CELLS = 2000
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,12 @@ def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.C
     """Each distinct value is spelled once."""
     encoded = pc.dictionary_encode(column.combine_chunks())
     return pa.chunked_array([as_text(map(new_label, encoded.dictionary.to_pylist())).take(encoded.indices)])
+
+
+def sample_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A few thousand of the cells that are not empty, from all over the column, since it may be sorted."""
+    rows = np.flatnonzero(as_numpy(pc.binary_length(column)))
+    return column.take(rows[:: max(1, len(rows) // _SAMPLED_CELLS)])
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,6 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgbench.data.readers.table import quoted
 from kgbench.errors import InputError
@@ -59,6 +62,12 @@ def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, tuple[str
             f"{path}, line {line}: the byte {error.object[error.start]:#04x} is not {encoding}. "
             "Correct that line or, if the whole file is in another encoding, name it with data.encoding."
         ) from None
+
+
+def lines_of(text: bytes) -> pa.Array:
+    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text))
+    return pc.split_pattern(whole, "\n").values
 
 
 def _telling_part(data: bytes) -> bytes:

@@ -1,0 +1,54 @@
+"""What is known of the nodes beside their facts: names, types and descriptions, by label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kgbench.files import damage_explained, read_json, write_json
+
+
+@dataclass(frozen=True)
+class Nodes:
+    names: dict[str, str] = field(default_factory=dict)  # of entities and relations
+    types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the main one first
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.types or self.descriptions)
+
+    def __or__(self, other: Nodes) -> Nodes:
+        """Where both say something of a label, `other` wins."""
+        if not (self and other):
+            return self or other
+        return Nodes(
+            self.names | other.names, {**self.types, **other.types}, {**self.descriptions, **other.descriptions}
+        )
+
+    def or_else(self, other: Nodes) -> Nodes:
+        """With those of the three mappings that are empty here taken from `other`."""
+        return Nodes(self.names or other.names, self.types or other.types, self.descriptions or other.descriptions)
+
+    def only(self, labels: Collection[str]) -> Nodes:
+        return self._mapped(lambda values: {label: value for label, value in values.items() if label in labels})
+
+    def relabelled(self, new_label: Callable[[str], str]) -> Nodes:
+        return self._mapped(lambda values: {new_label(label): value for label, value in values.items()})
+
+    def _mapped(self, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> Nodes:
+        return Nodes(change(self.names), change(self.types), change(self.descriptions))
+
+    def save(self, path: Path) -> None:
+        if self or path.exists():
+            write_json(path, {"names": self.names, "types": dict(self.types), "descriptions": dict(self.descriptions)})
+
+    @classmethod
+    def load(cls, path: Path) -> Nodes:
+        if not path.exists():
+            return cls()
+        stored = read_json(path)
+        with damage_explained(path, AttributeError):
+            types = {label: tuple(each) for label, each in stored["types"].items()}
+            return cls(stored["names"], types, stored["descriptions"])
