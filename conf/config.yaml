@@ -73,7 +73,7 @@ wandb:
   group: ${oc.env:WANDB_RUN_GROUP,null}  # default: the name of sweep_dir
 
 hydra:  # Hydra writes nothing unless it is asked to
-  job: {name: kgbench, chdir: false}
+  job: {name: kgbench, chdir: false, config: {override_dirname: {exclude_keys: [run_dir, sweep_dir]}}}
   output_subdir: null
   run: {dir: .}                  # any other is the default of run_dir
   sweep: {dir: runs, subdir: .}  # the default of sweep_dir; any other subdir is that of each job's run_dir

@@ -120,6 +120,8 @@ def _show(arguments: argparse.Namespace, project: "Project") -> None:
     flags = [f"--{key}={value}" for key in ("cfg", "info", "package") if (value := getattr(arguments, key))]
     switches = ("resolve", "hydra_help", "version", "shell_completion")
     flags += [f"--{key.replace('_', '-')}" for key in switches if getattr(arguments, key)]
+    if arguments.cfg and arguments.info:
+        raise InputError("Give --cfg or --info, not both.")
     jobs = [arguments.overrides]
     if arguments.multirun:
         request = Request(arguments.overrides, project)

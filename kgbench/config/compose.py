@@ -130,7 +130,9 @@ class Composer:
                 installed = [option.removesuffix(".yaml") for option in ConfigStore.instance().list(key)]
                 raise unknown(key.removeprefix("hydra/"), name, {*self.options(key), *installed})
             if line.startswith(key) and f"Could not override '{key}'" in message and not self.options(key):
-                raise _unknown_key(key, set(dict(flatten(self.compose([]).values))))
+                if key.startswith("hydra."):
+                    raise InputError(f"Unknown key '{key}'. `--cfg hydra` lists those of this launcher and sweeper.")
+                raise _unknown_key(key, set(dict(flatten(Composer().compose([]).values))))
 
 
 @functools.lru_cache(256)
@@ -225,4 +227,4 @@ def _unknown_key(key: str, keys: set[str]) -> InputError:
 
 
 def _cannot_compose(error: Exception) -> InputError:
-    return InputError(f"The configuration cannot be put together: {str(error).strip()}")
+    return InputError(f"The configuration cannot be put together: {' '.join(str(error).split())}")

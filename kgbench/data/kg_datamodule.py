@@ -17,6 +17,8 @@ from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_LIMITED_STEPS = 20
+
 
 class KGDataModule(LightningDataModule):
     """A knowledge graph with all its splits, for any of kgbench's modules.
@@ -51,6 +53,8 @@ class KGDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         trainer, module = self._attached()
+        if trainer.overfit_batches:
+            raise InputError("overfit_batches would replace kgbench's batches. Use limit_train_batches instead.")
         training = module.data_module(module.dataset.graph)
         training.draw = module.sampler.draw_in
         training.workers = self.num_workers if module.forks and not module.sampler.reads_network else 0
@@ -79,6 +83,9 @@ class KGDataModule(LightningDataModule):
         # DDP needs every process to take as many steps, so the longest share sets their number.
         shares = np.array_split(triples, trainer.world_size)
         steps = len(list(chunks(shares[0], self.dataset.num_entities, DEFAULT_MEMORY_MB)))
+        share = trainer.limit_test_batches if split == "test" else trainer.limit_val_batches
+        if share != 1.0 or isinstance(share, int):  # a limit on batches needs several to choose from
+            steps = max(steps, min(len(shares[0]), _LIMITED_STEPS))
         batches: Any = [torch.tensor(rows) for rows in np.array_split(shares[trainer.global_rank], steps)]
         in_order = DistributedSampler[int](batches, num_replicas=1, rank=0, shuffle=False)
         return DataLoader(batches, batch_size=None, sampler=in_order, generator=torch.Generator())

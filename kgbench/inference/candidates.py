@@ -8,11 +8,11 @@ import torch
 from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.beam import Sequential, best_pairs, complete
 from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
+from kgbench.graph.roles import Roles
 from kgbench.graph.statistics import degrees, fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL, undirected
 from kgbench.inference.answers import open_scores, top_answers
 from kgbench.inference.eligibility import Eligibility
-from kgbench.inference.roles import Roles
 from kgbench.nn.network import Network
 
 ANSWERS_PER_QUERY = 10

@@ -12,7 +12,6 @@ class Machine:
     gpus: tuple[str, ...]
     slots: int
     locks: Path  # a folder with a lock per slot
-    driver: int  # the id of the process that runs the sweep
 
     def share(self, slot: int) -> dict[str, str]:
         """As the environment of that slot's process."""

@@ -73,8 +73,10 @@ class Sweep:
             asked = self.request.hydra["launcher"]["n_jobs"]
             self._slots = min(jobs, asked if asked > 0 else max(1, (len(gpus) or cores) // devices))
             if self._slots > 1:  # for one, joblib uses this very process
-                machine = Machine(cores, tuple(gpus), self._slots, Path(self.scratch.name), os.getpid())
-                self.workplace = dataclasses.replace(self.workplace, machine=machine)
+                machine = Machine(cores, tuple(gpus), self._slots, Path(self.scratch.name))
+                self.workplace = dataclasses.replace(self.workplace, machine=machine, driver=os.getpid())
+        if self.launcher == "LocalLauncher":  # submitit's
+            self.workplace = dataclasses.replace(self.workplace, driver=os.getpid())
         if self.launcher != "BasicLauncher" and self._slots != 1:
             self.worker.close()  # or it would idle, holding its memory
 

@@ -12,7 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
-from kgbench.config.overrides import by_key
+from kgbench.config.overrides import by_key, key_of
 from kgbench.errors import InputError
 from kgbench.evaluation.keys import headline
 from kgbench.files import write_json
@@ -42,6 +42,7 @@ class Workplace:
     directory: Path  # that paths are relative to
     token: str  # sets this sweep apart from an earlier one, whose plugins may since have been edited
     machine: Machine | None = None
+    driver: int | None = None  # the sweep's process, if the launcher's own run beside it
 
     @property
     def worker(self) -> Isolated:
@@ -73,9 +74,10 @@ class Workplace:
 
 @functools.lru_cache(1)
 def _worker(workplace: Workplace) -> tuple[Isolated, object]:
+    if workplace.driver is not None:
+        exit_with(workplace.driver)
     if workplace.machine is None:
         return Isolated(workplace.project), None
-    exit_with(workplace.machine.driver)
     env, lock = workplace.machine.take_slot()
     return Isolated(workplace.project, env=env), lock
 
@@ -111,9 +113,10 @@ class Objective:
         chosen = [
             line for key, line in by_key(node.overrides.task).items() if key not in (*by_key(self.fixed), *self.added)
         ]
-        order = Order(
-            [*self.fixed, *chosen], f"Job {node.job.num}: {shlex.join(chosen)}", placement=Placement.of(config)
-        )
+        # Epochs and time limits are no part of a run's identity, and such jobs must not share a folder.
+        variant = shlex.join(line for line in chosen if key_of(line).endswith(("epochs", "max_time")))
+        title = f"Job {node.job.num}: {shlex.join(chosen)}"
+        order = Order([*self.fixed, *chosen], title, variant, Placement.of(config))
         _, run, error, is_bad_input = self.workplace.attempt(order)
         if run is None:
             raise InputError(error) if is_bad_input else JobError(error)

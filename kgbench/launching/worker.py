@@ -1,5 +1,6 @@
 """What runs jobs: in this process, or in one of its own, so that a crash cannot touch the caller."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -126,7 +127,8 @@ class Isolated:
         self.executor.shutdown(wait=False, cancel_futures=True)
         self.process.join(5)
         if self.process.is_alive():
-            psutil.Process(self.process.pid).kill()
+            with contextlib.suppress(psutil.NoSuchProcess):  # it has just ended after all
+                psutil.Process(self.process.pid).kill()
         self.executor.shutdown()
         self.executor = None
         return self.process.exitcode

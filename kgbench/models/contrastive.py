@@ -1,6 +1,8 @@
 """The base LightningModule: it learns to score facts above their negatives."""
 
 import functools
+import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -55,6 +57,7 @@ class Contrastive(LightningModule):
     forks: ClassVar[bool] = True  # its batches can be made in forked workers, where no parallel kernel may run
     needs_confidence: ClassVar[bool] = False  # of each training fact
     labels_negatives: ClassVar[bool] = False  # its `training_step` gives the negatives' "confidences"
+    _stage_set_up = ""
 
     def __init__(
         self,
@@ -77,6 +80,9 @@ class Contrastive(LightningModule):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
             self.network: Network = registry.build("network", self.stage.network, self.dataset.graph)
+        self._trained_on = _fingerprint(self.dataset)
+        if isinstance(init_from, Contrastive):
+            self._check_vocabulary(init_from.dataset.label_digests)
         if init_from is not None:
             self.start_from(init_from.network if isinstance(init_from, Contrastive) else init_from)
         loss_settings = {key: value for key, value in self.stage.loss.items() if key != "name"}
@@ -158,18 +164,25 @@ class Contrastive(LightningModule):
         if self.trainer.state.fn != TrainerFn.FITTING:
             return []
         present: list[Callback] = self.trainer.callbacks  # type: ignore[attr-defined]
-        makers = {NegativeSampler: self.default_sampler, LossLog: LossLog}
-        return [make() for kind, make in makers.items() if not any(isinstance(each, kind) for each in present)]
+        # A Trainer keeps the sampler that an earlier module added, with that module's graph.
+        present[:] = [each for each in present if getattr(each, "default_of", self) is self]
+        added: list[Callback] = [] if any(isinstance(each, LossLog) for each in present) else [LossLog()]
+        if not any(isinstance(each, NegativeSampler) for each in present):
+            added.insert(0, sampler := self.default_sampler())
+            sampler.default_of = self  # type: ignore[attr-defined]
+        return added
 
     def setup(self, stage: str) -> None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if isinstance(data, KGDataModule) and data.dataset is not self._given:
-            self._check_vocabulary(data.dataset.label_digests)
-            if not np.array_equal(data.dataset.train, self.dataset.train) and stage == "fit":
-                raise InputError("This module was made for other training facts. Make one for these, with init_from=.")
-            self._adopt(data.dataset)
+        dataset = data.dataset if isinstance(data, KGDataModule) else self._given
+        self._check_vocabulary(dataset.label_digests)
+        self._check_training_facts(dataset, stage)
+        if dataset is not self._given:
+            self._adopt(dataset)
         if stage != "fit":
             return
+        if not isinstance(data, KGDataModule):
+            raise InputError("A training batch holds negatives too, so fit takes a KGDataModule, not a DataLoader.")
         samplers = [each for each in self.trainer.callbacks if isinstance(each, NegativeSampler)]  # type: ignore[attr-defined]
         if len(samplers) != 1:
             raise InputError(f"Training takes one negative sampler among the Trainer's callbacks, not {len(samplers)}.")
@@ -178,8 +191,8 @@ class Contrastive(LightningModule):
             self.sampler, self, self.network, f"{type(self.sampler).__name__} cannot train {type(self).__name__}"
         )
         self.protocol.meet_sampler(self.sampler.replaces_relations)
-        if getattr(data, "batch_size", None):
-            self.stage = self.stage.model_copy(update={"batch_size": data.batch_size})
+        own_size = self.plan.settings.stages[self.plan.name].batch_size
+        self.stage = self.stage.model_copy(update={"batch_size": data.batch_size or own_size})
 
     # Training
 
@@ -198,12 +211,28 @@ class Contrastive(LightningModule):
         return shared and self.stage.loss["name"] == "softmax" and negatives.weights is None
 
     def on_train_start(self) -> None:
-        # The rates follow from the epoch alone, whatever a checkpoint holds: those of 0.1.0 hold no scheduler.
+        self._set_rates()
+
+    def _set_rates(self) -> None:
+        """They follow from the epoch alone, whatever a checkpoint holds and wherever in an epoch it was saved."""
         for config in self.trainer.lr_scheduler_configs:
             if isinstance(config.scheduler, EpochSchedule):
-                config.scheduler.go_to(self.current_epoch)
+                config.scheduler.go_to(self.current_epoch, self._last_epoch())
+
+    def _last_epoch(self) -> float:
+        """Infinite for a Trainer that stops by time or by a callback alone."""
+        if self.options is None:
+            return self.stage.epochs
+        trainer, limits = self.trainer, [math.inf]
+        if trainer.max_epochs and trainer.max_epochs > 0:
+            limits.append(trainer.max_epochs)
+        if trainer.max_steps > 0:
+            steps = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+            limits.append(math.ceil(trainer.max_steps / steps))
+        return min(limits)
 
     def on_train_epoch_start(self) -> None:
+        self._set_rates()
         # Lightning restores no random state, so dropout follows from the epoch's number, and resuming changes nothing.
         torch.manual_seed(derive_seed(self.seed, "dropout", self.current_epoch) + self.global_rank)
         self.network.train()
@@ -230,10 +259,7 @@ class Contrastive(LightningModule):
         optimiser, stage = self.make_optimiser(), self.stage
         if not (stage.lr_halves_every or stage.lr_schedule or stage.lr_warmup):
             return optimiser
-        epochs = self.trainer.max_epochs if self.options and (self.trainer.max_epochs or 0) > 0 else stage.epochs
-        schedule = EpochSchedule(
-            optimiser, stage.lr_schedule, epochs or stage.epochs, stage.lr_halves_every, stage.lr_warmup
-        )
+        schedule = EpochSchedule(optimiser, stage.lr_schedule, stage.epochs, stage.lr_halves_every, stage.lr_warmup)
         return {"optimizer": optimiser, "lr_scheduler": schedule}
 
     def configure_gradient_clipping(
@@ -299,6 +325,9 @@ class Contrastive(LightningModule):
     def predict_step(self, batch: Tensor, batch_idx: int, dataloader_idx: int = 0) -> Tensor:
         return self._steps.score(_triples(batch))
 
+    def on_predict_end(self) -> None:
+        del self._steps
+
     def forward(self, triples: Tensor) -> Tensor:
         """(rows, 3) ids of the training graph -> (rows,) scores, without gradients. Higher is more plausible."""
         was_training = self.network.training
@@ -311,15 +340,34 @@ class Contrastive(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["vocabulary"] = self.dataset.label_digests
+        checkpoint["training_facts"] = self._trained_on
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if "vocabulary" in checkpoint:
             self._check_vocabulary(checkpoint["vocabulary"])
+        self._trained_on = checkpoint.get("training_facts", self._trained_on)
+        if self._stage_set_up:  # by a Trainer's ckpt_path
+            self._check_training_facts(self.dataset, self._stage_set_up)
+
+    def _check_training_facts(self, dataset: Dataset, stage: str) -> None:
+        """Another split of the same graph would hold out facts that the weights have learned."""
+        self._stage_set_up = stage
+        is_new_graph = stage != "fit" and dataset.label_digests["entities"] != self._trained_on["entities"]
+        if _fingerprint(dataset) != self._trained_on and stage != "predict" and not is_new_graph:
+            raise InputError(
+                "These weights are for other training facts, which may be held out here. Give the data that "
+                "trained them, with the same seed and shares; or make a module for these facts, with init_from=."
+            )
 
     def _check_vocabulary(self, digests: Mapping[str, str]) -> None:
         kinds = ["relations"] if self.network.inductive else ["entities", "relations"]
         if any(digests[kind] != self.dataset.label_digests[kind] for kind in kinds):
             raise InputError("These weights are for other entities or relations. Give the data that trained them.")
+
+
+def _fingerprint(dataset: Dataset) -> dict[str, str]:
+    facts = hashlib.sha256(np.ascontiguousarray(dataset.train, "<i4").data).hexdigest()
+    return {"entities": dataset.label_digests["entities"], "facts": facts}
 
 
 def _triples(batch: Any) -> Tensor:

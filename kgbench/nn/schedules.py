@@ -14,7 +14,7 @@ class EpochSchedule(LRScheduler):
     """
 
     def __init__(
-        self, optimiser: Optimizer, shape: str | None, epochs: int, halves_every: int | None, warmup: int | None
+        self, optimiser: Optimizer, shape: str | None, epochs: float, halves_every: int | None, warmup: int | None
     ) -> None:
         self.shape, self.epochs, self.halves_every, self.warmup = shape, epochs, halves_every, warmup or 0
         super().__init__(optimiser)
@@ -32,8 +32,8 @@ class EpochSchedule(LRScheduler):
     def get_lr(self) -> list[Any]:
         return [rate * self.factor(self.last_epoch) for rate in self.base_lrs]
 
-    def go_to(self, epoch: int) -> None:
-        self.last_epoch = epoch
+    def go_to(self, epoch: int, epochs: float) -> None:
+        self.last_epoch, self.epochs = epoch, epochs
         for group, rate in zip(self.optimizer.param_groups, self.get_lr(), strict=True):
             group["lr"] = rate
 

@@ -279,3 +279,46 @@ def test_the_manuals_examples_run():
     assert len(names["scores"]) == len(names["data"].dataset.test)
     (own := trainer(limit_train_batches=1)).fit(names["AdamW"](DATA, width=8), DATA)
     assert isinstance(own.optimizers[0], torch.optim.AdamW)
+
+
+def test_another_split_of_the_training_graph_is_refused_however_it_arrives():
+    frame = pd.DataFrame(DATA.dataset.all_triples()).astype(str)
+    own, other = (KGDataModule(frame, seed=seed) for seed in (0, 1))
+    module, first = TransEModule(own, **SMOKE), trainer()
+    first.fit(module, own)
+    first.save_checkpoint("own.ckpt")
+    attempts = [
+        lambda: trainer().test(module, other),
+        lambda: trainer().validate(TransEModule.load_from_checkpoint("own.ckpt", data=other), other),
+        lambda: trainer(2).fit(TransEModule(other, **SMOKE), other, ckpt_path="own.ckpt"),
+    ]
+    for attempt in attempts:
+        with pytest.raises(kgbench.InputError, match="other training facts"):
+            attempt()
+    with pytest.raises(kgbench.InputError, match="other entities"):
+        TransEModule(KGDataModule("x" + frame), init_from=module, **SMOKE)
+
+
+def test_a_schedule_ends_with_max_steps_and_resumes_from_the_end_of_a_validation():
+    class Noting(ComplExModule):
+        def on_train_batch_start(self, *_):
+            rates.append(self.optimizers().param_groups[0]["lr"])
+
+    rates, make = [], lambda: Noting(DATA, lr=1.0, lr_schedule="linear", **SMOKE)
+    saver = ModelCheckpoint(".", "{epoch}", save_top_k=-1, save_on_train_epoch_end=False)
+    trainer(None, saver, max_steps=4, limit_train_batches=1).fit(make(), DATA)
+    trainer(4, limit_train_batches=1).fit(make(), DATA, ckpt_path="epoch=1.ckpt")
+    assert rates == [1, 0.75, 0.5, 0.25, 0.5, 0.25]
+
+
+def test_a_reused_trainer_samples_from_the_graph_of_each_module():
+    small, shared = KGDataModule("family", size=700), trainer()
+    shared.fit(TransEModule(DATA, **SMOKE), DATA)
+    shared.fit_loop.max_epochs = 2
+    shared.fit(module := TransEModule(small, **SMOKE), small)
+    assert module.sampler.graph is small.dataset.graph
+
+
+def test_a_share_of_the_test_batches_is_that_share_of_the_facts():
+    (scores,) = trainer(limit_test_batches=0.5).test(TransEModule(DATA, **SMOKE), DATA, verbose=False)
+    assert scores["test/queries"] == pytest.approx(len(DATA.dataset.test), rel=0.1)

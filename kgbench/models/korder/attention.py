@@ -40,7 +40,10 @@ class Attention(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, centres: Tensor, sources: Tensor, types: Tensor, edges: AttendedEdges) -> Tensor:
-        """(centres, heads * width), the heads side by side, from the vectors of centres, sources and edge types."""
+        """(centres, heads * width), the heads side by side, from the vectors of centres, sources and edge types.
+
+        This is KBAT's layer. The k-order network calls `coefficients` and `gather` itself, and averages the heads.
+        """
         source_logits = (sources @ self.directions()[1]).index_select(0, edges.sources)
         alpha = self.coefficients(centres, source_logits, types, edges)
         inputs = torch.cat(self.gather(alpha, centres, sources, types, edges), 2)
