@@ -18,13 +18,15 @@ sweep_dir: null     # the folder that holds default run folders, instead of runs
 reuse: true         # take finished stages from neighbouring run folders when everything about them matches
 
 data:
-  path: null        # a file of facts, or a folder of train, valid and test files
+  path: null        # a file of facts, a list or a glob of them, an archive, or a folder of train, valid and test files
   test_graph: null  # a second graph, of other entities, to test an inductive model on
   columns: null     # the head, relation and tail columns of that file, if their names are unusual
   encoding: null    # of text files, where their bytes do not settle it, such as cp1250
   na_values: null   # the texts that stand for an empty cell; [] is none. null asks about those that look so
   comments: null    # whether rows that start with # are comments; null tells by the other rows
   skip_incomplete: false  # leave out rows with an empty cell, and count them
+  relation: null    # the relation of a file of pairs; by default, the file's name
+  shared_ids: null  # whether equal numbers among the heads and the tails are one entity; null tells by the header
   symmetric: null   # the relations that have no direction, or all
   nodes: null       # a table, or a list of them, of ids with any of names, types and descriptions
   names: null       # a table of ids and their readable names

@@ -1,5 +1,6 @@
 """Stored files: a kill or a full disk never leaves half of one, and a damaged one gets a message."""
 
+import glob
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,12 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 def user_paths(paths: Paths) -> list[Path]:
     return [user_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def may_exist(path: str | os.PathLike[str]) -> bool:
+    """Whether it is there, is a glob that matches something, or lies in a file that may be an archive."""
+    whole = user_path(path)
+    return whole.exists() or any(map(Path.is_file, whole.parents)) or any(glob.iglob(str(whole), recursive=True))  # noqa: PTH207
 
 
 @contextmanager

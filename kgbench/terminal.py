@@ -1,6 +1,7 @@
 """Printing, with users' text kept as text."""
 
 import re
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -29,3 +30,8 @@ def note(text: str) -> None:
 
 def plain_table(columns: list[Column]) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+
+
+def first_lines(lines: Sequence[str], shown: int = 8) -> list[str]:
+    """Of one line for each of many files."""
+    return list(lines) if len(lines) <= shown + 1 else [*lines[:shown], f"And {len(lines) - shown:,} more."]

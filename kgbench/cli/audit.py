@@ -12,7 +12,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "kgbench audit", description="Say, without training, what in the data will mislead."
     )
-    parser.add_argument("data", metavar="NAME_OR_PATH", help="a named set, a file, or a folder of splits")
+    parser.add_argument("data", metavar="NAME_OR_PATH", help="a named set, or anything that data.path takes")
     parser.add_argument(
         "overrides", nargs="*", metavar="data.KEY=VALUE", help="as in training, such as data.columns=..."
     )
@@ -25,11 +25,15 @@ def main(words: Sequence[str]) -> None:
     from kgbench.data.splitting import TooSparseError
     from kgbench.evaluation.audit_scores import full_audit
 
-    options = data_options(arguments.overrides)
+    options, data = data_options(arguments.overrides), arguments.data.removeprefix("data.path=").removeprefix("data=")
+    if data.startswith("["):
+        from kgbench.config.overrides import path_list
+
+        data = path_list(data) or data
     try:
-        report = full_audit(kgbench.dataset(arguments.data, **options))
+        report = full_audit(kgbench.dataset(data, **options))
     except TooSparseError as error:  # a finding like any other, and the rest of the report still helps
-        report = full_audit(kgbench.dataset(arguments.data, **options | {"valid": 0, "test": 0}))
+        report = full_audit(kgbench.dataset(data, **options | {"valid": 0, "test": 0}))
         report["findings"].insert(0, str(error))
     if arguments.json:
         print(json.dumps(report, indent=1))

@@ -10,14 +10,14 @@ from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, Quote,
 from hydra.errors import HydraException
 
 from kgbench.errors import InputError
-from kgbench.files import user_path
+from kgbench.files import may_exist, user_path
 
 GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
 _LISTS = ("data.columns", "data.symmetric", "data.na_values")
 _PATH_LISTS = ("data.path", "data.test_graph", "data.nodes")
 _PATHS = (*_PATH_LISTS, "data.names", "run_dir", "sweep_dir", "hydra.run.dir", "hydra.sweep.dir")
-_AS_TYPED = (*_LISTS, *_PATHS, "data.encoding")
+_AS_TYPED = (*_LISTS, *_PATHS, "data.encoding", "data.relation")
 _SHORTHANDS = {
     r"\+*sweeper=optuna$": "hydra/sweeper=tpe",
     r"\+*(launcher|sweeper)=": r"hydra/\1=",
@@ -50,9 +50,15 @@ def for_hydra(override: str) -> str:
     if key in _LISTS and text.startswith(("[", "{")):
         return f"{key}={_literal(_list(key, text))}"
     text = _unquoted(text)
-    if key in _PATH_LISTS and text.startswith("[") and text.endswith("]") and not user_path(text).exists():
-        return f"{key}=[{','.join(map(_path, _list(key, text)))}]"
+    if key in _PATH_LISTS and (paths := path_list(text)):
+        return f"{key}=[{','.join(map(_path, paths))}]"
     return f"{key}={_path(text) if key in _PATHS else _literal(text)}"
+
+
+def path_list(text: str) -> list[str] | None:
+    """The paths in [a.csv,b.csv], unless a file has that very name."""
+    is_list = text.startswith("[") and text.endswith("]") and not user_path(text).exists()
+    return list(_list("data.path", text)) if is_list else None
 
 
 def _path(text: str) -> str:
@@ -79,8 +85,9 @@ def alternatives(override: str, options: Callable[[str], Sequence[str]] = lambda
     """One override for each comma-separated value, each number of a range, or each of a group's `options` in a glob."""
     key, _, text = override.partition("=")
     if key_of(key) == "data.path" and not user_path(text).exists():  # a file's own name may hold a comma
-        paths = _unquoted(text).split(",")
-        return [f"{key}={path}" for path in paths] if all(user_path(path).exists() for path in paths) else [override]
+        paths = re.findall(r"\[[^\]]*\](?=,|$)|[^,]+", _unquoted(text))  # a list is one graph
+        are_several = len(paths) > 1 and all(path_list(path) or may_exist(path) for path in paths)
+        return [f"{key}={path}" for path in paths] if are_several else [override]
     if not is_sweep(override):
         return [override]
     sweep, values = parse(override).value(), []

@@ -10,6 +10,7 @@ import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.splitting import Rows, conflicting_facts, triple_keys
+from kgbench.data.type_audit import audit_types
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.rules import Rules, implied_triples, mine_rules
 from kgbench.graph.statistics import degrees
@@ -33,6 +34,7 @@ def audit(dataset: Dataset, baselines: Callable[[Dataset, Rules], dict[str, Any]
         **_hazards(dataset, rules),
         **_reversals(dataset, rules),
         **baselines(dataset, rules),
+        **audit_types(dataset),
         "undirected_relations": [
             label for label, is_so in zip(dataset.relations, dataset.symmetric, strict=True) if is_so
         ],
@@ -41,9 +43,9 @@ def audit(dataset: Dataset, baselines: Callable[[Dataset, Rules], dict[str, Any]
     report = _with_settled(report, dataset)
     if dataset.inductive is not None:
         other = audit(dataset.inductive, baselines)
-        report |= {f"inductive/{key}": other[key] for key in other if key not in ("findings", "notices")}
+        report |= {f"inductive/{key}": other[key] for key in other if key not in ("findings", "notices", "reading")}
         report["inductive/shared_entities"] = len(set(dataset.entities) & set(dataset.inductive.entities))
-    return report | {"findings": _findings(report), "notices": list(dataset.notices)}
+    return report | {"findings": _findings(report), "notices": list(dataset.notices), "reading": list(dataset.reading)}
 
 
 def serious_findings(dataset: Dataset) -> list[str]:

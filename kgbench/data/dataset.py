@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,6 +18,9 @@ from kgbench.errors import InputError, unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import Graph
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SPLITS = ("train", "valid", "test")
 NODES, SPARE_NODES = "nodes.json", "spare-nodes.json"
@@ -43,6 +46,7 @@ class Dataset:
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # entity's label -> its types, the main first
     descriptions: Mapping[str, str] = field(default_factory=dict)  # entity's label -> text about it
     notices: tuple[str, ...] = ()  # what reading did that the user should know
+    reading: tuple[str, ...] = ()  # a line for each file, on how it was read
     spare_nodes: Nodes = field(default_factory=Nodes)  # of labels that only a later graph may have
     false: dict[str, np.ndarray] = field(default_factory=dict)  # split -> (rows, 3) that the user marked as false
     withheld: np.ndarray = field(default_factory=no_triples)  # supplied, but too unsure or contradicted to be facts
@@ -249,6 +253,30 @@ class Dataset:
         """Each is equal for data sets in which those ids mean the same."""
         labels = {"entities": self.entities, "relations": self.relations}
         return {kind: hashlib.sha256(json.dumps(list(each)).encode()).hexdigest() for kind, each in labels.items()}
+
+    def to_splits(self) -> dict[str, DataFrame]:
+        """A DataFrame of labels for each split, and one under "nodes" if there are names, types or descriptions."""
+        from kgbench.data.conversion import as_frames
+
+        return as_frames(self)
+
+    def to_networkx(self) -> Any:
+        """A MultiDiGraph whose edges have a `relation`, which is also their key, and a `split`."""
+        from kgbench.data.conversion import as_networkx
+
+        return as_networkx(self)
+
+    def to_pyg(self) -> Any:
+        """A PyG `Data` with these ids, `edge_type`, and the edge masks `train_mask`, `val_mask` and `test_mask`."""
+        from kgbench.data.conversion import as_pyg
+
+        return as_pyg(self)
+
+    def to_hetero_data(self) -> Any:
+        """A PyG `HeteroData` with a node type for each main type, and the masks of `to_pyg`."""
+        from kgbench.data.conversion import as_hetero
+
+        return as_hetero(self)
 
     def save(self, folder: Path) -> None:
         if self.inductive is not None:

@@ -1,14 +1,15 @@
 """From labels to ids. An id is its label's rank in sorted order, so it says nothing about splits or row order."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgbench.data.readers.table import as_numpy, relabelled
+from kgbench.data.nodes import Nodes
+from kgbench.data.readers.ends import End
+from kgbench.data.readers.table import Table, as_numpy
 from kgbench.data.splitting import Rows
 
 
@@ -24,21 +25,12 @@ class Facts:
     split: np.ndarray | None = None  # (rows,) places in SPLITS
     undirected: np.ndarray | None = None  # (rows,) bool
     notices: tuple[str, ...] = ()
-    names: dict[str, str] = field(default_factory=dict)  # label -> readable name
-    literals: dict[str, str] | None = None  # as in Table
-
-
-def with_bare_literals(parts: Mapping[str, Facts]) -> dict[str, Facts]:
-    """An RDF literal is labelled by its text alone, unless that is empty or another term of these files has it too."""
-    rdf = {key: facts for key, facts in parts.items() if facts.literals is not None}
-    if not (literals := {term: text for facts in rdf.values() for term, text in (facts.literals or {}).items()}):
-        return dict(parts)
-    columns = (column for facts in rdf.values() for column in (facts.heads, facts.tails))
-    terms = {term for column in columns for term in column.unique().to_pylist()}
-    uses = Counter(literals.values())
-    bare = {term: text for term, text in literals.items() if text and uses[text] == 1 and text not in terms}
-    tails = {key: relabelled(facts.tails, lambda term: bare.get(term, term)) for key, facts in rdf.items()}
-    return {**parts, **{key: replace(facts, tails=tails[key]) for key, facts in rdf.items()}}
+    reading: str = ""  # which column was taken for what
+    is_pairs: bool = False  # the file did not say the relation
+    ends: tuple[End, End] = (End(), End())
+    nodes: Nodes = field(default_factory=Nodes)  # these three are as in Table
+    node_table: Table | None = None
+    literals: dict[str, str] | None = None
 
 
 def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[str, Rows]]:

@@ -1,76 +1,145 @@
 """data.nodes and data.names: tables of ids, with their names, types and descriptions."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.dataset import Dataset
-from kgbench.data.nodes import Nodes
-from kgbench.data.readers.formats import read_table
-from kgbench.data.readers.node_columns import NodeColumns, below_titles, id_column, node_columns
+from kgbench.data.nodes import Nodes, add_types
+from kgbench.data.readers.node_columns import NodeColumns, below_titles, id_column, node_columns, space_columns
 from kgbench.data.readers.nonfacts import NULLS
-from kgbench.data.readers.table import Table, among, as_numpy, as_text, quoted
+from kgbench.data.readers.sides import kind_named
+from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, counted, in_space, quoted
+from kgbench.data.readers.titles import column_title, id_space
 from kgbench.errors import InputError
 
-
-def with_node_files(dataset: Dataset, paths: Sequence[Path], encoding: str | None = None) -> Dataset:
-    return with_node_tables(dataset, [read_table(path, 2, encoding) for path in paths])
+_SAMPLED_ROWS = 2000
 
 
-def with_names(dataset: Dataset, path: Path, encoding: str | None = None) -> Dataset:
-    return with_node_tables(dataset, [read_table(path, 2, encoding)], names_only=True)
+def with_node_tables(dataset: Dataset, tables: Sequence[Table], key: str | None = "data.nodes") -> Dataset:
+    """Rows about other ids are kept apart, for a later graph that has them.
 
-
-def with_node_tables(dataset: Dataset, tables: Sequence[Table], names_only: bool = False) -> Dataset:
-    """Rows about other ids are kept apart, for a later graph that has them."""
-    labels = as_text(
-        [*dataset.entities, *dataset.relations, *(dataset.inductive.entities if dataset.inductive else ())]
-    )
-    nodes, spare, notices = Nodes(), dataset.spare_nodes, list(dataset.notices)
-    for table in tables:
-        rows = _NodeRows(table, labels, names_only)
-        nodes, spare = rows.nodes(rows.is_known) | nodes, rows.nodes(~rows.is_known) | spare
-        notices += table.notices
-    if nodes.names and (unnamed := sum(label not in nodes.names for label in dataset.entities)):
+    `key` is the setting that gave the tables, or None for those that came with the edges and need not say anything.
+    """
+    graph = _Labels(dataset)
+    every = [_NodeRows(table, graph, key) for table in tables if key or len(table)]
+    matching = [rows for rows in every if rows.is_known.any()]
+    if key and not matching:
+        raise InputError(
+            f"{tables[0].origin}: {key} holds none of the graph's labels, such as {quoted(dataset.entities[:3])}. "
+            "Give the id in one column and its readable name in another."
+        )
+    found = [rows.nodes(rows.is_known) for rows in matching]
+    spare = [rows.nodes(~rows.is_known) for rows in matching if not rows.is_known.all()]
+    notices = [notice for table in tables for notice in table.notices]
+    notices += [f"{rows.table.origin} has no node of the graph." for rows in every if not rows.is_known.any()]
+    nodes = Nodes.merged([*found, dataset.nodes])
+    if differing := sum(nodes.names[label] != name for each in found[1:] for label, name in each.names.items()):
+        notices.append(
+            f"Ids that the node tables name differently, of which the first name is kept: {differing:,}. If they are "
+            "different entities, add data.shared_ids=false, or title their columns as in :START_ID(Person)."
+        )
+    if any(each.names for each in found) and (unnamed := sum(label not in nodes.names for label in dataset.entities)):
         notices.append(f"{unnamed:,} of {dataset.num_entities:,} entities have no name, and show their id.")
-    return replace(dataset, spare_nodes=spare, notices=tuple(notices)).with_nodes(dataset.nodes | nodes)
+    reading = [rows.reading() for rows, each in zip(matching, found, strict=True) if key or each]
+    return replace(
+        dataset,
+        spare_nodes=Nodes.merged([*spare, dataset.spare_nodes]),
+        notices=(*dataset.notices, *notices),
+        reading=(*dataset.reading, *reading),
+    ).with_nodes(nodes)
+
+
+class _Labels:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.entities = as_text([*dataset.entities, *(dataset.inductive.entities if dataset.inductive else ())])
+        self.all = pa.concat_arrays([self.entities, as_text(dataset.relations)])
+
+    @cached_property
+    def has_spaces(self) -> bool:
+        """Whether labels are as in Person:1."""
+        return any(label.startswith(f"{each}:") for label, types in self.dataset.types.items() for each in types[-1:])
+
+    def count_in(self, column: pa.ChunkedArray) -> int:
+        return int(np.count_nonzero(np.bincount(as_numpy(pc.index_in(column, self.all).drop_null()))))
+
+    def of(self, ids: pa.ChunkedArray, space: str) -> pa.ChunkedArray:
+        """The labels of ids in this space. A bare id of the graph may be of another."""
+        if not space or not (types := self.dataset.types):
+            return ids
+        is_other = as_arrow(np.array([space not in types.get(label, (space,)) for label in ids.to_pylist()], bool))
+        qualified = in_space(space, ids)
+        return pc.if_else(pc.or_(is_other, pc.is_in(qualified, self.all)), qualified, ids)
 
 
 class _NodeRows:
-    def __init__(self, table: Table, labels: pa.Array, names_only: bool) -> None:
-        key = "data.names" if names_only else "data.nodes"
-        if len(table.used) < 2:
+    def __init__(self, table: Table, graph: _Labels, key: str | None) -> None:
+        self.names_only = key == "data.names"
+        self.titles, self.table = below_titles(table, graph.all)
+        if key and len(table.used) < 2 and not any(map(id_space, self.titles)):
             raise InputError(f"{table.origin}: {key} needs two columns, the id and its readable name.")
-        self.titles, self.table = below_titles(table, labels)
+        self.ids, self.labels = self._ids(graph)
+        self.is_known = among(self.labels, pa.chunked_array([graph.all]))
+        if self.is_known.any():
+            self._check_widths()
+            self.columns = self._columns(graph)
+
+    def _ids(self, graph: _Labels) -> tuple[int, pa.ChunkedArray]:
+        """The column of ids, and the labels that they stand for."""
         table = self.table
-        found = {index: pc.index_in(table.columns[index], labels).drop_null() for index in table.used}
-        matches = {index: int(np.count_nonzero(np.bincount(as_numpy(each)))) for index, each in found.items()}
-        if not any(matches.values()):
+        if "id" in table.roles and table.roles["id"] in self.titles:
+            return (index := self.titles.index(table.roles["id"])), table.columns[index]
+        options = {index: graph.of(table.columns[index], id_space(self.titles[index])) for index in table.used}
+        matches = {index: graph.count_in(labels) for index, labels in options.items()}
+        if not any(matches.values()) and graph.has_spaces:
+            for index, ids in options.items():
+                spaces = [kind_named(self.titles[index]), *(table.columns[i] for i in space_columns(self.titles))]
+                options[index] = max((in_space(space, ids) for space in spaces), key=graph.count_in)
+                matches[index] = graph.count_in(options[index])
+        if not options:
+            return 0, pa.chunked_array([as_text([])])
+        return (index := id_column(self.titles, matches)), options[index]
+
+    def _check_widths(self) -> None:
+        table = self.table
+        if table.widths is not None:
+            width = max(2, np.bincount(table.widths).argmax(), *(i + 1 for i, title in enumerate(self.titles) if title))
+            for row in np.flatnonzero(self.is_known & table.filled[width:].any(axis=0))[:1]:
+                raise table.error(row, "too many cells. Put quotes around a name that holds the separator.")
+
+    def _columns(self, graph: _Labels) -> NodeColumns:
+        known = self.table.keep(self.is_known)
+        is_of_relations = not among(self.labels[:_SAMPLED_ROWS], pa.chunked_array([graph.entities])).any()
+        columns = node_columns(known, self.titles, self.ids, self.names_only)
+        if is_of_relations and not (columns.names or any(self.titles)):  # their names are long
+            columns = node_columns(known, self.titles, self.ids, names_only=True)
+        if self.names_only and not columns.names:
             raise InputError(
-                f"{table.origin}: {key} holds none of the graph's labels, such as {quoted(labels[:3].to_pylist())}. "
-                "Give the id in one column and its readable name in another."
-            )
-        ids = id_column(self.titles, matches)
-        self.labels = table.columns[ids]
-        self.is_known = among(self.labels, pa.chunked_array([labels]))
-        usual_width = 0 if table.widths is None else max(2, np.bincount(table.widths).argmax())
-        for row in np.flatnonzero(self.is_known & table.filled[usual_width:].any(axis=0))[: bool(usual_width)]:
-            raise table.error(row, "too many cells. Put quotes around a name that holds the separator.")
-        self.columns: NodeColumns = node_columns(table.keep(self.is_known), self.titles, ids, names_only)
-        if names_only and not self.columns.names:
-            raise InputError(
-                f"{table.origin}: cannot tell which cell of {quoted(filter(None, table.cells(0)))} is a readable "
+                f"{known.origin}: cannot tell which cell of {quoted(filter(None, known.cells(0)))} is a readable "
                 "name, and not a kind that many share. Give the table a header, and call that column name."
             )
+        return columns
+
+    def reading(self) -> str:
+        """How the table was read, in one line."""
+        names, types, descriptions, defined = self.columns
+        roles = {"id": [self.ids], "name": names, "type": types, "description": descriptions}
+        if defined is not None:
+            roles["name, and a description behind its comma,"] = [defined]
+        parts = [
+            f"{role} {' or '.join(column_title(self.titles, i) for i in each)}" for role, each in roles.items() if each
+        ]
+        known = f", {self.is_known.sum():,} of them in the graph" if not self.is_known.all() else ""
+        return f"Read the nodes of {self.table.origin}: {', '.join(parts)}; {counted(len(self.table), 'row')}{known}."
 
     def nodes(self, wanted: np.ndarray) -> Nodes:
-        rows, labels = self.table.keep(wanted), self.labels.filter(pa.array(wanted)).to_pylist()
+        rows = self.table.keep(wanted)
+        labels = (self.labels if wanted.all() else self.labels.filter(as_arrow(wanted))).to_pylist()
         names, descriptions = (_first_filled(rows, each) for each in (self.columns.names, self.columns.descriptions))
         if self.columns.defined_name is not None:
             parts = [cell.partition(", ") for cell in _first_filled(rows, [self.columns.defined_name])]
@@ -83,23 +152,9 @@ class _NodeRows:
         types: dict[str, tuple[str, ...]] = {}
         for index in self.columns.types:
             add_types(types, labels, _first_filled(rows, [index]))
+        if (space := id_space(self.titles[self.ids])) and not self.names_only:
+            add_types(types, labels, [space] * len(labels))
         return Nodes(named, types, _by_label(labels, descriptions))
-
-
-def add_types(types: dict[str, tuple[str, ...]], labels: Iterable[str], cells: Iterable[str]) -> None:
-    parse = cache(_types_in)
-    for label, cell in zip(labels, cells, strict=True):
-        if found := parse(cell):
-            types[label] = tuple(dict.fromkeys(types[label] + found)) if label in types else found
-
-
-def _types_in(cell: str) -> tuple[str, ...]:
-    """Several types share a cell as :A:B (APOC), ["A","B"] (Cypher), A;B (Neo4j, Neptune), A|B (KGX) or A::B."""
-    if cell.startswith("[") and cell.endswith("]"):
-        parts = cell[1:-1].split(",")
-    else:
-        parts = cell.split(":") if cell.startswith(":") else re.split(r"[;|]|::", cell)
-    return tuple(dict.fromkeys(filter(None, (part.strip(" \"'`") for part in parts))))
 
 
 def _first_filled(rows: Table, columns: Sequence[int]) -> list[str]:
@@ -112,7 +167,7 @@ def _first_filled(rows: Table, columns: Sequence[int]) -> list[str]:
 
 def _by_label(labels: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
     """A label's first cell that is not empty."""
-    found: Mapping[str, str] = dict(zip(labels, cells, strict=False))
+    found = dict(zip(labels, cells, strict=False))
     if len(found) < len(cells) or "" in cells:
         return {label: cell for label, cell in zip(labels[::-1], cells[::-1], strict=True) if cell}
-    return dict(found)
+    return found

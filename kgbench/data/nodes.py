@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,20 @@ class Nodes:
         return Nodes(
             self.names | other.names, {**self.types, **other.types}, {**self.descriptions, **other.descriptions}
         )
+
+    @staticmethod
+    def merged(several: Iterable[Nodes]) -> Nodes:
+        """A label's first name and description, and all its types."""
+        if len(given := list(filter(None, several))) < 2:
+            return given[0] if given else Nodes()
+        names, descriptions, types = dict[str, str](), dict[str, str](), dict[str, tuple[str, ...]]()
+        for nodes in reversed(given):
+            names.update(nodes.names)
+            descriptions.update(nodes.descriptions)
+            for label, own in nodes.types.items():
+                later = types.get(label, own)
+                types[label] = own if later == own else tuple(dict.fromkeys(own + later))
+        return Nodes(names, types, descriptions)
 
     def or_else(self, other: Nodes) -> Nodes:
         """With those of the three mappings that are empty here taken from `other`."""
@@ -52,3 +68,20 @@ class Nodes:
         with damage_explained(path, AttributeError):
             types = {label: tuple(each) for label, each in stored["types"].items()}
             return cls(stored["names"], types, stored["descriptions"])
+
+
+def add_types(types: dict[str, tuple[str, ...]], labels: Iterable[str], cells: Iterable[str]) -> None:
+    """Each label's types go behind those that it has already."""
+    parse = cache(types_in)
+    for label, found in zip(labels, map(parse, cells), strict=True):
+        if found:
+            types[label] = tuple(dict.fromkeys(types[label] + found)) if label in types else found
+
+
+def types_in(cell: str) -> tuple[str, ...]:
+    """Several types share a cell as :A:B (APOC), ["A","B"] (Cypher), A;B (Neo4j, Neptune), A|B (KGX) or A::B."""
+    if cell.startswith("[") and cell.endswith("]"):
+        parts = cell[1:-1].split(",")
+    else:
+        parts = cell.split(":") if cell.startswith(":") else re.split(r"[;|]|::", cell)
+    return tuple(dict.fromkeys(filter(None, (part.strip(" \"'`") for part in parts))))

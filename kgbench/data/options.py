@@ -19,6 +19,8 @@ class ReadOptions:
     na_values: Sequence[str] | None = None
     comments: bool | None = None
     skip_incomplete: bool = False
+    relation: str | None = None
+    shared_ids: bool | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "ReadOptions":
@@ -28,9 +30,11 @@ class ReadOptions:
         return cls(**options)
 
     def __post_init__(self) -> None:
-        for key in ("comments", "skip_incomplete"):
+        for key in ("comments", "skip_incomplete", "shared_ids"):
             if not isinstance(value := getattr(self, key), bool | None):
                 raise InputError(f"data.{key} must be true or false, not {value!r}.")
+        if not (self.relation is None or (isinstance(self.relation, str) and self.relation.strip())):
+            raise InputError(f"data.relation must be a name, such as treats, not {self.relation!r}.")
         if not (self.na_values is None or is_list_of_text(self.na_values)):
             raise InputError(f"data.na_values must be a list, such as [NULL,NA] or [], not {self.na_values!r}.")
         try:

@@ -1,78 +1,92 @@
-"""The user's own facts: one file or DataFrame, which is split here, or a folder of splits."""
+"""The user's own facts, from files or from Python. What they bring no split for is split here."""
 
 from __future__ import annotations
 
-import itertools
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
-from kgbench.data.indexing import Facts, index_facts, with_bare_literals
+from kgbench.data.indexing import Facts, index_facts
+from kgbench.data.joining import joined
+from kgbench.data.node_tables import with_node_tables
+from kgbench.data.nodes import Nodes
+from kgbench.data.objects import is_paths, parts_of
 from kgbench.data.options import ReadOptions
-from kgbench.data.readers.formats import FORMATS, frame_table, reader_for
-from kgbench.data.readers.marks import SPLIT_WORDS
-from kgbench.data.readers.reading import read_facts, table_facts
-from kgbench.data.readers.table import POOL, quoted
+from kgbench.data.parts import Part
+from kgbench.data.readers.reading import table_facts
+from kgbench.data.readers.table import POOL
 from kgbench.data.settling import settle
 from kgbench.data.splitting import Rows, as_dataset
-from kgbench.errors import InputError
+from kgbench.errors import InputError, listed
+from kgbench.files import user_paths
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-TRUE_FILE, FALSE_FILE = "positives?|pos|true", "negatives?|negs?|false"  # as in test_negatives.txt
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 SYMMETRIC_PROPERTY = "http://www.w3.org/2002/07/owl#SymmetricProperty"
 
 
-class SplitFile(NamedTuple):
-    path: Path
-    split: str
-    is_false: bool = False  # all its rows are
-
-
 def load_own(
-    source: Path | DataFrame,
+    source: Any,
     options: ReadOptions,
     shares: Mapping[str, float],
     seed: int,
     symmetric: Collection[str] = (),
+    only_relation: str | None = None,
 ) -> Dataset:
-    if isinstance(source, Path):
-        origin = str(source)
-        name = source.resolve().name if source.is_dir() else source.name.partition(".")[0] or source.name
-        parts = _read_files(_split_files(source) if source.is_dir() else [SplitFile(source, "train")], options)
+    """`only_relation` is that of all pairs, in place of their files' names, unless the options give one."""
+    parts = parts_of(source, options.encoding)
+    if options.columns is not None and len(parts) == 1:
+        parts = [parts[0]._replace(holds_nodes=False)]
+    if is_paths(source):
+        paths = user_paths(source)
+        name, origin, has_files = _name_of(paths[0]), listed([*map(str, paths)], 2), paths[0].is_dir() or len(parts) > 1
     else:
-        name, origin = "frame", "the DataFrame"
-        parts = {origin: table_facts(frame_table(source), options)}
-    supplied = _as_supplied(name, with_bare_literals(_with_confidences_agreed(parts)), symmetric)
-    del parts
+        name, origin, has_files = "frame", "data" if isinstance(source, dict) else parts[0].table.origin, False
+    node_tables = [part.table for part in parts if part.holds_nodes]
+    if len(node_tables) == len(parts):
+        raise InputError(f"{origin} lists nodes, not edges. Give it as data.nodes, and the edges as data.path.")
+    facts = joined(_with_confidences_agreed(_read(parts, options, only_relation)))
+    node_tables += [each.node_table for each in facts.values() if each.node_table is not None]
+    supplied = _as_supplied(name, facts, symmetric)
+    del parts, facts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
     lacking = [split for split in shares if shares[split] and split not in supplied.reserved]
-    if lacking and (supplied.reserved or (isinstance(source, Path) and source.is_dir())):
-        kind = "file" if isinstance(source, Path) and source.is_dir() else "rows"
+    if lacking and supplied.reserved:
+        kind = "file" if has_files else "rows"
         notice = f"{origin} has no {' or '.join(lacking)} {kind}, so some are held out from train."
         supplied = replace(supplied, notices=(*supplied.notices, notice))
-    return settle(supplied, origin, shares, seed)
+    dataset = settle(supplied, origin, shares, seed)
+    return with_node_tables(dataset, node_tables, None) if node_tables else dataset
 
 
-def _read_files(files: list[SplitFile], options: ReadOptions) -> dict[str, Facts]:
-    """By path. The first file is train. No row of another is trained on, whatever its own column says."""
-    parts: dict[str, Facts] = {}
-    for path, split, is_false in files:
-        facts = read_facts(path, options, next(iter(parts.values()), None))
+def _name_of(path: Path) -> str:
+    if path.is_dir():
+        return path.resolve().name
+    return (path.name.partition(".")[0] or path.name) if path.exists() else path.resolve().parent.name or "files"
+
+
+def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) -> dict[str, Facts]:
+    """By origin. No row of a held-out file is trained on, whatever its own column says."""
+    found: dict[str, Facts] = {}
+    for table, relation, split, is_false, _ in (part for part in parts if not part.holds_nodes):
+        training = next(iter(found.values()), None) if split != "train" or is_false else None
+        facts = table_facts(table, options, training, only_relation or relation)
         if place := SPLITS.index(split):
             own = np.zeros(len(facts.heads), np.int8) if facts.split is None else facts.split
             facts = replace(facts, split=np.maximum(own, place))
-        parts[str(path)] = replace(facts, false=np.ones(len(facts.heads), bool)) if is_false else facts
-    return parts
+        key = f"{table.origin} as {split}" if table.origin in found else table.origin
+        found[key] = replace(facts, false=np.ones(len(facts.heads), bool)) if is_false else facts
+    if options.relation is not None and only_relation is None and not any(facts.is_pairs for facts in found.values()):
+        raise InputError(
+            f"data.relation names the relation of a file of pairs, and {next(iter(found))} has a column of relations. "
+            "Leave it out or, to ignore that column, name the other two: data.columns=[NAME,NAME]."
+        )
+    return found
 
 
 def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
@@ -94,12 +108,12 @@ def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[st
     false = {split: rows.triples[(places == place) & is_false] for place, split in enumerate(SPLITS) if is_false.any()}
     return replace(
         as_dataset(name, entities, relations, splits),
-        names={label: readable for facts in parts.values() for label, readable in facts.names.items()},
+        reading=tuple(facts.reading for facts in parts.values()),
         notices=tuple(notice for facts in parts.values() for notice in facts.notices),
         false=false,
         undirected=rows.triples[is_undirected] if is_undirected.any() else no_triples(),
         reserved=tuple(split for split in SPLITS[1:] if len(splits[split])),
-    )
+    ).with_nodes(Nodes.merged(facts.nodes for facts in parts.values()))
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -115,33 +129,6 @@ def _declared_symmetric(triples: np.ndarray, entities: list[str], relations: lis
         return set()
     declares = (triples[:, 1:] == [relations.index(RDF_TYPE), entities.index(SYMMETRIC_PROPERTY)]).all(axis=1)
     return {entities[number] for number in triples[declares, 0]}
-
-
-def _split_files(folder: Path) -> list[SplitFile]:
-    try:
-        readable = [path for path in sorted(folder.iterdir()) if reader_for(path) and not path.is_dir()]
-    except OSError as error:
-        raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check its permissions.") from error
-    files = []
-    for is_false, split in itertools.product((False, True), SPLITS):
-        stem = f"({'|'.join(SPLIT_WORDS[split])})"
-        mark = f"({FALSE_FILE if is_false else TRUE_FILE})"
-        found = ([] if is_false else _named(readable, stem)) or _named(
-            readable, f"{stem}[ ._-]{mark}|{mark}[ ._-]{stem}"
-        )
-        if len(found) > 1:
-            raise InputError(f"{folder} has several {split} files: {quoted(path.name for path in found)}. Keep one.")
-        files += [SplitFile(path, split, is_false) for path in found]
-    if not files or files[0][1:] != ("train", False):
-        raise InputError(
-            f"{folder} has no train file. A folder needs files called train, valid and test, each as {FORMATS}. "
-            "To have one file split for you, give data.path that file."
-        )
-    return files
-
-
-def _named(files: list[Path], stem: str) -> list[Path]:
-    return [path for path in files if re.fullmatch(rf"({stem})(\.\w+)?(\.gz)?", path.name.lower())]
 
 
 def _with_confidences_agreed(parts: Mapping[str, Facts]) -> dict[str, Facts]:

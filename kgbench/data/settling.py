@@ -12,11 +12,21 @@ import numpy as np
 
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
 from kgbench.data.readers.table import counted
-from kgbench.data.splitting import Rows, as_dataset, conflicting_facts, hold_out, merge_duplicates
+from kgbench.data.splitting import (
+    DEFAULT_SHARE,
+    Rows,
+    TooSparseError,
+    as_dataset,
+    conflicting_facts,
+    hold_out,
+    merge_duplicates,
+)
 from kgbench.errors import InputError
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
 from kgbench.graph.twins import twin_groups
+
+_LEAST_HELD_OUT = 10  # facts in a split, below which the user must choose to go on
 
 
 def settle(supplied: Dataset, origin: str, shares: Mapping[str, float], seed: int) -> Dataset:
@@ -131,7 +141,16 @@ def _split(dataset: Dataset, origin: str, shares: Mapping[str, float], seed: int
         twins = int((np.bincount(groups)[groups] > 1).sum())
         notice = f"{twins:,} facts repeat another as its mirror, inverse or double. Such twins go into one split."
         dataset = _noting(dataset, f"{origin}: {notice}")
-    dataset = _with_rows(dataset, hold_out(_rows(dataset, "train"), shares, seed, groups))
+    try:
+        splits = hold_out(_rows(dataset, "train"), shares, seed, groups)
+    except TooSparseError as error:
+        if set(shares.values()) != {DEFAULT_SHARE} or error.fitting_share * len(dataset.train) < _LEAST_HELD_OUT:
+            raise
+        shares = dict.fromkeys(shares, error.fitting_share)
+        splits = hold_out(_rows(dataset, "train"), shares, seed, groups)
+        notice = f"few facts can be spared, so a held-out split has only {error.fitting_share:.1%} of them"
+        dataset = _noting(dataset, f"{origin}: {notice}. Scores are rough.")
+    dataset = _with_rows(dataset, splits)
     return replace(dataset, false=_false_rows_split(dataset.false, shares, seed))
 
 

@@ -14,29 +14,30 @@ from kgbench.data.catalogue import catalogue_names
 from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
 from kgbench.data.options import Columns, ReadOptions, is_list_of_text
+from kgbench.data.splitting import DEFAULT_SHARE
 from kgbench.errors import InputError, unknown
 from kgbench.files import Paths, user_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-DEFAULT_SHARE = 0.1
-
 
 def load_dataset(
     name: str = "family",
     *,
-    path: str | os.PathLike[str] | None = None,
-    frame: DataFrame | None = None,
-    test_graph: str | os.PathLike[str] | DataFrame | None = None,
+    path: Paths | None = None,
+    frame: Any = None,
+    test_graph: Any = None,
     columns: Columns | None = None,
     encoding: str | None = None,
     na_values: Sequence[str] | None = None,
     comments: bool | None = None,
     skip_incomplete: bool = False,
+    relation: str | None = None,
+    shared_ids: bool | None = None,
     symmetric: str | Sequence[str] | None = None,
     names: str | os.PathLike[str] | None = None,
-    nodes: Paths | None = None,
+    nodes: Paths | DataFrame | None = None,
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
     test: float = DEFAULT_SHARE,
@@ -48,6 +49,7 @@ def load_dataset(
 ) -> Dataset:
     """Load `family`, a set of the catalogue, or the user's own facts (`file`, which `path` or `frame` implies).
 
+    `frame` is any graph in memory: a DataFrame, a networkx or PyG graph, triples, or a dict of splits.
     `confidence` and `inductive` choose the variants of `family`; any other data must already be of that kind.
     """
     seed = int(_number("seed", seed, 0, 2**63 - 1, whole=True))
@@ -59,7 +61,7 @@ def load_dataset(
     for key, flag in {"confidence": confidence, "inductive": inductive}.items():
         if not isinstance(flag, bool):
             raise InputError(f"data.{key} must be true or false, not {flag!r}.")
-    options = ReadOptions(columns, encoding, na_values, comments, skip_incomplete)
+    options = ReadOptions(columns, encoding, na_values, comments, skip_incomplete, relation, shared_ids)
     undirected = _relations("symmetric", symmetric)
     if name == "family" and (path is not None or frame is not None):
         name = "file"
@@ -84,9 +86,9 @@ def load_dataset(
         if (path is None) == (frame is None):
             raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
         own_shares = shares if test_graph is None else shares | {"test": 0}  # the second graph gives the test
-        dataset = load_own(_path("path", path) if frame is None else frame, options, own_shares, seed, undirected)
-        for relation in sorted(undirected - {"all", *dataset.relations}):
-            raise unknown("relation in data.symmetric", relation, dataset.relations)
+        dataset = load_own(_paths("path", path) if frame is None else frame, options, own_shares, seed, undirected)
+        for stranger in sorted(undirected - {"all", *dataset.relations}):
+            raise unknown("relation in data.symmetric", stranger, dataset.relations)
     else:
         from kgbench.data.public import load_public
 
@@ -94,9 +96,13 @@ def load_dataset(
         dataset = load_public(name)
 
     if test_graph is not None:
-        source = test_graph if hasattr(test_graph, "columns") else _path("test_graph", test_graph)
-        second = load_second_graph(source, dataset, options, test, seed)  # type: ignore[arg-type]
-        dataset = replace(dataset, inductive=second, notices=dataset.notices + second.notices)
+        source = _paths("test_graph", test_graph) if isinstance(test_graph, str | Real) else test_graph
+        second = load_second_graph(source, dataset, options, test, seed)
+        about: dict[str, Any] = {
+            "notices": dataset.notices + second.notices,
+            "reading": dataset.reading + second.reading,
+        }
+        dataset = replace(dataset, inductive=second, **about)
     dataset = with_node_keys(dataset, nodes, names, encoding)
     if confidence and dataset.confidence is None:
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
@@ -109,25 +115,29 @@ def with_node_keys(dataset: Dataset, nodes: Any, names: Any, encoding: str | Non
     """With what data.nodes and then data.names say."""
     if nodes is None and names is None:
         return dataset
-    from kgbench.data.node_tables import with_names, with_node_files
+    from kgbench.data.node_tables import with_node_tables
+    from kgbench.data.objects import parts_of
 
-    if nodes is not None:
-        dataset = with_node_files(dataset, _paths("nodes", nodes), encoding)
-    return dataset if names is None else with_names(dataset, _path("names", names), encoding)
+    for key, source in {"nodes": nodes, "names": names}.items():
+        if source is not None:
+            parts = parts_of(source if hasattr(source, "columns") else _paths(key, source), encoding, min_columns=2)
+            dataset = with_node_tables(dataset, [part.table.node_table or part.table for part in parts], f"data.{key}")
+    return dataset
 
 
 def load_second_graph(
-    source: Path | DataFrame, first: Dataset, options: ReadOptions, test: float, seed: int, symmetric: Any = None
+    source: Any, first: Dataset, options: ReadOptions, test: float, seed: int, symmetric: Any = None
 ) -> Dataset:
     """A graph of other entities, whose relations keep the ids and the directions that they have in `first`."""
     from kgbench.data.own import load_own
 
     undirected = _relations("symmetric", symmetric) | set(itertools.compress(first.relations, first.symmetric))
-    return load_own(source, options, {"test": test}, seed, undirected).with_relations_of(first)
+    only = first.relations[0] if first.num_relations == 1 else None
+    return load_own(source, options, {"test": test}, seed, undirected, only).with_relations_of(first)
 
 
-def resolve(name_or_path: str | os.PathLike[str] | DataFrame, **options: Any) -> Dataset:
-    """Load by name, path or DataFrame. A known name wins over a folder so called: write ./umls for the folder."""
+def resolve(name_or_path: Any, **options: Any) -> Dataset:
+    """Load by name, path or object. A known name wins over a folder so called: write ./umls for the folder."""
     if not isinstance(name_or_path, str | os.PathLike):
         return load_dataset("file", frame=name_or_path, **options)
     if is_name(name_or_path):
@@ -140,7 +150,7 @@ def is_name(name_or_path: str | os.PathLike[str]) -> bool:
     if not isinstance(name_or_path, str):
         return False
     choices = ["family", *catalogue_names()]
-    looks_like_path = any(mark in name_or_path for mark in "./\\~") or os.path.lexists(name_or_path)
+    looks_like_path = any(mark in name_or_path for mark in "./\\~*") or os.path.lexists(name_or_path)
     if name_or_path not in choices and not looks_like_path:
         raise unknown("data", name_or_path, choices)
     return name_or_path in choices

@@ -12,6 +12,8 @@ from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.errors import InputError
 from kgbench.graph.csr import run_starts
 
+DEFAULT_SHARE = 0.1
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -111,12 +113,13 @@ def _first_mentions(triples: np.ndarray, groups: np.ndarray, order: np.ndarray) 
 
 
 class TooSparseError(InputError):
-    pass
+    fitting_share = 0.0  # that each held-out split could have
 
 
 def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int], largest_group: int) -> InputError:
     entities, relations = len(np.unique(rows.triples[:, ::2])), len(np.unique(rows.triples[:, 1]))
     remedy = "Add facts about the same entities, or give data.path a folder of your own train, valid and test files"
+    share = 0.0
     if (each := spare // len(counts) - (largest_group - 1)) > 0:
         digits = 1 - math.floor(math.log10(each / len(rows)))
         share = each * 10**digits // len(rows) / 10**digits  # two digits, rounded down so that it fits
@@ -124,8 +127,10 @@ def _too_sparse(rows: Rows, spare: int, counts: Mapping[str, int], largest_group
     else:
         remedy += ", or train without any measurement: data.valid=0 data.test=0"
     twins = ", and a fact stays with its mirror or inverse" if largest_group > 1 else ""
-    return TooSparseError(
+    error = TooSparseError(
         f"The graph is too sparse to split. It has {len(rows):,} facts, {entities:,} entities and {relations:,} "
         f"relations; {sum(counts.values()):,} facts must be held out, but only {spare:,} can be, because every "
         f"entity and relation has to stay in training{twins}. {remedy}."
     )
+    error.fitting_share = share
+    return error

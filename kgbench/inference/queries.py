@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from kgbench.data.options import ReadOptions
-from kgbench.data.readers.formats import frame_table, read_table
+from kgbench.data.readers.formats import read_table
 from kgbench.data.readers.reading import table_triples
 from kgbench.data.readers.table import Table
+from kgbench.data.readers.typed import frame_table
 from kgbench.errors import InputError
 from kgbench.inference.labels import SLOT_NAMES, Labels
 

@@ -86,8 +86,8 @@ class Run:
                 f"The model {self.results['model']} has an embedding for each entity that it was trained with, so it "
                 f"cannot predict on another graph. Train it on that graph, or use {models_that('inductive')}."
             )
-        source, reading = facts if isinstance(facts, pd.DataFrame) else user_path(facts), ReadOptions.of(options)
-        dataset = load_second_graph(source, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
+        reading = ReadOptions.of(options)
+        dataset = load_second_graph(facts, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
         stored = Nodes.load(self._folder.data / SPARE_NODES) | self._trained_on.nodes
         dataset = dataset.with_nodes(stored.only({*dataset.entities, *dataset.relations}) | dataset.nodes)
         dataset = with_node_keys(dataset, nodes, names, reading.encoding)
@@ -162,7 +162,8 @@ class Run:
         from kgbench.inference.queries import PLACEHOLDER, read_queries, resolve
 
         self._check(top, explain)
-        queries = read_queries(user_path(path), ReadOptions.of(options))
+        only = {"relation": self.dataset.relations[0]} if self.dataset.num_relations == 1 else {}  # for pairs
+        queries = read_queries(user_path(path), ReadOptions.of(only | options))
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._finder.find)
         run._finder.note_doubts((queries.rows[number - 1] for number in numbers), ids)

@@ -16,7 +16,7 @@ from hydra.core.utils import env_override
 
 from kgbench.config.overrides import key_of
 from kgbench.errors import InputError, explained
-from kgbench.files import user_path
+from kgbench.files import may_exist, user_paths
 from kgbench.launching.application import Placement
 from kgbench.runs.identity import digest, run_identity
 from kgbench.runs.orphans import exit_with
@@ -61,8 +61,9 @@ class Local:
             settings, config, _, recipe = self.runner.plan(overrides, {"job.num": number})
             if runs_here:
                 check_devices(settings.trainer)
-                if (path := settings.data["path"]) and not user_path(path).exists():
-                    raise InputError(f"{path} does not exist. Check data.path.")
+                for path in user_paths(settings.data["path"] or ()):
+                    if not may_exist(path):
+                        raise InputError(f"{path} does not exist. Check data.path.")
             identity = digest(run_identity(settings, digest(settings.data)))
             checked.append(Checked(settings.model_dump(), identity, recipe.overrides, config.reads_job))
         return checked

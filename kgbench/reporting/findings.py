@@ -1,5 +1,6 @@
 """The audit's report, for the terminal."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from kgbench.data.dataset import SPLITS
 from kgbench.errors import listed
-from kgbench.terminal import printable
+from kgbench.terminal import first_lines, printable
 
 SPLIT_COUNTS = {
     "rows": "rows",
@@ -31,10 +32,12 @@ SPLIT_COUNTS = {
 }
 BASELINES = {"baseline": "frequency", "inverse_rule": "inverse rule"}
 METRICS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@10": "Hits@10"}
-LISTED = 8
+LISTED, LISTED_TYPES = 8, 12
 
 
 def print_audit(report: dict[str, Any], console: Console) -> None:
+    for line in first_lines(report["reading"]):
+        console.print(_text(line, "dim"), soft_wrap=True)
     _print_graph(report, console)
     if other := {key.removeprefix("inductive/"): report[key] for key in report if key.startswith("inductive/")}:
         console.print()
@@ -70,6 +73,8 @@ def _print_graph(report: dict[str, Any], console: Console) -> None:
     ]
     _print_table(console, ["", *SPLITS], rows)
 
+    _print_types(report, console)
+
     rules = sorted(report["symmetric_relations"] + report["inverse_relations"], key=lambda rule: -rule["facts"])
     rows = [
         [rule["relation"], rule.get("inverse", "(symmetric)"), f"{rule['facts']:,}", f"{rule['share']:.0%}"]
@@ -93,6 +98,41 @@ def _print_graph(report: dict[str, Any], console: Console) -> None:
         rows = [[name, *(f"{report[f'{key}/{subset}{m}']:.3f}" for m in METRICS)] for key, name in BASELINES.items()]
         title = f"Baseline, on {'a sample of' if subset else 'all'} {queries:,} test queries"
         _print_table(console, [title, *METRICS.values()], rows)
+
+
+def _print_types(report: dict[str, Any], console: Console) -> None:
+    kinds = {"named": "a name", "typed": "a type", "described": "a description"}
+    if having := [f"{report[f'nodes/{key}']:,} have {what}" for key, what in kinds.items() if report[f"nodes/{key}"]]:
+        console.print()
+        console.print(_text(f"Of the entities, {', '.join(having)}."))
+    if not report["nodes/typed"]:
+        return
+    rows = [[_short(name), f"{count:,}"] for name, count in report["types/counts"].items()]
+    _print_table(console, ["Type", "entities"], rows[:LISTED_TYPES], total=len(rows))
+
+    rows = [
+        [
+            _short(each["relation"]),
+            *(listed([*map(_short, each[side])], 3) or "any" for side in ("head_types", "tail_types")),
+            *(f"{each[key]:,}" for key in ("facts", "breaking")),
+        ]
+        for each in report["types/relations"]
+    ]
+    titles = ["Relation", "Usual head", "Usual tail", "facts", "of other types"]
+    _print_table(console, titles, rows[:LISTED_TYPES], text_columns=3, total=len(rows))
+
+    def entity(fact: dict[str, str], role: str) -> str:
+        return f"{_short(fact[f'{role}_name'])} ({_short(fact[f'{role}_type']) or 'no type'})"
+
+    facts = report["types/breaking_examples"][:LISTED]
+    rows = [[entity(fact, "head"), _short(fact["relation"]), entity(fact, "tail")] for fact in facts]
+    titles = ["Facts that break the usual types", "", ""]
+    _print_table(console, titles, rows, text_columns=3, total=report["types/breaking_facts"])
+
+
+def _short(label: str) -> str:
+    """An IRI's last part. --json has the whole."""
+    return re.split("[#/]", label.rstrip("#/"))[-1] if "://" in label else label
 
 
 def _print_table(

@@ -20,7 +20,7 @@ from kgbench.runs.folder import RunFolder
 from kgbench.runs.identity import digest, run_identity
 from kgbench.runs.plugins import code_digest, installed_records, load_plugins
 from kgbench.runs.project import Project
-from kgbench.terminal import note
+from kgbench.terminal import first_lines, note
 
 if TYPE_CHECKING:
     from kgbench.runs.job import Job
@@ -93,7 +93,12 @@ class Runner:
         command = shlex.join(["kgbench", *plan.recipe.overrides, *plan.overrides, *self.project.flags])
         job = Job(settings, protocol, folder, identity, plugins, command, source, started)
         if job.leads and not brief:
-            about = f"{dataset!r} (train / valid / test)", *dataset.notices, *serious_findings(dataset)
+            about = (
+                *first_lines(dataset.reading),
+                f"{dataset!r} (train / valid / test)",
+                *dataset.notices,
+                *serious_findings(dataset),
+            )
             for line in filter(None, (*about, plan.recipe.reason, *protocol.remarks())):
                 note(line)
         return job

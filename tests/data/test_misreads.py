@@ -78,7 +78,7 @@ def test_a_source_that_is_never_a_tail_is_doubted_beside_a_column_that_is(read):
 
 
 def test_a_gephi_table_without_labels_has_one_relation(read):
-    assert read(table("Source,Target,Type", "{h},{t},Undirected")).relations == ["linked_to"]
+    assert read(table("Source,Target,Type", "{h},{t},Undirected")).relations == ["facts"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import facts_of
 
 from kgbench.config.compose import data_options
-from kgbench.data.readers import text
+from kgbench.data.readers import packing
 from kgbench.data.sources import load_dataset
 from kgbench.errors import InputError
 
@@ -205,7 +205,7 @@ def test_a_fourth_column_is_a_confidence_only_if_so_named_or_numeric_without_a_h
         ("head,relation,tail\n", "is empty"),
         ("a,r,b\n\nc,r\nd,r,e\n", "line 3: the row is too short: 'c', 'r' has no tail"),
         ("c,r\na,r,b\n", "line 1: the row is too short"),
-        ("a r b\nb r c\n", "line 1: the row is too short.*Separate cells by"),
+        ("a/r/b\nb/r/c\n", "line 1: the row is too short.*Separate cells by"),
         ('head,relation,tail,note\na,r,b,"x\ny"\nc, ,d,\n', "line 4: the relation is empty"),
         ("a,r,b\nc,r,d\nSmith, John,r,b\n", "line 3: too many cells"),
         ("head,relation,tail,confidence\na,r,b,0,5\nb,r,c,0,7\n", "line 2: too many cells"),
@@ -261,9 +261,9 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(read, name, content):
 @pytest.mark.parametrize("name", ["plain.csv", "packed.TSV.GZ", "book.xlsx", "table.parquet"])
 def test_a_file_past_the_limit_is_refused(read, name, monkeypatch):
     if name == "table.parquet":
-        monkeypatch.setattr(text, "MAX_ROWS", 13)
+        monkeypatch.setattr(packing, "MAX_ROWS", 13)
     else:  # packed files pass on their size on disk, and fail unpacked
-        monkeypatch.setattr(text, "MAX_BYTES", len(FORMS[name]) - (name == "plain.csv"))
+        monkeypatch.setattr(packing, "MAX_BYTES", len(FORMS[name]) - (name == "plain.csv"))
     with pytest.raises(InputError, match="too large: the limit is"):
         read(FORMS[name], name)
 

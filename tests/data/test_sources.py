@@ -27,7 +27,7 @@ from kgbench.errors import InputError
         ({"name": "umls", "size": 1000}, "data.size applies only"),
         ({"name": "umls", "test": 0.2}, "data.test applies only"),
         ({"columns": [1, 2, 3]}, "data.columns applies only"),
-        ({"frame": [("a", "r", "b")]}, "not a list"),
+        ({"frame": {1, 2}}, "not a set"),
     ],
 )
 def test_a_bad_value_is_named(options, message):

@@ -1,4 +1,4 @@
-"""Which of a header's columns hold the head, the relation and the tail."""
+"""Which columns hold the head, the relation and the tail, by data.columns or by the words of a header."""
 
 from __future__ import annotations
 
@@ -8,36 +8,28 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow.compute as pc
-
 from kgbench.data.options import Columns
-from kgbench.data.readers.table import Table, among
-from kgbench.data.readers.titles import folded, plain
-from kgbench.data.readers.values import DIRECTIONS, holds_mostly, is_binary, numbers_in
+from kgbench.data.readers.sides import ENDS, paired_ends
+from kgbench.data.readers.titles import folded, is_reserved, plain
 from kgbench.errors import InputError, unknown
 
 Roles = dict[str, int]  # role -> index of its column
 
 TRIPLE = ("head", "relation", "tail")
 ROLES = (*TRIPLE, "confidence", "truth", "split")
-# The words that go together, from the surest on.
-_ENDS = (("head", "tail"), ("subject", "object"), ("source", "target"), ("from", "to"), ("src", "dst"))
-_SUFFIX = "( ?(id|name|label|entity|node))?"
+_SUFFIXES = ("id", "entity", "node", "name", "label")  # of two columns for one end, the earlier identifies it
+_SUFFIX = f"( ?({'|'.join(_SUFFIXES)}))?"
 COLUMN_WORDS = {
     "head": re.compile(f"(head|subject|source|from|src){_SUFFIX}|h|s"),
     "relation": re.compile(
-        f"(relation|relationship|predicate|type|rel|edge|metaedge|property|interaction)({_SUFFIX}| ?type)|r|p"
+        f"(relation|relationship|predicate|type|rel|edge|property|interaction)({_SUFFIX}| ?type)"
+        "|(link|tie|connection) ?type|metaedge|etype|label e|r|p"
     ),
     "tail": re.compile(f"(tail|object|target|to|dst){_SUFFIX}|t|o"),
     "confidence": re.compile("conf|confidence( score)?"),
 }
+_AMOUNT = re.compile(r"(\w+ )?(weight|score|rating|count|confidence|probability|timestamp|distance)")
 _SURE_RELATION = re.compile("(relation|relationship|predicate|rel)( ?(name|label|type))?")
-_NO_ENTITY = re.compile(
-    r".*\b(index|unnamed|date|time|year|notes?|comments?|description|text|sentence|evidence|ref|references?|url|pmid"
-    r"|split|type|kind|label|weight|score|count)s?\b.*|(source|target) .*|((edge|row) )?id"
-)
-_FEW_SOURCES = 20
 
 
 class Choice(NamedTuple):
@@ -56,52 +48,92 @@ def parse_columns(columns: Columns | None) -> Choice:
         return Choice({}, {}, set())
     if isinstance(columns, str):
         columns = [int(part) if part.strip().isdecimal() else part for part in columns.split(",")]
+    if isinstance(columns, Sequence) and len(columns) == 2:
+        columns = {"head": columns[0], "relation": None, "tail": columns[1]}
     if isinstance(columns, Sequence) and len(columns) in (3, 4):
         columns = dict(zip(ROLES, columns, strict=False))
     if isinstance(columns, Mapping):
         for role in set(columns) - set(ROLES):
             raise unknown("key of data.columns", str(role), ROLES)
-        lacking = {role for role, value in columns.items() if value in (None, "none") and role not in TRIPLE}
+        lacking = {role for role, value in columns.items() if value in (None, "none") and role not in ("head", "tail")}
         given = {role: value for role, value in columns.items() if role not in lacking}
         names = {role: value for role, value in given.items() if isinstance(value, str)}
         indices = {role: value - 1 for role, value in given.items() if isinstance(value, int) and value >= 1}
         are_distinct = len({folded(str(value)) for value in given.values()}) == len(given)
-        if are_distinct and (len(names) == len(given) or (len(indices) == len(given) and set(TRIPLE) <= set(indices))):
+        are_placed = len(indices) == len(given) and set(TRIPLE) <= {*indices, *lacking}
+        if are_distinct and (len(names) == len(given) or are_placed):
             return Choice(names, indices, lacking)
     raise InputError(
         "data.columns must list different columns for head, relation, tail and, if wanted, confidence: all by name, "
-        f"as in [drug,effect,disease], or all by position from 1, as in [1,2,3]. It is {columns!r}."
+        "as in [drug,effect,disease], or all by position from 1, as in [1,2,3]. Two columns are pairs, of one "
+        f"relation. It is {columns!r}."
     )
 
 
+def labelling(roles: Roles) -> Roles:
+    """The columns of head, relation and tail, or of the two that a file of pairs has."""
+    return {role: roles[role] for role in TRIPLE if role in roles}
+
+
 def readings_of(cells: Sequence[str], names: Mapping[str, str]) -> list[Roles]:
-    """The likeliest ways to take these cells for a header, by their words alone. There is none if they make none."""
+    """The likeliest ways to take these cells for a header, by their words alone. There is none if they make none.
+
+    A reading lacks the relation if no word names it.
+    """
     titles, words = [folded(cell) for cell in cells], [plain(cell) for cell in cells]
     if any(folded(name) not in titles for name in names.values()):
         return []
     named = {role: titles.index(folded(name)) for role, name in names.items()}
-    places = {word: index for index, word in reversed([*enumerate(words)]) if index not in named.values()}
+    free = [index for index, cell in enumerate(cells) if cell and index not in named.values()]
+    free = [index for index in free if not is_reserved(cells[index], "ignored")]
+    places = {words[index]: index for index in reversed(free)}
     fitting = {
-        role: [named[role]] if role in named else sorted(i for word, i in places.items() if pattern.fullmatch(word))
-        for role, pattern in COLUMN_WORDS.items()
+        role: sorted(i for w, i in places.items() if pattern.fullmatch(w)) for role, pattern in COLUMN_WORDS.items()
     }
-    ends = list(itertools.product(fitting["head"], fitting["tail"]))
-    ranks = [_rank_of_ends(words[head], words[tail]) for head, tail in ends]
+    for role in TRIPLE:
+        fitting[role] = [index for index in free if is_reserved(cells[index], role)][:1] or fitting[role]
+    fitting |= {role: [index] for role, index in named.items()}
     if fitting["confidence"]:
         named["confidence"] = max(fitting["confidence"], key=lambda index: words[index] == "confidence")
-    return [
-        named | {"head": head, "relation": relation, "tail": tail}
-        for (head, tail), rank in zip(ends, ranks, strict=True)
-        if rank == min(ranks)
-        for relation in _likeliest_relations(fitting["relation"], words, words[head])
-    ]
+    ends = _likeliest_ends(fitting["head"], fitting["tail"], words)
+    if not ends and named.keys().isdisjoint(("head", "tail")):
+        pair = paired_ends(cells, free) or _only_two_left(words, free, "relation" in named)
+        ends = [pair] if pair else []
+    readings = []
+    for head, tail in ends:
+        relations = _likeliest_relations([i for i in fitting["relation"] if i not in (head, tail)], words, words[head])
+        pairs = named | {"head": head, "tail": tail}
+        readings += [pairs | {"relation": relation} for relation in relations] or [pairs]
+    return readings
+
+
+def has_known_ends(cells: Sequence[str], roles: Roles) -> bool:
+    """Whether the words for head and tail are ones that few facts would have."""
+    ends = {role: cells[roles[role]] for role in ("head", "tail")}
+    return all(is_reserved(cell, role) or COLUMN_WORDS[role].fullmatch(plain(cell)) for role, cell in ends.items())
+
+
+def _likeliest_ends(heads: list[int], tails: list[int], words: Sequence[str]) -> list[tuple[int, int]]:
+    ends = list(itertools.product(heads, tails))
+    ranks = [_rank_of_ends(words[head], words[tail]) for head, tail in ends]
+    ends = [pair for pair, rank in zip(ends, ranks, strict=True) if rank == min(ranks)]
+    suffixes = [{words[pair[side]].rpartition(" ")[2]: pair[side] for pair in ends} for side in (0, 1)]
+    if len(ends) > 1 and suffixes[0].keys() == suffixes[1].keys():  # such as an id and a name for each
+        return [(suffixes[0][word], suffixes[1][word]) for word in _SUFFIXES if word in suffixes[0]][:1] or ends
+    return ends
+
+
+def _only_two_left(words: Sequence[str], free: list[int], has_relation: bool) -> tuple[int, int] | None:
+    """As in drug, relation, disease or in user, item, rating."""
+    left = [index for index in free if not (_SURE_RELATION.fullmatch(words[index]) or _AMOUNT.fullmatch(words[index]))]
+    return (left[0], left[1]) if len(left) == 2 and (len(free) > 2 or has_relation) else None
 
 
 def _rank_of_ends(head: str, tail: str) -> tuple[int, int]:
     """Lowest is best: words that go together, so that `source` beside `subject` is just another column; then bare."""
-    families = (rank for rank, pair in enumerate(_ENDS) if head.startswith(pair[0]) and tail.startswith(pair[1]))
-    rank = max(1, next(families, 1 if head == "head" or tail == "tail" else len(_ENDS)))
-    bare = {word for pair in _ENDS for word in pair}
+    families = (rank for rank, pair in enumerate(ENDS) if head.startswith(pair[0]) and tail.startswith(pair[1]))
+    rank = max(1, next(families, 1 if head == "head" or tail == "tail" else len(ENDS)))
+    bare = {word for pair in ENDS for word in pair}
     return rank, (head not in bare) + (tail not in bare)
 
 
@@ -114,76 +146,7 @@ def _likeliest_relations(fitting: list[int], words: Sequence[str], head: str) ->
     return []
 
 
-def choose_reading(readings: list[Roles], titles: Sequence[str], body: Table, choice: Choice) -> Roles:
-    """The one reading that the rows bear out. It lacks the relation where the file is a Gephi table of pairs."""
-    directions = {roles["relation"] for roles in readings if holds_mostly(body.columns[roles["relation"]], DIRECTIONS)}
-    if directions and "relation" not in choice:
-        readings = [roles for roles in readings if roles["relation"] not in directions] or [
-            gephi for roles in readings for gephi in _gephi_readings(roles, titles, body)
-        ]
-    for role in TRIPLE:
-        if len(readings) == 1 and role in readings[0] and role not in choice:
-            readings = [*readings, *(readings[0] | {role: rival} for rival in _rivals(role, readings[0], titles, body))]
-    if len(readings) > 1:
-        role = next(role for role in TRIPLE if readings[0].get(role) != readings[1].get(role))
-        commands = (
-            columns_setting([titles[roles[each]] for each in TRIPLE if each in roles]) for roles in readings[:3]
-        )
-        raise InputError(
-            f"{body.origin}: the {role} could be the column {titles[readings[0][role]]!r} or "
-            f"{titles[readings[1][role]]!r}. Add {' or '.join(commands)}."
-        )
-    return readings[0]
-
-
-def _gephi_readings(roles: Roles, titles: Sequence[str], body: Table) -> list[Roles]:
-    """Gephi's `Type` says whether an edge is directed. What the edge means is under `Label` or `Kind`, if anywhere."""
-    pairs = {role: index for role, index in roles.items() if role != "relation"}
-    return [pairs | {"relation": index} for index in _labelling(titles, body)] or [pairs]
-
-
-def _labelling(titles: Sequence[str], body: Table) -> list[int]:
-    named = [index for index in body.used if index < len(titles) and plain(titles[index]) in ("label", "kind")]
-    return [index for index in named if not _holds_truth(body, index)]
-
-
-def _holds_truth(body: Table, index: int) -> bool:
-    return is_binary(numbers_in(body.columns[index])[body.filled[index]])
-
-
-def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list[int]:
-    """Other columns for a role, if `source` looks like provenance, `target` like a truth, or `type` never varies."""
-    if role == "relation":
-        is_constant = plain(titles[roles[role]]) == "type" and pc.count_distinct(body.columns[roles[role]]).as_py() == 1
-        return _labelling(titles, body) if is_constant else []
-    column, other = body.columns[roles[role]], body.columns[roles["tail" if role == "head" else "head"]]
-    spare = [
-        index
-        for index in body.used
-        if index < len(titles) and index not in roles.values() and body.filled[index].all()
-        if titles[index] and not _NO_ENTITY.fullmatch(plain(titles[index]))
-    ]
-    if not spare or plain(titles[roles[role]]) not in ("source", "target"):
-        return []
-    if role == "tail":
-        return spare if _holds_truth(body, roles[role]) else []
-    if among(column, other).any():  # its cells are entities of the graph
-        return []
-    sources, comes_last = pc.count_distinct(column).as_py(), roles["head"] > roles["tail"]
-
-    def may_be_head(index: int) -> bool:
-        if comes_last and index < roles["tail"]:
-            return True
-        cells = body.columns[index]
-        if plain(titles[index]).endswith(" id") or not np.isnan(numbers_in(cells)).all():
-            return False
-        is_richer = sources <= _FEW_SOURCES and pc.count_distinct(cells).as_py() > 2 * sources
-        return bool(is_richer or (index < roles["tail"] and among(cells, other).mean() > 0.5))
-
-    return list(filter(may_be_head, spare))
-
-
-def columns_setting(columns: Sequence[str] | Mapping[str, str | int]) -> str:
+def columns_setting(columns: Sequence[str | int] | Mapping[str, str | int]) -> str:
     """The override for these columns, as it is typed into a shell. A title stays text there."""
     if isinstance(columns, Mapping):
         value = "{" + ",".join(f"{role}:{_typed(column)}" for role, column in columns.items()) + "}"

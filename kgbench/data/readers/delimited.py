@@ -1,4 +1,4 @@
-"""TSV and CSV. Arrow parses the bulk; the few lines of another width, such as titles, go through `csv`."""
+"""TSV, CSV and cells between spaces. Arrow parses the bulk, and `csv` the few lines of another width."""
 
 import csv
 import io
@@ -11,26 +11,42 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kgbench.data.readers.table import POOL, TEXT, Table, as_numpy, columns_of, quoted, trimmed, with_plain_breaks
+from kgbench.data.readers.columns import readings_of
+from kgbench.data.readers.table import (
+    POOL,
+    TEXT,
+    Table,
+    as_arrow,
+    as_numpy,
+    columns_of,
+    constant,
+    quoted,
+    trimmed,
+    with_plain_breaks,
+)
 from kgbench.data.readers.text import read_utf8
 from kgbench.errors import InputError
 
 SEPARATORS = "\t;,|"  # a tie goes to the one that is rarer inside labels
+FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with ;", "|": "CSV with |", " ": "cells between spaces"}
 SAMPLE_BYTES = 2**16
 _BLOCK_BYTES = 2**21  # Arrow holds a few at once, and a row must fit in one
+_FEW_LINES = 4  # as many as titles may take
 MAX_ODD_WIDTH = 64  # so that one very wide line cannot pad every other to its width
 
 
 def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
     text, notices = read_utf8(path, encoding)
     samples = {separator: _sample_widths(text, separator) for separator in SEPARATORS}
-    fits = {separator: _fit(widths, min_columns) for separator, widths in samples.items()}
-    separator, runner_up, *_ = sorted(SEPARATORS, key=fits.__getitem__, reverse=True)
-    if fits[separator] == fits[runner_up] and fits[separator][0] == min_columns:
-        notices += (f"{path}: both {separator!r} and {runner_up!r} could separate the cells; took {separator!r}.",)
-    wide_enough = [width for width, _ in samples[separator].most_common() if width >= min_columns] or [min_columns]
+    separator, rival = _separator(samples, min_columns)
+    if rival:
+        notices += (f"{path}: both {separator!r} and {rival!r} could separate the cells; took {separator!r}.",)
+    samples[" "] = _sample_widths(_single_spaces(text[:SAMPLE_BYTES]), " ")
+    if _spaces_separate(samples[separator], samples[" "]):
+        separator, text = " ", _single_spaces(text)
+    wide_enough = [width for width, _ in samples[separator].most_common() if width > 1] or [min_columns]
 
-    text = _standard_quotes(text, separator, refuse_in=None if separator == "\t" else path)
+    text = _standard_quotes(text, separator, refuse_in=None if separator in "\t " else path)
     has_quotes = b'"' in text
     try:
         columns, odd_rows = _parse(text, separator, wide_enough[0])
@@ -41,14 +57,15 @@ def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
     widths = np.full(len(columns[0]) + len(odd_rows), wide_enough[0], dtype=np.int32)
     if odd_rows:
         widths[list(odd_rows)] = [len(cells) for cells in odd_rows.values()]
-        _insert(columns, odd_rows, max(wide_enough[0], min(max(wide_enough), MAX_ODD_WIDTH)))
+        _insert(columns, odd_rows, max(wide_enough[0], min(max(*wide_enough, min_columns), MAX_ODD_WIDTH)))
+    columns += [constant("", len(widths)) for _ in range(min_columns - len(columns))]
     numbers = np.arange(1, len(widths) + 1)
     for index in range(len(columns)):
         if has_quotes and (breaks := as_numpy(pc.count_substring(columns[index], "\n"))).any():
             numbers += np.cumsum(breaks) - breaks
             columns[index] = with_plain_breaks(columns[index])
         columns[index] = trimmed(columns[index])
-    return Table(str(path), columns, numbers, "line", widths=widths, notices=notices)
+    return Table(str(path), columns, numbers, "line", widths=widths, notices=notices, format=FORMAT_NAMES[separator])
 
 
 def _refuse_long_rows(path: Path, text: bytes) -> None:
@@ -60,9 +77,51 @@ def _refuse_long_rows(path: Path, text: bytes) -> None:
 
 
 def _sample_widths(text: bytes, separator: str) -> Counter[int]:
-    """How many of the first lines have each number of cells."""
+    """How many of the first lines have each number of cells. Blank lines and prose behind a # say nothing."""
     sample = _standard_quotes(text[:SAMPLE_BYTES], separator).decode(errors="replace")
-    return Counter(len(cells) for cells in csv.reader(io.StringIO(sample, newline=""), delimiter=separator))
+    rows = list(csv.reader(io.StringIO(sample, newline=""), delimiter=separator))
+    telling = [cells for cells in rows if "".join(cells).strip() and not cells[0].startswith(("# ", "% "))]
+    return Counter(map(len, telling or rows))
+
+
+def _separator(samples: dict[str, Counter[int]], min_columns: int) -> tuple[str, str | None]:
+    """The best, and any other that is as good. One that splits only a few lines is inside labels."""
+    fits = {separator: _fit(widths, min_columns) for separator, widths in samples.items()}
+    most = max(lines for _, lines in fits.values())
+    if fits["\t"] == (2, most) and most > _FEW_LINES:  # pairs, whose labels may all hold a comma
+        return "\t", None
+    if most > _FEW_LINES:
+        fits = {separator: fit if 2 * fit[1] >= most else (0, 0) for separator, fit in fits.items()}
+    best, second, *_ = sorted(SEPARATORS, key=fits.__getitem__, reverse=True)
+    return best, second if fits[best] == fits[second] and fits[best][0] == min_columns else None
+
+
+def _split_lines(widths: Counter[int]) -> int:
+    return sum(lines for width, lines in widths.items() if width > 1)
+
+
+def _spaces_separate(by_best: Counter[int], by_space: Counter[int]) -> bool:
+    """Only where no other separator does, and most lines have as many words."""
+    split, alike = _split_lines(by_best), _fit(by_space, 2)[1]
+    is_unsplit = not split or (2 * split < by_best.total() and by_best.total() > 2 * _FEW_LINES)
+    return is_unsplit and 2 * alike > by_space.total()
+
+
+def _single_spaces(text: bytes) -> bytes:
+    """One space between cells, and none around a line. An edge list's comments go, unless they are its header."""
+
+    def comment(line: re.Match[bytes]) -> bytes:
+        return line[1] if readings_of(line[1].decode(errors="replace").split(), {}) else b""
+
+    if b"#" in text or b"%" in text:
+        text = re.sub(rb"(?m)^(?:#+|%+)(?![^ \r\n])([^\r\n]*)", comment, text)
+    if not any(run in text for run in (b"  ", b"\t", b"\n ", b" \n", b" \r")) and not text.startswith(b" "):
+        return text
+    return re.sub(rb'(?m)((?<!\S)"[^"\r\n]*")|^[ \t]+|[ \t]+(?![^\r\n])|([ \t]{2,}|\t)', _one_space, text)
+
+
+def _one_space(found: re.Match[bytes]) -> bytes:
+    return found[1] or (b" " if found[2] else b"")
 
 
 def _fit(widths: Counter[int], min_columns: int) -> tuple[int, int]:
@@ -78,7 +137,7 @@ def _standard_quotes(text: bytes, separator: str, refuse_in: Path | None = None)
     """
     if b'"' not in text:
         return text
-    ends, pad = re.escape(separator) + r"\r\n", "[ ]*+" if separator == "\t" else r"[ \t]*+"
+    ends, pad = re.escape(separator) + r"\r\n", "[ \t]*+".replace(separator, "")
     in_quotes = '"[^"]*+(?:""[^"]*+)*+"'
     # A quoted cell, or all the cells up to the next quote at one stride, or a cell with a quote in its middle.
     standard = rf'{in_quotes}(?:[{ends}]|\Z)|[^"]*[{ends}]|(?!{pad}")[^{ends}]*+(?:[{ends}]|\Z)'
@@ -128,5 +187,5 @@ def _insert(columns: list[pa.ChunkedArray], odd_rows: dict[int, list[str]], wide
     padded = ([*cells[:widest], *[""] * (widest - len(cells)), "".join(cells[widest:])] for cells in odd_rows.values())
     for index, odd in enumerate(columns_of(padded)):
         if index == len(columns):
-            columns.append(pa.chunked_array([pa.repeat(pa.scalar("", TEXT), regular)]))
-        columns[index] = pa.chunked_array(columns[index].chunks + odd.chunks).take(order)
+            columns.append(constant("", regular))
+        columns[index] = pa.chunked_array(columns[index].chunks + odd.chunks).take(as_arrow(order))

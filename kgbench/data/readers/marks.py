@@ -19,7 +19,7 @@ SPLIT_WORDS = {
     "valid": ("valid", "validation", "val", "dev"),
     "test": ("test", "testing"),
 }
-_SPLIT_OF = {word: SPLITS.index(split) for split, words in SPLIT_WORDS.items() for word in words}
+SPLIT_OF = {word: SPLITS.index(split) for split, words in SPLIT_WORDS.items() for word in words}
 
 
 def _title(words: str) -> re.Pattern[str]:
@@ -40,17 +40,20 @@ _AMOUNT = _title(
 )
 _CLASS = _title("class|target|y")  # truth values only if they hold nothing else
 _SPLIT = re.compile("(data ?(set)? ?)?(split|partition)")
-_SPLIT_FLAG = re.compile(f"(?!(is ?)?valid$)((is|in) ?)?(?P<word>{'|'.join(_SPLIT_OF)})( ?(mask|set))?")
+_SPLIT_FLAG = re.compile(f"(?!(is ?)?valid$)((is|in) ?)?(?P<word>{'|'.join(SPLIT_OF)})( ?(mask|set))?")
 _DIRECTED, _UNDIRECTED = _title("directed"), _title("undirected|symmetric|bidirectional")
 
 
 class Marks:
     """Each array is (rows,), or None where no column says. `used` has the columns that were read."""
 
-    def __init__(self, body: Table, titles: Sequence[str] | None, roles: Roles, choice: Choice) -> None:
+    def __init__(
+        self, body: Table, titles: Sequence[str] | None, roles: Roles, choice: Choice, taken: set[int]
+    ) -> None:
         self.body, self.titles, self.roles, self.choice = body, titles, roles, choice
-        self.used, self.notices = set(roles.values()), list[str]()
+        self.used, self.notices = {*roles.values(), *taken}, list[str]()
         self.split = self._split()  # places in SPLITS
+        self.string_score = self._string_score()
         self.undirected = self._undirected()
         self.confidence = self._confidence()
         self.false = self._false()
@@ -67,6 +70,8 @@ class Marks:
         by_name = self.titles and not self.choice.positions
         kept: dict[str, str | int] = {**self.choice.names} if by_name else {key: i + 1 for key, i in self.roles.items()}
         kept |= dict.fromkeys(self.choice.lacking, "none")
+        if not by_name and "relation" not in self.roles:
+            kept["relation"] = "none"
         kept[role] = "none" if index is None else self.title(index) if by_name else index + 1
         return columns_setting(kept)
 
@@ -82,19 +87,19 @@ class Marks:
             found = [index for index in self._spare() if self._names_splits(index)]
         if not found:
             return None if "split" in self.choice else self._split_by_flags()
-        index, places = found[0], places_among(columns[found[0]], _SPLIT_OF)
+        index, places = found[0], places_among(columns[found[0]], SPLIT_OF)
         if len(found) > 1:
             names, settings = quoted(map(self.title, found)), " or ".join(self._setting("split", i) for i in found[:3])
             raise self.body.error(0, f"each of the columns {names} could be the split. Add {settings}.")
         self._refuse_any(places < 0, index, "is not train, valid or test. Correct it", "split")
         self.used.add(index)
-        return np.array([*_SPLIT_OF.values()])[places]
+        return np.array([*SPLIT_OF.values()])[places]
 
     def _names_splits(self, index: int) -> bool:
         column, title = self.body.columns[index], plain(self.title(index))
         if title == "split":
             return True
-        if not holds_mostly(column, _SPLIT_OF):
+        if not holds_mostly(column, SPLIT_OF):
             return False
         # Under another title, "valid" alone may be a status.
         return bool(_SPLIT.fullmatch(title) or (places_among(column, ("train", "training", "test")) >= 0).any())
@@ -104,7 +109,7 @@ class Marks:
         flags = {}
         for index in self._spare(_SPLIT_FLAG):
             if is_binary(values := numbers_in(self.body.columns[index])):
-                flags[_SPLIT_OF[_SPLIT_FLAG.sub(r"\g<word>", plain(self.title(index)))]] = values > 0
+                flags[SPLIT_OF[_SPLIT_FLAG.sub(r"\g<word>", plain(self.title(index)))]] = values > 0
                 self.used.add(index)
         if not flags:
             return None
@@ -128,7 +133,12 @@ class Marks:
             if count := int(undirected.sum()):
                 self._note(index, f"{counted(count, 'row')} as undirected")
             return undirected
-        return None
+        return None if self.string_score is None else np.ones(len(self.body), bool)
+
+    def _string_score(self) -> int | None:
+        """The column combined_score, if this is a network from STRING, whose links have no direction."""
+        is_string = "relation" not in self.roles and plain(self.title(self.roles["head"])) in ("protein1", "node1")
+        return next(iter(self._spare(re.compile("combined score"))), None) if is_string else None
 
     def _confidence(self) -> np.ndarray | None:
         if "confidence" not in self.roles:
@@ -140,8 +150,10 @@ class Marks:
         return np.abs(values).astype(np.float32)  # abs, because -0 has other bytes than 0
 
     def _probability(self) -> np.ndarray | None:
-        for index in self._spare(_PROBABILITY):
+        for index in self._spare(_PROBABILITY) if self.string_score is None else [self.string_score]:
             values = numbers_in(self.body.columns[index])
+            if index == self.string_score and (values > 1).any():  # its downloads give thousandths
+                values /= 1000
             if ((values >= 0) & (values <= 1)).all():
                 self.used.add(index)
                 self.notices.append(f"{self.body.origin}: took {self.title(index)!r} as the confidence.")

@@ -62,6 +62,24 @@ def below_titles(table: Table, labels: pa.Array) -> tuple[list[str], Table]:
     return [*titles, *[""] * (len(table.columns) - len(titles))], table
 
 
+def are_node_titles(titles: Sequence[str]) -> bool:
+    """Whether a table with this header, which has no known words for head and tail, plainly lists nodes."""
+    words = dict(enumerate(map(plain, titles)))
+    if any(word in ("relation", "predicate", "relationship") for word in words.values()):
+        return False
+    describes = _titled(
+        list(words), words, (*_NAME_TITLES[:1], *_NAME_TITLES[2:3], *_TYPE_TITLES[:1], *_TEXT_TITLES[:1])
+    )
+    has_id = not {"id", "node id", "entity id"}.isdisjoint(words.values())
+    return any(is_reserved(title, "id") for title in titles) or (has_id and bool(describes))
+
+
+def space_columns(titles: Sequence[str]) -> list[int]:
+    """Those that may say, for each row, which id space it is in."""
+    words = dict(enumerate(map(plain, titles)))
+    return _titled(list(words), words, (*_TYPE_TITLES, _NAME_TITLES[2]))
+
+
 def id_column(titles: Sequence[str], matches: dict[int, int]) -> int:
     """`matches` counts the graph's labels in each column. Any column of numbers has some, so the title comes first."""
     likely = [index for index, count in matches.items() if 2 * count >= max(matches.values())]

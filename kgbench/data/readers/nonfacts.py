@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.readers.columns import TRIPLE, Roles
-from kgbench.data.readers.table import Table, among, as_numpy, as_text, counted, matching, quoted
+from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, counted, matching, quoted
 
 # What databases, spreadsheets and pandas write for an empty cell.
 NULLS: tuple[str, ...] = ("NULL", r"\N", "(null)", "<null>", "<NA>", "NaT", "N/A", "n/a")
@@ -34,8 +34,10 @@ def without_comments(body: Table, comments: bool | None) -> tuple[Table, list[st
 def _are_comments(marked: Table, others: Table, used: list[int]) -> np.ndarray:
     first = marked.columns[used[0]]
     fits = np.logical_or.reduce([among(marked.columns[i], others.columns[i]) & marked.filled[i] for i in used])
-    is_prose = (marked.filled.sum(axis=0) < len(TRIPLE)) | (matching(first, r"^#+(\s|$)") & ~fits)
-    labels = first.filter(pa.array(~is_prose)).unique()
+    is_prose = (marked.filled.sum(axis=0) < max(2, min(len(TRIPLE), len(others.used) or len(TRIPLE)))) | (
+        matching(first, r"^#+(\s|$)") & ~fits
+    )
+    labels = first.filter(as_arrow(~is_prose)).unique()
     if not len(labels) or not len(others):
         return is_prose
     known = pa.chunked_array([chunk for index in used for chunk in others.columns[index].chunks])
@@ -70,7 +72,7 @@ def with_nulls_emptied(body: Table, roles: Roles, na_values: Sequence[str] | Non
                 f"with {quoted(nulls)}). Add data.skip_incomplete=true to leave such rows out, or "
                 '"data.na_values=[]" if these are labels.',
             )
-        columns[index] = pc.if_else(pa.array(is_null), as_text([""])[0], columns[index])
+        columns[index] = pc.if_else(as_arrow(is_null), as_text([""])[0], columns[index])
     return body if all(a is b for a, b in zip(columns, body.columns, strict=True)) else replace(body, columns=columns)
 
 

@@ -1,5 +1,6 @@
 """From a table to checked facts: every row becomes one, is reported as skipped, or stops the reading."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,18 +12,21 @@ import pyarrow.compute as pc
 from kgbench.data.cells import MIDNIGHT, unguarded
 from kgbench.data.indexing import Facts
 from kgbench.data.options import ReadOptions
-from kgbench.data.readers.columns import TRIPLE, Choice, Roles, choose_reading, parse_columns
+from kgbench.data.readers.columns import ROLES, TRIPLE, Choice, Roles, labelling, parse_columns
+from kgbench.data.readers.ends import read_ends
 from kgbench.data.readers.formats import read_table
 from kgbench.data.readers.header import Header, check_column_names, copies_of, find_header, is_unknown_header
 from kgbench.data.readers.marks import Marks
+from kgbench.data.readers.neo4j import unfolded
 from kgbench.data.readers.nonfacts import with_nulls_emptied, without_comments
-from kgbench.data.readers.table import Table, as_numpy, as_text, counted, matching, quoted, relabelled
-from kgbench.data.readers.values import is_binary, is_number, numbers_in
+from kgbench.data.readers.roles import choose_reading, positional_roles
+from kgbench.data.readers.table import Table, as_numpy, constant, counted, matching, quoted, relabelled
+from kgbench.data.readers.titles import column_title, folded
 from kgbench.errors import InputError
 
 # A quote left open takes in the lines below it, up to the next quote: a line break, and a fact's separators.
 SWALLOWED_ROWS = r"(?s)\n.*[\t;,|][^\n]*[\t;,|]|[\t;,|][^\n]*[\t;,|].*\n"
-ONLY_RELATION = "linked_to"  # of a Gephi table whose edges have no label
+ONLY_RELATION = "linked_to"  # of pairs that have no file to be named by
 _OWN_COLUMNS = {*TRIPLE, "score", "known"}  # of every table that `predict` writes
 
 
@@ -30,23 +34,27 @@ def read_facts(path: Path, options: ReadOptions, training: Facts | None = None) 
     return table_facts(read_table(path, encoding=options.encoding), options, training)
 
 
-def table_facts(table: Table, options: ReadOptions, training: Facts | None = None) -> Facts:
-    """`training` has the facts of the train file, where this is another file of its folder."""
-    choice = parse_columns(options.columns)
+def table_facts(
+    table: Table, options: ReadOptions, training: Facts | None = None, relation: str = ONLY_RELATION
+) -> Facts:
+    """`training` has the facts of the train file, where this is another file of its folder.
+
+    `relation` is that of a file of pairs, unless the options name one.
+    """
+    table = unfolded(table)
+    choice = _choice(table, options)
     body, header, notices = _below_header(table, choice)
-    if table.literals is not None or _is_own(header):  # RDF and kgbench's own tables hold nothing but labels
+    if table.roles or _is_own(header):  # a graph's own format and kgbench's own tables hold nothing but labels
         options = replace(options, comments=bool(options.comments), na_values=options.na_values or [])
     body, skipped = without_comments(body, options.comments)
     _require_rows(body)
     titles = header.cells if header else table.header
-    roles = _roles(body, header, choice)
-    if titles is None:
-        starts_whole = _filled(body, {role: roles[role] for role in TRIPLE})[:, 0].all()
-        if starts_whole and is_unknown_header(body, roles, bool(choice.positions), training):
-            titles = body.cells(0)
-            notices.append(f"{body.place(0)}: skipped {quoted(filter(None, titles))} as the header.")
-            body = body.keep(~copies_of([titles[roles[role]] for role in TRIPLE], body, roles))
-            _require_rows(body)
+    roles = _roles(body, header, choice, options)
+    starts_whole = titles is None and _filled(body, labelling(roles))[:, 0].all()
+    if starts_whole and is_unknown_header(body, roles, bool(choice.positions), training):
+        titles = body.cells(0)
+        notices.append(f"{body.place(0)}: skipped {quoted(filter(None, titles))} as the header.")
+        _require_rows(body := body.keep(~copies_of(titles, body, roles)))
     _check_text_lines(table, body, header, roles)
     body = with_nulls_emptied(body, roles, options.na_values, options.skip_incomplete)
     is_whole = np.logical_and.reduce(_filled(body, roles))
@@ -55,13 +63,39 @@ def table_facts(table: Table, options: ReadOptions, training: Facts | None = Non
         _require_rows(body := body.keep(is_whole))
     _check_cells(body, roles, " To leave out all such rows, add data.skip_incomplete=true.")
 
-    marks = Marks(body, titles, roles, choice)
+    may_ask = "relation" not in roles or not (choice.names or choice.positions)
+    ends, described = read_ends(body, titles, roles, options.shared_ids, may_ask)
+    marks = Marks(body, titles, roles, choice, described)
     notices += [*skipped, *marks.notices]
     if ignored := [index for index in body.used if index not in marks.used]:
         notices.append(f"{table.origin}: ignored {quoted(map(marks.title, ignored))}.")
-    heads, relations, tails = (_dates_unified(column) for column in _labels(body, header, roles))
-    about = (*table.notices, *notices), table.names, table.literals
-    return Facts(heads, relations, tails, marks.confidence, marks.false, marks.split, marks.undirected, *about)
+    relation = options.relation or relation
+    heads, relations, tails = (_dates_unified(column) for column in _labels(body, header, roles, relation))
+    return Facts(
+        *(heads, relations, tails, marks.confidence, marks.false, marks.split, marks.undirected),
+        notices=(*table.notices, *notices),
+        reading=_reading(body, titles, roles, relation),
+        is_pairs="relation" not in roles,
+        ends=ends,
+        nodes=table.nodes,
+        node_table=table.node_table,
+        literals=table.literals,
+    )
+
+
+def _choice(table: Table, options: ReadOptions) -> Choice:
+    """The user's, and the format's where the user says nothing."""
+    choice = parse_columns(options.columns)
+    taken = {folded(name) for name in choice.names.values()}
+    fixed = {role: title for role, title in table.roles.items() if role not in choice and title not in taken}
+    return choice if choice.positions else choice._replace(names=fixed | choice.names)
+
+
+def _reading(body: Table, titles: Sequence[str] | None, roles: Roles, relation: str) -> str:
+    """How the file was read, in one line."""
+    parts = [f"{role} {column_title(titles, roles[role])}" for role in ROLES if role in roles]
+    only = "" if "relation" in roles else f", all of the relation {relation!r}"
+    return f"Read {body.origin} as {body.format}: {', '.join(parts)}; {counted(len(body), 'row')}{only}."
 
 
 class Typed(NamedTuple):
@@ -72,9 +106,12 @@ class Typed(NamedTuple):
 
 def table_triples(table: Table, options: ReadOptions) -> Typed:
     """The triples as they were typed, for a caller who knows the labels and so can judge each row."""
-    choice = parse_columns(options.columns)
+    table = unfolded(table)
+    choice = _choice(table, options)
     body, header, _ = _below_header(table, choice)
-    roles = {role: index for role, index in _roles(body, header, choice).items() if role in TRIPLE}
+    roles = labelling(_roles(body, header, choice, options))
+    if "relation" not in roles and options.relation is None:
+        raise body.error(0, "the row is too short: it has no relation. If all rows share one, add data.relation=NAME.")
     is_marked = as_numpy(pc.starts_with(body.columns[body.used[0]], "#"))
     is_whole = np.logical_and.reduce(_filled(body, roles))
     is_skipped = np.where(is_whole, is_marked & bool(options.comments), is_marked | options.skip_incomplete)
@@ -82,7 +119,7 @@ def table_triples(table: Table, options: ReadOptions) -> Typed:
     _check_text_lines(table, body, header, roles)
     if not is_whole.any():
         _check_cells(body, roles)
-    return Typed(body, _labels(body, header, roles), _is_own(header))
+    return Typed(body, _labels(body, header, roles, str(options.relation)), _is_own(header))
 
 
 def _require_rows(table: Table) -> None:
@@ -93,12 +130,12 @@ def _require_rows(table: Table) -> None:
 def _below_header(table: Table, choice: Choice) -> tuple[Table, Header | None, list[str]]:
     """The rows that should be facts, the header, and notices about the other rows."""
     _require_rows(table)
-    header = find_header(table, choice.names)
+    header = find_header(table, choice)
     if table.header:
         if header is None and not choice.positions:
             raise InputError(
                 f"{table.origin}: cannot tell which of the columns {quoted(table.header)} are head, relation and "
-                "tail. Call them so, or name them in that order with data.columns=[NAME,NAME,NAME]."
+                "tail. Call them so, or name them in that order with data.columns=[NAME,NAME,NAME], or two for pairs."
             )
         if header is None:
             check_column_names(table, choice.positions)
@@ -111,7 +148,7 @@ def _below_header(table: Table, choice: Choice) -> tuple[Table, Header | None, l
         more = f" and {titles - 1} more {table.unit}s" if titles > 1 else ""
         notices.append(f"{table.place(0)}: skipped {quoted(filter(None, table.cells(0)))}{more} as a title.")
     if header is not None:
-        is_header = copies_of([header.cells[header.readings[0][role]] for role in TRIPLE], table, header.readings[0])
+        is_header = copies_of(header.cells, table, header.readings[0])
         is_fact &= ~is_header
         if repeats := is_header.sum() - 1:
             notices.append(f"{table.origin}: skipped {repeats:,} repeats of the header.")
@@ -119,10 +156,13 @@ def _below_header(table: Table, choice: Choice) -> tuple[Table, Header | None, l
     return body, header, notices
 
 
-def _roles(body: Table, header: Header | None, choice: Choice) -> Roles:
+def _roles(body: Table, header: Header | None, choice: Choice, options: ReadOptions) -> Roles:
     if choice.positions:
         return choice.positions
-    roles = choose_reading(header.readings, header.cells, body, choice) if header else _positional_roles(body)
+    if header is None:
+        roles = positional_roles(body)
+    else:
+        roles = choose_reading(header.readings, header.cells, body, choice, options.relation is not None)
     return {role: index for role, index in roles.items() if role not in choice.lacking}
 
 
@@ -130,9 +170,8 @@ def _is_own(header: Header | None) -> bool:
     return header is not None and set(header.cells) >= _OWN_COLUMNS
 
 
-def _labels(body: Table, header: Header | None, roles: Roles) -> list[pa.ChunkedArray]:
-    only = None if "relation" in roles else pa.chunked_array([pa.repeat(as_text([ONLY_RELATION])[0], len(body))])
-    columns = [body.columns[roles[role]] if role in roles else only for role in TRIPLE]
+def _labels(body: Table, header: Header | None, roles: Roles, relation: str) -> list[pa.ChunkedArray]:
+    columns = [body.columns[roles[role]] if role in roles else constant(relation, len(body)) for role in TRIPLE]
     is_own_csv = body.widths is not None and _is_own(header)
     return [relabelled(column, unguarded) for column in columns] if is_own_csv else columns
 
@@ -142,49 +181,17 @@ def _dates_unified(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(column, MIDNIGHT, r"\1") if has_midnight else column
 
 
-def _positional_roles(body: Table) -> Roles:
-    """The first three columns in use, and a fourth if it is mostly numbers other than -1."""
-    used = body.used
-    roles = {role: used[0] + offset for offset, role in enumerate(TRIPLE)}
-    fourth = used[0] + 3
-    if fourth not in used:
-        if fourth - 1 in used and matching(body.columns[fourth - 1], r"^(0?[.,][0-9]+|1[.,]0+)$").all():
-            raise body.error(
-                0,
-                "a column seems to be missing: the tails all look like confidences. "
-                "Give head, relation and tail on each row, or confirm the columns with data.columns=[1,2,3].",
-            )
-        return roles
-    column = body.columns[fourth]
-    if 2 * is_number(column).sum() >= body.filled[fourth].sum():
-        if not (matching(column, "^[-−–]1").any() and is_binary(numbers_in(column))):
-            roles["confidence"] = fourth
-        if fourth + 1 in used and matching(column, "^[01]$").all():
-            for row in np.flatnonzero(matching(body.columns[fourth + 1], "^[0-9]+$"))[:1]:
-                raise body.error(
-                    row,
-                    f"{quoted(body.cells(row)[fourth : fourth + 2])} may be one confidence with a decimal comma. "
-                    "Write it with a point or in quotes, or confirm the columns with data.columns=[1,2,3,4].",
-                )
-    elif _counts_up(body.columns[used[0]]):
-        raise body.error(0, "the first column may number the rows. Add a header, or set data.columns=[2,3,4].")
-    return roles
-
-
-def _counts_up(column: pa.ChunkedArray) -> bool:
-    is_whole = len(column) > 2 and matching(column, "^[0-9]{1,9}$").all()
-    return bool(is_whole and (np.diff(as_numpy(column.cast(pa.int64()))) == 1).all())
-
-
-def _usual_width(widths: np.ndarray) -> int:
-    return len(TRIPLE) + int(np.bincount(widths, minlength=len(TRIPLE) + 1)[len(TRIPLE) :].argmax())
+def _usual_width(widths: np.ndarray, least: int) -> int:
+    return least + int(np.bincount(widths, minlength=least + 1)[least:].argmax())
 
 
 def _check_text_lines(table: Table, body: Table, header: Header | None, roles: Roles) -> None:
     """Catch the two slips of quoting that shift or swallow cells without leaving any empty."""
     if table.widths is None or body.widths is None:
         return
-    width = _usual_width(body.widths) if header is None or header.row is None else table.widths[header.row]
+    width = _usual_width(body.widths, len(labelling(roles)))
+    if header is not None:
+        width = len(header.cells) if header.row is None else table.widths[header.row]
     for row in np.flatnonzero(body.filled[width:].any(axis=0))[:1]:
         raise body.error(
             row,

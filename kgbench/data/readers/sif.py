@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgbench.data.readers.table import Table, as_numpy, counted, trimmed
+from kgbench.data.readers.table import Table, as_arrow, as_numpy, counted, trimmed
 from kgbench.data.readers.text import lines_of, read_utf8
 
 
@@ -28,5 +28,5 @@ def read_sif(path: Path, min_columns: int, encoding: str | None) -> Table:
         notices += (f"{path}: skipped {counted(alone, 'line')} with a node alone.",)
     targets = np.flatnonzero(place >= 2)
     sources = starts[line[targets]]
-    columns = [words.take(sources), words.take(sources + 1), words.take(targets)]
-    return Table(str(path), columns, line[targets] + 1, "line", notices=notices)
+    columns = [words.take(as_arrow(places)) for places in (sources, sources + 1, targets)]
+    return Table(str(path), columns, line[targets] + 1, "line", notices=notices, format="SIF")

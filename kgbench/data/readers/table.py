@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.cells import PADDING
+from kgbench.data.nodes import Nodes
 from kgbench.errors import InputError
 
 TEXT = pa.large_string()
@@ -29,8 +30,14 @@ class Table:
     header: list[str] | None = None  # where the format keeps column names apart from the rows
     widths: np.ndarray | None = None  # (rows,) cells on each line, where the format lets that vary
     notices: tuple[str, ...] = ()
-    names: dict[str, str] = field(default_factory=dict)  # label -> readable name, where the format has them
+    format: str = "a table"  # as the user is told
+    roles: dict[str, str] = field(default_factory=dict)  # role -> title, where the format fixes it
+    nodes: Nodes = field(default_factory=Nodes)  # what the format says of its nodes, or else
+    node_table: Table | None = None  # the table of nodes that it holds
     literals: dict[str, str] | None = None  # RDF only: each literal as N-Triples writes it -> its bare text
+
+    def __bool__(self) -> bool:
+        return True  # also without rows
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -41,16 +48,21 @@ class Table:
         cells = [as_numpy(pc.binary_length(column)) > 0 for column in self.columns]
         return np.array(cells, dtype=bool).reshape(len(self.columns), len(self))
 
+    def called(self, format_name: str) -> Table:
+        return replace(self, format=format_name)
+
     def cells(self, row: int) -> list[str]:
         return [column[int(row)].as_py() for column in self.columns]
 
     def keep(self, wanted: np.ndarray) -> Table:
         """The rows where the mask is true."""
+        if np.all(wanted):
+            return self
         rows = np.flatnonzero(wanted)
         if len(rows) and rows[-1] - rows[0] + 1 == len(rows):  # one run, as below a header: nothing to copy
             columns = [column.slice(rows[0], len(rows)) for column in self.columns]
         else:
-            columns = [column.filter(pa.array(wanted)) for column in self.columns]
+            columns = [column.filter(as_arrow(wanted)) for column in self.columns]
         widths = None if self.widths is None else self.widths[rows]
         return replace(self, columns=columns, numbers=self.numbers[rows], widths=widths)
 
@@ -77,6 +89,15 @@ def as_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.concatenate([np.from_dlpack(chunk) for chunk in chunks or [pa.nulls(0, values.type)]])
 
 
+def as_arrow(values: np.ndarray) -> pa.Array:
+    """Truth values or whole numbers, without pandas as well."""
+    if values.dtype == bool:
+        return pa.Array.from_buffers(
+            pa.bool_(), len(values), [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+        )
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values, np.int64))])
+
+
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim(column, PADDING, memory_pool=POOL)
 
@@ -98,9 +119,26 @@ def among(column: pa.ChunkedArray, texts: Iterable[str] | pa.ChunkedArray) -> np
 
 def as_text(texts: Iterable[str]) -> pa.Array:
     """`pa.array` imports pandas, which takes longer than reading most graphs."""
-    cells = [text.encode() for text in texts]
+    cells = [text.encode(errors="replace") for text in texts]  # JSON can spell half a character
     offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
     return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))
+
+
+def constant(text: str, rows: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.repeat(as_text([text])[0], rows)])
+
+
+def first_rows(column: pa.ChunkedArray) -> pa.Array:
+    """The row at which each distinct value first occurs."""
+    ids = as_numpy(pc.dictionary_encode(column.combine_chunks()).indices)  # numbered in that order
+    return as_arrow(np.flatnonzero(np.diff(np.maximum.accumulate(ids), prepend=-1)))
+
+
+def in_space(space: str | pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The labels of entities whose ids another id space has too, as in Person:1."""
+    if isinstance(space, str) and not space:
+        return ids
+    return pc.binary_join_element_wise(as_text([space])[0] if isinstance(space, str) else space, ids, as_text([":"])[0])
 
 
 def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.ChunkedArray:
@@ -112,7 +150,7 @@ def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.C
 def sample_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A few thousand of the cells that are not empty, from all over the column, since it may be sorted."""
     rows = np.flatnonzero(as_numpy(pc.binary_length(column)))
-    return column.take(rows[:: max(1, len(rows) // _SAMPLED_CELLS)])
+    return column.take(as_arrow(rows[:: max(1, len(rows) // _SAMPLED_CELLS)]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -121,7 +159,7 @@ def counted(count: int, noun: str) -> str:
 
 def columns_of(rows: Iterable[Sequence[str]]) -> list[pa.ChunkedArray]:
     """Rows of any lengths as trimmed columns."""
-    return [trimmed(pa.chunked_array([cells], TEXT)) for cells in zip_longest(*rows, fillvalue="")]
+    return [trimmed(pa.chunked_array([as_text(cells)])) for cells in zip_longest(*rows, fillvalue="")]
 
 
 def quoted(cells: Iterable[str]) -> str:

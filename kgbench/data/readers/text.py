@@ -1,6 +1,5 @@
-"""From a file to UTF-8 bytes, within the size limit."""
+"""From a file to UTF-8 bytes."""
 
-import gzip
 import re
 from itertools import islice
 from pathlib import Path
@@ -10,12 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgbench.data.readers.packing import read_bytes
 from kgbench.data.readers.table import quoted
 from kgbench.errors import InputError
 
-MAX_BYTES = 4 * 2**30  # of one file, unpacked
-MAX_ROWS = 100_000_000
-BLOCK_BYTES = 2**24
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 DETECTED = (*UNICODE, "cp1252", "cp1251", "gb18030", "cp932")
 # These are too like one another to be taken unasked. The detector gets them so that it can say when one fits better.
@@ -29,20 +26,12 @@ _NON_ASCII = re.compile(rb"[\x80-\xff][\x30-\xff]*")  # a character of several b
 _SAMPLED_WORDS, _CONTEXT_BYTES = 5000, 12
 
 
-def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
-    if size > MAX_BYTES or rows > MAX_ROWS:
-        raise InputError(
-            f"{path} is too large: the limit is {MAX_BYTES / 2**30:g} GiB unpacked and {MAX_ROWS:,} rows. "
-            "Keep only the relations and columns that you need."
-        )
-
-
 def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, tuple[str, ...]]:
-    """The text of the file, which may be gzipped, and a notice if its code page was detected.
+    """The text of the file, which may be compressed, and a notice if its code page was detected.
 
     `encoding` gives way to a file that is plainly Unicode, since one setting serves all the files of a run.
     """
-    data = _gunzip(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    data = read_bytes(path)
     sample, notices = _telling_part(data), tuple[str, ...]()
     if not sample and encoding is None:  # ASCII, which is UTF-8 already
         return data, ()
@@ -98,11 +87,3 @@ def _code_page(path: Path, sample: bytes, confidences: dict[str, float]) -> str:
                     f"{rival}, or {quoted(lines[1:])} with data.encoding={chosen}. Add the one that is right."
                 )
     return chosen
-
-
-def _gunzip(path: Path) -> bytes:
-    with gzip.open(path) as file:
-        while file.read(BLOCK_BYTES):  # measure first, so that a file past the limit never fills the memory
-            check_size(path, size=file.tell())
-        file.rewind()
-        return file.read()

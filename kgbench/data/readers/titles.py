@@ -1,6 +1,7 @@
 """The title of a column: its words, and what Neo4j and Gremlin mark in it."""
 
 import re
+from collections.abc import Sequence
 
 # Titles that a format reserves. They outrank any other, since a property may well be called `type` or `source`.
 _RESERVED = {
@@ -16,7 +17,7 @@ _VALUE_TYPE = re.compile(
     r"(?i):\s*(string|char|bool(ean)?|byte|short|int|long|float|double|(local)?(date|time|datetime)|duration|point)"
     r"(\(\w+\))?(\[\])?$"
 )
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID$|[AB]$)")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID$|[A-Z]$)")
 
 
 def folded(title: str) -> str:
@@ -29,6 +30,11 @@ def plain(title: str) -> str:
     return re.sub(r"[\W_]+", " ", _CAMEL_HUMP.sub(" ", bare).casefold()).strip()
 
 
+def column_title(titles: Sequence[str] | None, index: int) -> str:
+    """As a message names it."""
+    return repr(titles[index]) if titles and index < len(titles) and titles[index] else f"in column {index + 1}"
+
+
 def is_reserved(title: str, role: str) -> bool:
     return re.fullmatch(_RESERVED[role], _OPTIONS.sub("", title).casefold()) is not None
 
@@ -37,8 +43,3 @@ def id_space(title: str) -> str:
     """Person, in :START_ID(Person). Without one, it is empty."""
     found = _OPTIONS.search(title)
     return (found["space"] or "").strip() if found and ":" in title else ""
-
-
-def in_space(space: str, label: str) -> str:
-    """The label of an entity whose id another id space has too."""
-    return f"{space}:{label}" if space else label

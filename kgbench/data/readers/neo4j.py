@@ -1,0 +1,121 @@
+"""Two tables of Neo4j's that are not yet a row for each edge: APOC's export, and whole nodes in a query's result."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from kgbench.data.nodes import Nodes, types_in
+from kgbench.data.readers.table import Table, as_text, matching, relabelled
+from kgbench.data.readers.titles import is_reserved
+from kgbench.errors import InputError
+
+_TEXT = r'"(?:[^"\\]|\\.)*"'
+_MAP = rf'\{{(?:{_TEXT}|[^"{{}}]|\{{[^{{}}]*\}})*\}}'
+_NODE = rf"\((?::[^{{}}()]*)?(?:{_MAP})?\)"  # (:Person {name: "Ann"})
+_RELATIONSHIP = rf"\[:[^{{\]]+(?:{_MAP})?\]"  # [:KNOWS {since: 1999}]
+_STEP = re.compile(rf"({_NODE})(?=(<?)-({_RELATIONSHIP})->?({_NODE}))", re.DOTALL)
+_ANY_NODE = r"(?s)^(\((:[^{}()]+|(:[^{}()]+)?\{.*\})\)|\{.*:.*\})$"
+_ANY_RELATIONSHIP = r"(?s)^(\[:.+\]|\{.*\})$"
+_SAMPLED_ROWS = 50
+
+
+def unfolded(table: Table) -> Table:
+    """Any other table comes back as it is."""
+    if not len(table) or table.roles:
+        return table
+    titles, body = table.header or table.cells(0), table if table.header else table.keep(np.arange(len(table)) > 0)
+    if {"_id", "_start", "_end"} <= set(titles):
+        return _apoc_export(replace(body, header=titles))
+    if not len(body) or not all(re.fullmatch(r"[\w.()]*", title) for title in titles):
+        return table
+
+    def columns_like(pattern: str) -> list[int]:
+        cells = {index: body.columns[index][:_SAMPLED_ROWS] for index in range(len(titles))}
+        return [
+            i for i in cells if matching(cells[i], pattern).any() and matching(cells[i], f"^$|^null$|{pattern}").all()
+        ]
+
+    if paths := columns_like(r"(?s)^\(.*\)<?-\[:.*\]->?\(.*\)$"):
+        return _edges(*_steps(body, paths[0]))
+    nodes = columns_like(_ANY_NODE)
+    typed = [index for index, title in enumerate(titles) if is_reserved(title, "relation")]
+    if len(nodes) < 2 or (not typed and len(body.used) > 3) or any(len(titles[index]) > 20 for index in nodes):
+        return table
+    between = [index for index in columns_like(_ANY_RELATIONSHIP) if index not in nodes or nodes[0] < index < nodes[-1]]
+    relations = typed or between or [index for index in body.used if index not in nodes]
+    if not relations or len(nodes) > 3:
+        return table
+    return _edges(body, [body.columns[index] for index in (nodes[0], relations[0], nodes[-1])])
+
+
+def _apoc_export(rows: Table) -> Table:
+    """Nodes fill the columns before _start, and edges the others."""
+    titles = rows.header or []
+    start = titles.index("_start")
+    is_node = rows.filled[titles.index("_id")] & ~rows.filled[start]
+    node_columns = slice(0, start) if titles.index("_id") < start else slice(None)
+    edge_columns = slice(start, None) if titles.index("_end") > start else slice(None)
+
+    def part(wanted: np.ndarray, columns: slice) -> Table:
+        return replace(
+            rows.keep(wanted), columns=rows.keep(wanted).columns[columns], header=titles[columns], widths=None
+        )
+
+    nodes = replace(part(is_node, node_columns), notices=())
+    return replace(part(~is_node, edge_columns), node_table=nodes, format="APOC's CSV")
+
+
+def _steps(body: Table, index: int) -> tuple[Table, list[pa.ChunkedArray]]:
+    """Each step of each path, the way that its arrow points."""
+    rows, steps = [], []
+    for row, path in enumerate(body.columns[index].to_pylist()):
+        for left, is_backward, relationship, right in _STEP.findall(path):
+            rows.append(row)
+            steps.append((right, relationship, left) if is_backward else (left, relationship, right))
+    columns = [pa.chunked_array([as_text(step[slot] for step in steps)]) for slot in range(3)]
+    return replace(body, numbers=body.numbers[rows]), columns
+
+
+def _edges(body: Table, columns: list[pa.ChunkedArray]) -> Table:
+    """A node is labelled by its name, or by all its properties if another has that name."""
+    cells = sorted({*columns[0].unique().to_pylist(), *columns[2].unique().to_pylist()} - {"", "null"})
+    names = {cell: name for cell in cells if (name := _property(cell, "name") or _property(cell, "title"))}
+    uses = Counter(names.values())
+    labels = {cell: names[cell] if cell in names and uses[names[cell]] == 1 else cell for cell in cells}
+    descriptions = {cell: text for cell in cells if (text := _property(cell, "description"))}
+    types = {cell: found for cell in cells if (found := _types(cell))}
+
+    def relation(cell: str) -> str:
+        if found := re.match(r"\[:`?([^{\]`]+)", cell):
+            return found[1].strip()
+        if not cell.startswith("{"):
+            return "" if cell == "null" else cell.strip('"')
+        if not (name := _property(cell, "label") or _property(cell, "type")):
+            raise InputError(f"{body.origin}: the relationships lack their type. In the query, return type(r) too.")
+        return name
+
+    heads, tails = (relabelled(column, lambda cell: labels.get(cell, "")) for column in columns[::2])
+    roles = {"head": "first node", "relation": "relationship", "tail": "second node"}
+    return Table(
+        *(body.origin, [heads, relabelled(columns[1], relation), tails], body.numbers, body.unit, [*roles.values()]),
+        notices=body.notices,
+        format="a Cypher query's result",
+        roles=roles,
+        nodes=Nodes(names, types, descriptions).relabelled(labels.__getitem__),
+    )
+
+
+def _property(cell: str, key: str) -> str:
+    """From Cypher's maps, from JSON, or from the Browser's maps, which have no quotes."""
+    found = re.search(rf'[{{,]\s*"?{key}"?\s*:\s*(?:({_TEXT})|(.*?)(?=,\s*\w+:|\}}))', cell, re.DOTALL)
+    if found is None:
+        return ""
+    return (re.sub(r'\\(["\\])', r"\1", found[1][1:-1]) if found[1] else found[2]).strip()
+
+
+def _types(cell: str) -> tuple[str, ...]:
+    found = re.match(r"\((:[^{)]+)", cell) or re.search(r'"labels"\s*:\s*(\[[^\]]*\])', cell)
+    return types_in(found[1].strip()) if found else ()
