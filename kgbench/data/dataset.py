@@ -42,7 +42,7 @@ class Dataset:
     test: np.ndarray
     confidence: dict[str, np.ndarray] | None = None  # split -> (rows,) float32
     inductive: Dataset | None = None  # a graph of other entities with the same relation ids
-    names: dict[str, str] = field(default_factory=dict)  # label -> readable name, for output only
+    names: Mapping[str, str] = field(default_factory=dict)  # label -> readable name, for output only
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # entity's label -> its types, the main first
     descriptions: Mapping[str, str] = field(default_factory=dict)  # entity's label -> text about it
     notices: tuple[str, ...] = ()  # what reading did that the user should know
@@ -124,7 +124,7 @@ class Dataset:
     @cached_property
     def relation_names(self) -> dict[str, str]:
         """`names` for relations. Where a relation and an entity share a label, such as 2, the name is the entity's."""
-        named = self.names.keys() & self.relations
+        named = {label for label in self.relations if label in self.names}
         return {label: self.names[label] for label in named.difference(self.entities if named else ())}
 
     @property
@@ -285,8 +285,8 @@ class Dataset:
             np.savez(file, allow_pickle=False, **self._arrays())
         Nodes(types=self.types, descriptions=self.descriptions).save(folder / NODES)
         self.spare_nodes.save(folder / SPARE_NODES)  # `load` leaves these, since few commands need them
-        labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "names": self.names}
-        write_json(folder / "vocabulary.json", labels | {"reserved": self.reserved})
+        labels = {"name": self.name, "entities": self.entities, "relations": self.relations}
+        write_json(folder / "vocabulary.json", labels | {"names": dict(self.names.items()), "reserved": self.reserved})
 
     @staticmethod
     def is_saved(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,17 +10,21 @@ import pyarrow.compute as pc
 
 from kgbench.data.nodes import Nodes
 from kgbench.data.readers.ends import End
-from kgbench.data.readers.table import Table, as_numpy
+from kgbench.data.readers.table import Table, as_numpy, encoded
 from kgbench.data.splitting import Rows
+
+Labels: TypeAlias = (
+    pa.DictionaryArray | pa.ChunkedArray
+)  # heads and tails are of the same kind, and may share a dictionary
 
 
 @dataclass(frozen=True)
 class Facts:
     """Facts as columns of text, and what the user should know about how they were read."""
 
-    heads: pa.ChunkedArray
-    relations: pa.ChunkedArray
-    tails: pa.ChunkedArray
+    heads: Labels
+    relations: Labels
+    tails: Labels
     confidence: np.ndarray | None = None  # (rows,) float32
     false: np.ndarray | None = None  # (rows,) bool
     split: np.ndarray | None = None  # (rows,) places in SPLITS
@@ -42,12 +47,13 @@ def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[
     return entities, relations, rows
 
 
-def _rank(columns: Sequence[pa.ChunkedArray]) -> tuple[list[str], list[np.ndarray]]:
+def _rank(columns: Sequence[Labels]) -> tuple[list[str], list[np.ndarray]]:
     """The distinct labels in sorted order, and each column as positions among them."""
-    encoded = pc.dictionary_encode(pa.chunked_array([chunk for column in columns for chunk in column.chunks]))
-    labels = encoded.chunk(0).dictionary  # one for all chunks
+    own = [column if isinstance(column, pa.DictionaryArray) else encoded(column)[0] for column in columns]
+    places = encoded(*(pa.chunked_array([column.dictionary]) for column in own))
+    labels = places[0].dictionary
     order = pc.sort_indices(labels)  # UTF-8 bytes sort as Python's strings do
     rank = np.empty(len(labels), dtype=np.int32)
     rank[as_numpy(order)] = np.arange(len(labels))
-    ids = np.concatenate([rank[as_numpy(chunk.indices)] for chunk in encoded.chunks])
-    return labels.take(order).to_pylist(), np.split(ids, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
+    ranks = (rank[as_numpy(each.indices)] for each in places)
+    return labels.take(order).to_pylist(), [each.take(as_numpy(c.indices)) for each, c in zip(ranks, own, strict=True)]

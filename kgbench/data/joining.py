@@ -12,12 +12,27 @@ import pyarrow.compute as pc
 from kgbench.data.indexing import Facts
 from kgbench.data.nodes import Nodes, add_types
 from kgbench.data.readers.ends import End
-from kgbench.data.readers.table import among, as_arrow, as_numpy, constant, first_rows, in_space, quoted, relabelled
+from kgbench.data.readers.table import (
+    among,
+    as_arrow,
+    as_numpy,
+    constant,
+    decoded,
+    first_rows,
+    in_space,
+    quoted,
+    relabelled,
+)
 
 
 def joined(parts: Mapping[str, Facts]) -> dict[str, Facts]:
     """With labels that are equal only for the same entity."""
-    return _with_id_spaces(_with_bare_literals(_with_own_blank_nodes(parts)))
+    if all(facts.literals is None and not any(end.says_anything for end in facts.ends) for facts in parts.values()):
+        return dict(parts)
+    texts = {
+        key: replace(facts, heads=decoded(facts.heads), tails=decoded(facts.tails)) for key, facts in parts.items()
+    }
+    return _with_id_spaces(_with_bare_literals(_with_own_blank_nodes(texts)))
 
 
 def _with_own_blank_nodes(parts: Mapping[str, Facts]) -> Mapping[str, Facts]:

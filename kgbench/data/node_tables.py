@@ -1,23 +1,24 @@
 """data.nodes and data.names: tables of ids, with their names, types and descriptions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.dataset import Dataset
-from kgbench.data.nodes import Nodes, add_types
+from kgbench.data.nodes import Deferred, Nodes, add_types
 from kgbench.data.readers.node_columns import NodeColumns, below_titles, id_column, node_columns, space_columns
 from kgbench.data.readers.nonfacts import NULLS
 from kgbench.data.readers.sides import kind_named
-from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, counted, in_space, quoted
+from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, constant, counted, in_space, quoted
 from kgbench.data.readers.titles import column_title, id_space
 from kgbench.errors import InputError
 
-_SAMPLED_ROWS = 2000
+_SAMPLED_ROWS = 1000  # of a column called id, which settle the matter if most are in the graph
+_DEFINED_NAME = r"(?s)^(?P<name>.*?)(?:, (?P<definition>.*))?$"
 
 
 def with_node_tables(dataset: Dataset, tables: Sequence[Table], key: str | None = "data.nodes") -> Dataset:
@@ -43,7 +44,7 @@ def with_node_tables(dataset: Dataset, tables: Sequence[Table], key: str | None 
             f"Ids that the node tables name differently, of which the first name is kept: {differing:,}. If they are "
             "different entities, add data.shared_ids=false, or title their columns as in :START_ID(Person)."
         )
-    if any(each.names for each in found) and (unnamed := sum(label not in nodes.names for label in dataset.entities)):
+    if any(each.names for each in found) and (unnamed := _count_unnamed(dataset, matching)):
         notices.append(f"{unnamed:,} of {dataset.num_entities:,} entities have no name, and show their id.")
     reading = [rows.reading() for rows, each in zip(matching, found, strict=True) if key or each]
     return replace(
@@ -54,19 +55,33 @@ def with_node_tables(dataset: Dataset, tables: Sequence[Table], key: str | None 
     ).with_nodes(nodes)
 
 
+def _count_unnamed(dataset: Dataset, tables: "Sequence[_NodeRows]") -> int:
+    counts = np.bincount(np.concatenate([rows.named for rows in tables]), minlength=dataset.num_entities)
+    return sum(
+        dataset.entities[each] not in dataset.names for each in np.flatnonzero(counts[: dataset.num_entities] == 0)
+    )
+
+
 class _Labels:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self.entities = as_text([*dataset.entities, *(dataset.inductive.entities if dataset.inductive else ())])
-        self.all = pa.concat_arrays([self.entities, as_text(dataset.relations)])
+        self.all = as_text(
+            [*dataset.entities, *(dataset.inductive.entities if dataset.inductive else ()), *dataset.relations]
+        )
 
     @cached_property
     def has_spaces(self) -> bool:
         """Whether labels are as in Person:1."""
         return any(label.startswith(f"{each}:") for label, types in self.dataset.types.items() for each in types[-1:])
 
+    def places(self, column: pa.ChunkedArray) -> np.ndarray:
+        """(rows,) each cell's place among all labels, or -1."""
+        found, places = pc.index_in(column, self.all), np.full(len(column), -1)
+        places[as_numpy(pc.is_valid(found))] = as_numpy(found.drop_null())
+        return places
+
     def count_in(self, column: pa.ChunkedArray) -> int:
-        return int(np.count_nonzero(np.bincount(as_numpy(pc.index_in(column, self.all).drop_null()))))
+        return int(np.count_nonzero(np.bincount(self.places(column) + 1)[1:]))
 
     def of(self, ids: pa.ChunkedArray, space: str) -> pa.ChunkedArray:
         """The labels of ids in this space. A bare id of the graph may be of another."""
@@ -84,7 +99,8 @@ class _NodeRows:
         if key and len(table.used) < 2 and not any(map(id_space, self.titles)):
             raise InputError(f"{table.origin}: {key} needs two columns, the id and its readable name.")
         self.ids, self.labels = self._ids(graph)
-        self.is_known = among(self.labels, pa.chunked_array([graph.all]))
+        self.places = graph.places(self.labels)
+        self.is_known = self.places >= 0
         if self.is_known.any():
             self._check_widths()
             self.columns = self._columns(graph)
@@ -95,6 +111,9 @@ class _NodeRows:
         if "id" in table.roles and table.roles["id"] in self.titles:
             return (index := self.titles.index(table.roles["id"])), table.columns[index]
         options = {index: graph.of(table.columns[index], id_space(self.titles[index])) for index in table.used}
+        for index in (index for index in options if self.titles[index].lower() == "id"):
+            if among(graph.all, first := options[index][:_SAMPLED_ROWS]).sum() > len(first) / 2:
+                return index, options[index]
         matches = {index: graph.count_in(labels) for index, labels in options.items()}
         if not any(matches.values()) and graph.has_spaces:
             for index, ids in options.items():
@@ -114,7 +133,7 @@ class _NodeRows:
 
     def _columns(self, graph: _Labels) -> NodeColumns:
         known = self.table.keep(self.is_known)
-        is_of_relations = not among(self.labels[:_SAMPLED_ROWS], pa.chunked_array([graph.entities])).any()
+        is_of_relations = self.places[self.is_known].min() >= len(graph.all) - graph.dataset.num_relations
         columns = node_columns(known, self.titles, self.ids, self.names_only)
         if is_of_relations and not (columns.names or any(self.titles)):  # their names are long
             columns = node_columns(known, self.titles, self.ids, names_only=True)
@@ -135,34 +154,54 @@ class _NodeRows:
             f"{role} {' or '.join(column_title(self.titles, i) for i in each)}" for role, each in roles.items() if each
         ]
         known = f", {self.is_known.sum():,} of them in the graph" if not self.is_known.all() else ""
-        return f"Read the nodes of {self.table.origin}: {', '.join(parts)}; {counted(len(self.table), 'row')}{known}."
+        return f"Read the nodes of {self.table.origin}: {', '.join(parts)}, {counted(len(self.table), 'row')}{known}."
 
     def nodes(self, wanted: np.ndarray) -> Nodes:
-        rows = self.table.keep(wanted)
-        labels = (self.labels if wanted.all() else self.labels.filter(as_arrow(wanted))).to_pylist()
-        names, descriptions = (_first_filled(rows, each) for each in (self.columns.names, self.columns.descriptions))
-        if self.columns.defined_name is not None:
-            parts = [cell.partition(", ") for cell in _first_filled(rows, [self.columns.defined_name])]
-            names, descriptions = [name for name, _, _ in parts], [text for _, _, text in parts]
-        named = _by_label(labels, names)
-        if len(named) < len(names) and self.is_known[wanted].any():
-            for row, (label, name) in enumerate(zip(labels, names, strict=True)):
-                if name and named[label] != name:
-                    raise rows.error(row, f"{label!r} has two names, {quoted([named[label], name])}. Keep one.")
-        types: dict[str, tuple[str, ...]] = {}
-        for index in self.columns.types:
-            add_types(types, labels, _first_filled(rows, [index]))
+        rows, columns = self.table.keep(wanted), self.columns
+        ids = self.labels if wanted.all() else self.labels.filter(as_arrow(wanted))
+        labels = cache(ids.to_pylist)
+        names, descriptions = (_first_filled(rows, each) for each in (columns.names, columns.descriptions))
+        if columns.defined_name is not None:
+            parts = pc.extract_regex(_first_filled(rows, [columns.defined_name]), _DEFINED_NAME)
+            names, descriptions = (pc.struct_field(parts, key) for key in ("name", "definition"))
+        kinds = [_first_filled(rows, [index]) for index in columns.types]
         if (space := id_space(self.titles[self.ids])) and not self.names_only:
-            add_types(types, labels, [space] * len(labels))
-        return Nodes(named, types, _by_label(labels, descriptions))
+            kinds.append(constant(space, len(rows)))
+        if self.is_known[wanted].any():
+            self._note_names(rows, ids, names)
+
+        def types() -> dict[str, tuple[str, ...]]:
+            found: dict[str, tuple[str, ...]] = {}
+            for cells in kinds:
+                add_types(found, labels(), cells.to_pylist())
+            return found
+
+        def texts(cells: pa.ChunkedArray) -> Mapping[str, str]:
+            return Deferred(lambda: _by_label(labels(), cells.to_pylist())) if _is_filled(cells).any() else {}
+
+        has_types = any(_is_filled(cells).any() for cells in kinds)
+        return Nodes(texts(names), Deferred(types) if has_types else {}, texts(descriptions))
+
+    def _note_names(self, rows: Table, ids: pa.ChunkedArray, names: pa.ChunkedArray) -> None:
+        """Keep which labels get a name, and refuse a second one."""
+        self.named = self.places[self.is_known][_is_filled(names)]
+        if len(self.named) and np.bincount(self.named).max() > 1:
+            first: dict[str, str] = {}
+            for row, (label, name) in enumerate(zip(ids.to_pylist(), names.to_pylist(), strict=True)):
+                if name and first.setdefault(label, name) != name:
+                    raise rows.error(row, f"{label!r} has two names, {quoted([first[label], name])}. Keep one.")
 
 
-def _first_filled(rows: Table, columns: Sequence[int]) -> list[str]:
-    cells = None
+def _is_filled(cells: pa.ChunkedArray) -> np.ndarray:
+    return as_numpy(pc.binary_length(cells)) > 0
+
+
+def _first_filled(rows: Table, columns: Sequence[int]) -> pa.ChunkedArray:
+    cells = constant("", len(rows))
     for index in reversed(columns):
-        is_empty = pc.is_in(rows.columns[index], as_text(["", *NULLS]))
-        cells = pc.if_else(is_empty, as_text([""])[0] if cells is None else cells, rows.columns[index])
-    return [] if cells is None else cells.to_pylist()
+        is_empty = among(rows.columns[index], ["", *NULLS])
+        cells = pc.if_else(as_arrow(is_empty), cells, rows.columns[index]) if is_empty.any() else rows.columns[index]
+    return cells
 
 
 def _by_label(labels: Sequence[str], cells: Sequence[str]) -> dict[str, str]:

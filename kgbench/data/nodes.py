@@ -3,18 +3,48 @@
 from __future__ import annotations
 
 import re
+from collections import UserDict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from kgbench.files import damage_explained, read_json, write_json
 
 
+class Deferred(UserDict[str, Any]):
+    """A dict that is built on first use: that takes longer than reading the table, and few models look."""
+
+    def __init__(self, build: Callable[[], dict[str, Any]]) -> None:
+        self._build = build
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        return vars(self).pop("_build")()
+
+    def __bool__(self) -> bool:
+        return True  # none is made for nothing
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.data,)
+
+    def __or__(self, other: Any) -> Any:
+        return self.data | dict(other)
+
+    def __ror__(self, other: Any) -> Any:
+        return dict(other) | self.data
+
+    def items(self) -> Any:
+        return self.data.items()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.data.get(key, default)
+
+
 @dataclass(frozen=True)
 class Nodes:
-    names: dict[str, str] = field(default_factory=dict)  # of entities and relations
+    names: Mapping[str, str] = field(default_factory=dict)  # of entities and relations
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the main one first
     descriptions: Mapping[str, str] = field(default_factory=dict)
 
@@ -26,7 +56,7 @@ class Nodes:
         if not (self and other):
             return self or other
         return Nodes(
-            self.names | other.names, {**self.types, **other.types}, {**self.descriptions, **other.descriptions}
+            {**self.names, **other.names}, {**self.types, **other.types}, {**self.descriptions, **other.descriptions}
         )
 
     @staticmethod
@@ -58,7 +88,7 @@ class Nodes:
 
     def save(self, path: Path) -> None:
         if self or path.exists():
-            write_json(path, {"names": self.names, "types": dict(self.types), "descriptions": dict(self.descriptions)})
+            write_json(path, {key: dict(values.items()) for key, values in vars(self).items()})
 
     @classmethod
     def load(cls, path: Path) -> Nodes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -67,7 +68,9 @@ def load_own(
 def _name_of(path: Path) -> str:
     if path.is_dir():
         return path.resolve().name
-    return (path.name.partition(".")[0] or path.name) if path.exists() else path.resolve().parent.name or "files"
+    if not path.exists():  # a glob
+        return path.resolve().parent.name or "files"
+    return re.sub("[-_]header$", "", path.name.partition(".")[0]) or path.name
 
 
 def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) -> dict[str, Facts]:
@@ -102,7 +105,8 @@ def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[st
     declared = (
         {*relations} if "all" in symmetric else {*symmetric, *_declared_symmetric(rows.triples, entities, relations)}
     )
-    is_undirected |= np.array([label in declared for label in relations])[rows.triples[:, 1]]
+    if declared:
+        is_undirected |= np.array([label in declared for label in relations])[rows.triples[:, 1]]
     masks = {split: (places == place) & ~is_false for place, split in enumerate(SPLITS)}
     splits = {split: rows if mask.all() else rows[mask] for split, mask in masks.items()}
     false = {split: rows.triples[(places == place) & is_false] for place, split in enumerate(SPLITS) if is_false.any()}

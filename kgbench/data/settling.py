@@ -70,6 +70,8 @@ def _with_equal_labels_joined(dataset: Dataset) -> Dataset:
     """An accent may be one character or two, which look the same. A label that is there in both forms is one."""
 
     def joined(labels: list[str]) -> list[str]:
+        if "".join(labels).isascii():
+            return labels
         composed = {label: normalize("NFC", label) for label in labels if not is_normalized("NFC", label)}
         others = set(labels if composed else ())
         return [composed[label] if composed.get(label) in others else label for label in labels] if composed else labels

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -44,8 +44,8 @@ def _folded(text: str) -> str:
 class Vocabulary:
     """Finds an id by its label, or else by a readable name that no other label or name resembles."""
 
-    def __init__(self, kind: str, labels: list[str], names: dict[str, str]) -> None:
-        self.kind, self.labels, self.names = kind, labels, names
+    def __init__(self, kind: str, labels: list[str], names: Mapping[str, str], texts: Mapping[str, str] = {}) -> None:
+        self.kind, self.labels, self.names, self.descriptions = kind, labels, names, texts
         self._by_label = {label: number for number, label in enumerate(labels)}
 
     def find(self, text: Any, fits: Callable[[list[int]], np.ndarray] | None = None) -> int:
@@ -54,6 +54,9 @@ class Vocabulary:
             if spelling in self._by_label:
                 return self._by_label[spelling]
         if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
+            described = [label for label, each in self.descriptions.items() if each == text and label in self._by_label]
+            if len(described) == 1:  # an airport's code is its name, and its full name its description
+                return self._by_label[described[0]]
             raise self._unknown(str(text).strip())
         alike = self._alike(name)
         ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
@@ -73,7 +76,10 @@ class Vocabulary:
         return any(spelling in self._by_label or spelling in self._named for spelling in _spellings(text))
 
     def _described(self, labels: list[str]) -> str:
-        shown = [f"{label!r} ({self.names[label]})" if label in self.names else repr(label) for label in labels]
+        notes = (filter(None, [self.names.get(each), self.descriptions.get(each, "")[:60]]) for each in labels)
+        shown = [
+            f"{label!r} ({': '.join(note)})".removesuffix(" ()") for label, note in zip(labels, notes, strict=True)
+        ]
         return " or ".join(shown) if len(shown) <= _LISTED else listed(shown, _LISTED)
 
     def _unknown(self, text: str) -> InputError:
@@ -115,7 +121,7 @@ class Vocabulary:
 class Labels:
     def __init__(self, dataset: Dataset) -> None:
         self.has_names = bool(dataset.names)
-        self.entities = Vocabulary("entity", dataset.entities, dataset.names)
+        self.entities = Vocabulary("entity", dataset.entities, dataset.names, dataset.descriptions)
         self.relations = Vocabulary("relation", dataset.relations, dataset.relation_names)
 
     def of(self, slot: int) -> Vocabulary:

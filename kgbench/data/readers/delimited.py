@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from kgbench.data.cells import PADDING
 from kgbench.data.readers.columns import readings_of
 from kgbench.data.readers.table import (
     POOL,
@@ -29,7 +30,9 @@ from kgbench.errors import InputError
 
 SEPARATORS = "\t;,|"  # a tie goes to the one that is rarer inside labels
 FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with ;", "|": "CSV with |", " ": "cells between spaces"}
+EDGE_LIST = "an edge list"
 SAMPLE_BYTES = 2**16
+_PADS = set(filter(str.isascii, PADDING)) - set("\r\n")
 _BLOCK_BYTES = 2**21  # Arrow holds a few at once, and a row must fit in one
 _FEW_LINES = 4  # as many as titles may take
 MAX_ODD_WIDTH = 64  # so that one very wide line cannot pad every other to its width
@@ -41,13 +44,15 @@ def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
     separator, rival = _separator(samples, min_columns)
     if rival:
         notices += (f"{path}: both {separator!r} and {rival!r} could separate the cells; took {separator!r}.",)
-    samples[" "] = _sample_widths(_single_spaces(text[:SAMPLE_BYTES]), " ")
-    if _spaces_separate(samples[separator], samples[" "]):
-        separator, text = " ", _single_spaces(text)
+    if _hardly_splits(samples[separator]):
+        samples[" "] = _sample_widths(_single_spaces(text[:SAMPLE_BYTES]), " ")
+        if 2 * _fit(samples[" "], 2)[1] > samples[" "].total():  # most lines have as many words
+            separator, text = " ", _single_spaces(text)
     wide_enough = [width for width, _ in samples[separator].most_common() if width > 1] or [min_columns]
 
     text = _standard_quotes(text, separator, refuse_in=None if separator in "\t " else path)
     has_quotes = b'"' in text
+    may_be_padded = has_quotes or not text.isascii() or any(each.encode() in text for each in _PADS - {separator})
     try:
         columns, odd_rows = _parse(text, separator, wide_enough[0])
     except (pa.ArrowInvalid, csv.Error):
@@ -64,8 +69,13 @@ def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
         if has_quotes and (breaks := as_numpy(pc.count_substring(columns[index], "\n"))).any():
             numbers += np.cumsum(breaks) - breaks
             columns[index] = with_plain_breaks(columns[index])
-        columns[index] = trimmed(columns[index])
+        if may_be_padded:
+            columns[index] = trimmed(columns[index])
     return Table(str(path), columns, numbers, "line", widths=widths, notices=notices, format=FORMAT_NAMES[separator])
+
+
+def read_edge_list(path: Path, min_columns: int, encoding: str | None) -> Table:
+    return read_delimited(path, min_columns, encoding).called(EDGE_LIST)
 
 
 def _refuse_long_rows(path: Path, text: bytes) -> None:
@@ -78,6 +88,8 @@ def _refuse_long_rows(path: Path, text: bytes) -> None:
 
 def _sample_widths(text: bytes, separator: str) -> Counter[int]:
     """How many of the first lines have each number of cells. Blank lines and prose behind a # say nothing."""
+    if separator.encode() not in text[:SAMPLE_BYTES]:
+        return Counter([1])
     sample = _standard_quotes(text[:SAMPLE_BYTES], separator).decode(errors="replace")
     rows = list(csv.reader(io.StringIO(sample, newline=""), delimiter=separator))
     telling = [cells for cells in rows if "".join(cells).strip() and not cells[0].startswith(("# ", "% "))]
@@ -96,15 +108,9 @@ def _separator(samples: dict[str, Counter[int]], min_columns: int) -> tuple[str,
     return best, second if fits[best] == fits[second] and fits[best][0] == min_columns else None
 
 
-def _split_lines(widths: Counter[int]) -> int:
-    return sum(lines for width, lines in widths.items() if width > 1)
-
-
-def _spaces_separate(by_best: Counter[int], by_space: Counter[int]) -> bool:
-    """Only where no other separator does, and most lines have as many words."""
-    split, alike = _split_lines(by_best), _fit(by_space, 2)[1]
-    is_unsplit = not split or (2 * split < by_best.total() and by_best.total() > 2 * _FEW_LINES)
-    return is_unsplit and 2 * alike > by_space.total()
+def _hardly_splits(widths: Counter[int]) -> bool:
+    split = sum(lines for width, lines in widths.items() if width > 1)
+    return not split or (2 * split < widths.total() and widths.total() > 2 * _FEW_LINES)
 
 
 def _single_spaces(text: bytes) -> bytes:

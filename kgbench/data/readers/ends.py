@@ -23,6 +23,10 @@ class End(NamedTuple):
     types: pa.ChunkedArray | None = None
     names: pa.ChunkedArray | None = None
 
+    @property
+    def says_anything(self) -> bool:
+        return self.types is not None or self.names is not None or bool(self.space)
+
 
 def read_ends(
     body: Table, titles: Sequence[str] | None, roles: Roles, shared_ids: bool | None, may_ask: bool

@@ -1,6 +1,7 @@
 """Which reader a file gets. Each is `(path, min_columns, encoding) -> Table`: a format is a file, and a line here."""
 
 import csv
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kgbench.data.readers.delimited import read_delimited
+from kgbench.data.readers.delimited import read_delimited, read_edge_list
 from kgbench.data.readers.gexf import gexf_table
 from kgbench.data.readers.graphml import graphml_table
 from kgbench.data.readers.json_graphs import is_json_ld, json_table, parse_json
@@ -24,6 +25,7 @@ from kgbench.errors import InputError, needing_extra
 
 Reader = Callable[[Path, int, str | None], Table]
 
+_PARQUET_WITH_CODEC = re.compile(r"(?i)\.parquet\.(gzip|gz|snappy|zstd?|brotli|lz4)$")  # which is inside the file
 FORMATS = ".tsv, .csv, .txt, .json, .parquet, .xlsx, .sif, .graphml, .gexf, or RDF such as .ttl, .nt and .owl"
 
 
@@ -45,6 +47,8 @@ def read_table(path: Path, min_columns: int = 3, encoding: str | None = None) ->
 def reader_for(path: Path) -> Reader | None:
     if path.is_dir():
         return read_parquet if parquet_parts(path) else None
+    if _PARQUET_WITH_CODEC.search(path.name):
+        return read_parquet
     if is_openke(path):
         return read_openke
     return _BINARY.get(path.suffix.lower()) or _TEXT.get(uncompressed(path).suffix.lower())
@@ -94,14 +98,15 @@ _BINARY: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
 }
 _TEXT: dict[str, Reader] = {
-    **dict.fromkeys(("", ".tsv", ".csv", ".txt", ".tab", ".psv", ".edges", ".edgelist", ".triples"), read_delimited),
+    **dict.fromkeys(("", ".tsv", ".csv", ".txt", ".tab", ".psv", ".dat", ".triples"), read_delimited),
+    **dict.fromkeys((".edges", ".edgelist"), read_edge_list),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".cyjs"), _json),
     **dict.fromkeys((".graphml", ".gexf", ".xml", ".owl", ".rdf", ".rdfs"), _xml),
     ".sif": read_sif,
-    ".nt": partial(_rdf, "N_TRIPLES"),
-    ".nq": partial(_rdf, "N_QUADS"),
-    ".ttl": partial(_rdf, "TURTLE"),
+    **dict.fromkeys((".nt", ".ntriples"), partial(_rdf, "N_TRIPLES")),
+    **dict.fromkeys((".nq", ".nquads"), partial(_rdf, "N_QUADS")),
+    **dict.fromkeys((".ttl", ".turtle"), partial(_rdf, "TURTLE")),
+    **dict.fromkeys((".jsonld", ".json-ld"), partial(_rdf, "JSON_LD")),
     ".n3": partial(_rdf, "N3"),
     ".trig": partial(_rdf, "TRIG"),
-    ".jsonld": partial(_rdf, "JSON_LD"),
 }

@@ -22,7 +22,7 @@ from kgbench.data.readers.columns import (
     readings_of,
 )
 from kgbench.data.readers.sides import paired_ends
-from kgbench.data.readers.table import Table, among, as_numpy, as_text, quoted, sample_of
+from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, decoded, quoted, sample_of
 from kgbench.data.readers.titles import folded, is_reserved, plain
 from kgbench.data.readers.values import is_number, numbers_in
 from kgbench.errors import InputError, unknown
@@ -82,9 +82,13 @@ def copies_of(cells: Sequence[str] | Mapping[int, str], table: Table, roles: Rol
     """(rows,) bool: which rows hold the head, relation and tail of these cells, in any letter case."""
     same = np.ones(len(table), dtype=bool)
     for index in labelling(roles).values():
+        if same.any() and cells[index].isascii():  # lengths are far quicker to compare
+            same &= as_numpy(pc.binary_length(table.columns[index])) == len(cells[index])
+    for index in labelling(roles).values():
         if same.any():
             pattern = "^" + "".join(f"\\x{{{ord(letter):x}}}" for letter in cells[index]) + "$"
-            same &= as_numpy(pc.match_substring_regex(table.columns[index], pattern, ignore_case=True))
+            column = table.columns[index].filter(as_arrow(same))
+            same[same] = as_numpy(pc.match_substring_regex(column, pattern, ignore_case=True))
     return same
 
 
@@ -102,13 +106,13 @@ def is_unknown_header(table: Table, roles: Roles, by_position: bool, training: F
             raise _misplaced(table, row)
     cells = table.cells(0)
     triple = [cells[roles[role]] for role in TRIPLE]
-    if _recurs(table, 0, roles, "relation") or (training and among(training.relations, triple[1:2]).any()):
+    if _recurs(table, 0, roles, "relation") or (training and among(decoded(training.relations), triple[1:2]).any()):
         return False
     others = table.keep(~copies_of(cells, table, roles))
     known = [role for role, words in COLUMN_WORDS.items() if any(words.fullmatch(plain(c)) for c in cells if c[1:])]
     reads_as_header = "relation" in known or len(known) > 1 or _titles_numbers(table, others)
     if training:
-        is_odd = not any(among(column, triple[::2]).any() for column in (training.heads, training.tails))
+        is_odd = not any(among(column, triple[::2]).any() for column in map(decoded, (training.heads, training.tails)))
     else:
         is_odd = _is_odd(triple, others, roles)
     if by_position and is_odd and reads_as_header:
@@ -127,7 +131,7 @@ def _heads_pairs(table: Table, roles: Roles, by_position: bool, training: Facts 
     if _titles_numbers(table, others):
         return True
     if training:
-        columns += [training.heads, training.tails]
+        columns += map(decoded, (training.heads, training.tails))
     if not len(others) or _is_pair(replace(others, columns=columns), ends):
         return False
     labels = pa.chunked_array([chunk for column in columns for chunk in column.chunks])

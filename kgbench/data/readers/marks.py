@@ -39,7 +39,7 @@ _AMOUNT = _title(
     f"|{_PROBABILITY_WORDS}"
 )
 _CLASS = _title("class|target|y")  # truth values only if they hold nothing else
-_SPLIT = re.compile("(data ?(set)? ?)?(split|partition)")
+_SPLIT = re.compile("(data ?(set)? ?)?(split|partition)|(data ?|sub)?set|fold")
 _SPLIT_FLAG = re.compile(f"(?!(is ?)?valid$)((is|in) ?)?(?P<word>{'|'.join(SPLIT_OF)})( ?(mask|set))?")
 _DIRECTED, _UNDIRECTED = _title("directed"), _title("undirected|symmetric|bidirectional")
 
@@ -101,8 +101,8 @@ class Marks:
             return True
         if not holds_mostly(column, SPLIT_OF):
             return False
-        # Under another title, "valid" alone may be a status.
-        return bool(_SPLIT.fullmatch(title) or (places_among(column, ("train", "training", "test")) >= 0).any())
+        # Under another title, "valid" or "test" alone may be a status.
+        return bool(_SPLIT.fullmatch(title) or (places_among(column, SPLIT_WORDS["train"]) >= 0).any())
 
     def _split_by_flags(self) -> np.ndarray | None:
         """From columns such as is_test and PyG's val_mask. Beside is_train alone, the other rows are the test."""

@@ -17,7 +17,7 @@ MAX_ROWS = 100_000_000
 MAX_MEMBERS = 20_000
 BLOCK_BYTES = 2**24
 _UNMEASURED_BYTES = 2**28  # that are unpacked into memory before the whole size is known
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".gzip": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 FAULTS = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 
 

@@ -18,9 +18,9 @@ from kgbench.data.readers.formats import read_table
 from kgbench.data.readers.header import Header, check_column_names, copies_of, find_header, is_unknown_header
 from kgbench.data.readers.marks import Marks
 from kgbench.data.readers.neo4j import unfolded
-from kgbench.data.readers.nonfacts import with_nulls_emptied, without_comments
+from kgbench.data.readers.nonfacts import DOUBTFUL_NULLS, NULLS, with_nulls_emptied, without_comments
 from kgbench.data.readers.roles import choose_reading, positional_roles
-from kgbench.data.readers.table import Table, as_numpy, constant, counted, matching, quoted, relabelled
+from kgbench.data.readers.table import Table, among, as_numpy, constant, counted, encoded, matching, quoted, relabelled
 from kgbench.data.readers.titles import column_title, folded
 from kgbench.errors import InputError
 
@@ -56,12 +56,10 @@ def table_facts(
         notices.append(f"{body.place(0)}: skipped {quoted(filter(None, titles))} as the header.")
         _require_rows(body := body.keep(~copies_of(titles, body, roles)))
     _check_text_lines(table, body, header, roles)
-    body = with_nulls_emptied(body, roles, options.na_values, options.skip_incomplete)
-    is_whole = np.logical_and.reduce(_filled(body, roles))
-    if options.skip_incomplete and not is_whole.all():
-        notices.append(f"{table.origin}: skipped {counted(len(body) - is_whole.sum(), 'row')} with an empty cell.")
-        _require_rows(body := body.keep(is_whole))
-    _check_cells(body, roles, " To leave out all such rows, add data.skip_incomplete=true.")
+    whole, labels = _complete_rows(body, header, roles, options, options.relation or relation)
+    if len(whole) < len(body):
+        notices.append(f"{table.origin}: skipped {counted(len(body) - len(whole), 'row')} with an empty cell.")
+    body = whole
 
     may_ask = "relation" not in roles or not (choice.names or choice.positions)
     ends, described = read_ends(body, titles, roles, options.shared_ids, may_ask)
@@ -69,18 +67,38 @@ def table_facts(
     notices += [*skipped, *marks.notices]
     if ignored := [index for index in body.used if index not in marks.used]:
         notices.append(f"{table.origin}: ignored {quoted(map(marks.title, ignored))}.")
-    relation = options.relation or relation
-    heads, relations, tails = (_dates_unified(column) for column in _labels(body, header, roles, relation))
+    heads, relations, tails = map(_dates_unified, labels)
     return Facts(
         *(heads, relations, tails, marks.confidence, marks.false, marks.split, marks.undirected),
         notices=(*table.notices, *notices),
-        reading=_reading(body, titles, roles, relation),
+        reading=_reading(body, titles, roles, options.relation or relation),
         is_pairs="relation" not in roles,
         ends=ends,
         nodes=table.nodes,
         node_table=table.node_table,
         literals=table.literals,
     )
+
+
+def _complete_rows(
+    body: Table, header: Header | None, roles: Roles, options: ReadOptions, relation: str
+) -> tuple[Table, list[pa.DictionaryArray]]:
+    """The rows without an empty cell or a null, and their heads, relations and tails."""
+
+    def labels_of(rows: Table) -> list[pa.DictionaryArray]:
+        heads, relations, tails = _labels(rows, header, roles, relation)
+        ends = encoded(heads, tails)
+        return [ends[0], *encoded(relations), ends[1]]
+
+    if _filled(body, roles).all():
+        labels, nulls = labels_of(body), options.na_values or NULLS + DOUBTFUL_NULLS
+        if not any(among(column.dictionary, nulls).any() for column in labels[:2]):
+            return body, labels
+    body = with_nulls_emptied(body, roles, options.na_values, options.skip_incomplete)
+    if options.skip_incomplete:
+        _require_rows(body := body.keep(np.logical_and.reduce(_filled(body, roles))))
+    _check_cells(body, roles, " To leave out all such rows, add data.skip_incomplete=true.")
+    return body, labels_of(body)
 
 
 def _choice(table: Table, options: ReadOptions) -> Choice:
@@ -93,9 +111,10 @@ def _choice(table: Table, options: ReadOptions) -> Choice:
 
 def _reading(body: Table, titles: Sequence[str] | None, roles: Roles, relation: str) -> str:
     """How the file was read, in one line."""
-    parts = [f"{role} {column_title(titles, roles[role])}" for role in ROLES if role in roles]
+    chosen = {role: index for role, index in roles.items() if not titles or body.roles.get(role) != titles[index]}
+    parts = [f"{role} {column_title(titles, chosen[role])}" for role in ROLES if role in chosen]
     only = "" if "relation" in roles else f", all of the relation {relation!r}"
-    return f"Read {body.origin} as {body.format}: {', '.join(parts)}; {counted(len(body), 'row')}{only}."
+    return f"Read {body.origin} as {body.format}: {', '.join([*parts, counted(len(body), 'row')])}{only}."
 
 
 class Typed(NamedTuple):
@@ -176,9 +195,12 @@ def _labels(body: Table, header: Header | None, roles: Roles, relation: str) -> 
     return [relabelled(column, unguarded) for column in columns] if is_own_csv else columns
 
 
-def _dates_unified(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    has_midnight = as_numpy(pc.ends_with(column, " 00:00:00")).any()
-    return pc.replace_substring_regex(column, MIDNIGHT, r"\1") if has_midnight else column
+def _dates_unified(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    if not as_numpy(pc.ends_with(column.dictionary, " 00:00:00")).any():
+        return column
+    return pa.DictionaryArray.from_arrays(
+        column.indices, pc.replace_substring_regex(column.dictionary, MIDNIGHT, r"\1")
+    )
 
 
 def _usual_width(widths: np.ndarray, least: int) -> int:
@@ -189,8 +211,9 @@ def _check_text_lines(table: Table, body: Table, header: Header | None, roles: R
     """Catch the two slips of quoting that shift or swallow cells without leaving any empty."""
     if table.widths is None or body.widths is None:
         return
-    width = _usual_width(body.widths, len(labelling(roles)))
-    if header is not None:
+    if header is None:
+        width = _usual_width(body.widths, len(labelling(roles)))
+    else:
         width = len(header.cells) if header.row is None else table.widths[header.row]
     for row in np.flatnonzero(body.filled[width:].any(axis=0))[:1]:
         raise body.error(
@@ -198,7 +221,7 @@ def _check_text_lines(table: Table, body: Table, header: Header | None, roles: R
             f"too many cells ({quoted(filter(None, body.cells(row)))}); the other rows have {width}. "
             "Put quotes around a label or number that holds the separator.",
         )
-    may_span_lines = np.diff(body.numbers, append=np.iinfo(np.int64).max) > 1
+    may_span_lines = np.append(np.diff(body.numbers) > 1, True)
     suspects = body.keep(may_span_lines)
     for index in (roles[role] for role in TRIPLE if roles.get(role, len(body.columns)) < len(body.columns)):
         for row in np.flatnonzero(matching(suspects.columns[index], SWALLOWED_ROWS))[:1]:

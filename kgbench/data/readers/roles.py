@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.readers.columns import TRIPLE, Choice, Roles, columns_setting, labelling
+from kgbench.data.readers.delimited import EDGE_LIST
 from kgbench.data.readers.marks import SPLIT_OF
 from kgbench.data.readers.sides import companions
 from kgbench.data.readers.table import Table, among, as_numpy, matching, quoted, sample_of
@@ -83,7 +84,7 @@ def _with_untitled_relation(pairs: Roles, titles: Sequence[str], body: Table, ha
         index
         for index in able
         if pc.count_distinct(body.columns[index]).as_py() > 1
-        and (body.filled[index].mean() > 0.9 or plain(titles[index]) in _LABELLING)
+        and body.filled[index].mean() > (0.5 if plain(titles[index]) in _LABELLING else 0.9)
     ]
     return [*(pairs | {"relation": index} for index in ([] if has_name else doubtful)), pairs]
 
@@ -164,7 +165,7 @@ def _rivals(role: str, roles: Roles, titles: Sequence[str], body: Table) -> list
 def positional_roles(body: Table) -> Roles:
     """The first three columns in use, and a fourth if it is mostly numbers other than -1. Two columns are pairs."""
     used = body.used
-    if used[:2] == [used[0], used[0] + 1] and body.filled[used[0] + 2 :].any(axis=0).mean() < _STRAY_ROWS:
+    if _holds_pairs(body):
         return {"head": used[0], "tail": used[1]}
     roles = {role: used[0] + offset for offset, role in enumerate(TRIPLE)}
     fourth = used[0] + 3
@@ -194,21 +195,22 @@ def positional_roles(body: Table) -> Roles:
 
 
 def _with_relation_last(body: Table, roles: Roles) -> Roles | None:
-    """Some benchmarks are head, tail and relation, and edge lists are head, tail and a number."""
+    """Some benchmarks are head, tail and relation, and an edge list may be head, tail and a number."""
     if len(body) < _FEW_ROWS or roles["tail"] not in body.used:
         return None
     first, second, third = (body.columns[roles[role]] for role in TRIPLE)
-    seconds, thirds = (sample_of(column).unique() for column in (second, third))
-    if len(seconds) <= max(_FEW_ROWS // 2, 2 * len(thirds)) or among(seconds, first).mean() < 0.5:
+    firsts, seconds, thirds = (sample_of(column).unique() for column in (first, second, third))
+    if len(seconds) <= _FEW_ROWS // 2:
         return None
-    if is_number(thirds).all():
+    is_varied, is_linked = len(seconds) > 2 * len(thirds), among(seconds, first).mean() >= 0.5
+    is_like_first = len(seconds) >= 0.6 * len(firsts)
+    if is_number(thirds).all() and is_varied + is_linked + is_like_first > 1:
         raise body.error(
             0,
-            "the second column looks like the tails. If the third is the relation, add "
-            '"data.columns=[1,3,2]"; if it is a weight, "data.columns=[1,2]"; '
-            'if it is the tail, "data.columns=[1,2,3]".',
+            'the second column looks like the tails. If the third is the relation, add "data.columns=[1,3,2]"; '
+            'if it is a weight, "data.columns=[1,2]"; if it is the tail, "data.columns=[1,2,3]".',
         )
-    if among(thirds, first).mean() >= 0.5:
+    if not (is_varied and is_linked) or among(thirds, first).mean() >= 0.5:
         return None
     return roles | {"relation": roles["tail"], "tail": roles["relation"]}
 
@@ -216,3 +218,14 @@ def _with_relation_last(body: Table, roles: Roles) -> Roles | None:
 def _counts_up(column: pa.ChunkedArray) -> bool:
     is_whole = len(column) > 2 and matching(column, "^[0-9]{1,9}$").all()
     return bool(is_whole and (np.diff(as_numpy(column.cast(pa.int64()))) == 1).all())
+
+
+def _holds_pairs(body: Table) -> bool:
+    """Two columns do. So does an edge list, whose further cells are weights, or networkx's attributes in braces."""
+    first, *others = body.used
+    if others[:1] != [first + 1]:
+        return False
+    if body.filled[first + 2 :].any(axis=0).mean() < _STRAY_ROWS:
+        return True
+    third = sample_of(body.columns[others[1]])
+    return bool(matching(third, r"^\{(\}$|'\w+':$)").all() or (body.format == EDGE_LIST and is_number(third).all()))

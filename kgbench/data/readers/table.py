@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -58,13 +58,17 @@ class Table:
         """The rows where the mask is true."""
         if np.all(wanted):
             return self
-        rows = np.flatnonzero(wanted)
-        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):  # one run, as below a header: nothing to copy
-            columns = [column.slice(rows[0], len(rows)) for column in self.columns]
+        first, count = int(np.argmax(wanted)), np.count_nonzero(wanted)
+        rows: slice | np.ndarray = slice(first, first + count)
+        if wanted[rows].all():  # one run, as below a header: nothing to copy
+            columns = [column.slice(first, count) for column in self.columns]
         else:
-            columns = [column.filter(as_arrow(wanted)) for column in self.columns]
+            rows, columns = wanted, [column.filter(as_arrow(wanted)) for column in self.columns]
         widths = None if self.widths is None else self.widths[rows]
-        return replace(self, columns=columns, numbers=self.numbers[rows], widths=widths)
+        kept = replace(self, columns=columns, numbers=self.numbers[rows], widths=widths)
+        if "filled" in vars(self):
+            vars(kept)["filled"] = self.filled[:, rows]
+        return kept
 
     @property
     def used(self) -> list[int]:
@@ -119,13 +123,30 @@ def among(column: pa.ChunkedArray, texts: Iterable[str] | pa.ChunkedArray) -> np
 
 def as_text(texts: Iterable[str]) -> pa.Array:
     """`pa.array` imports pandas, which takes longer than reading most graphs."""
-    cells = [text.encode(errors="replace") for text in texts]  # JSON can spell half a character
-    offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
-    return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))
+    cells: list[Any] = list(texts)
+    if (whole := "".join(cells)).isascii():
+        data = whole.encode()
+    else:
+        cells = [text.encode(errors="replace") for text in cells]  # JSON can spell half a character
+        data = b"".join(cells)
+    offsets = np.append(0, np.fromiter(map(len, cells), np.int64, len(cells)).cumsum())
+    return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def constant(text: str, rows: int) -> pa.ChunkedArray:
     return pa.chunked_array([pa.repeat(as_text([text])[0], rows)])
+
+
+def encoded(*columns: pa.ChunkedArray) -> list[pa.DictionaryArray]:
+    """As numbers into one dictionary, so that what follows looks at each distinct label once."""
+    whole = pc.dictionary_encode(pa.chunked_array([chunk for column in columns for chunk in column.chunks], TEXT))
+    labels, ids = whole.chunk(0).dictionary, pa.concat_arrays([chunk.indices for chunk in whole.chunks])
+    starts = np.cumsum([0, *map(len, columns)])
+    return [pa.DictionaryArray.from_arrays(ids[a:b], labels, safe=False) for a, b in pairwise(starts.tolist())]
+
+
+def decoded(column: pa.DictionaryArray | pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([column.dictionary_decode()]) if isinstance(column, pa.DictionaryArray) else column
 
 
 def first_rows(column: pa.ChunkedArray) -> pa.Array:
@@ -143,8 +164,8 @@ def in_space(space: str | pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedAr
 
 def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.ChunkedArray:
     """Each distinct value is spelled once."""
-    encoded = pc.dictionary_encode(column.combine_chunks())
-    return pa.chunked_array([as_text(map(new_label, encoded.dictionary.to_pylist())).take(encoded.indices)])
+    values = pc.dictionary_encode(column.combine_chunks())
+    return pa.chunked_array([as_text(map(new_label, values.dictionary.to_pylist())).take(values.indices)])
 
 
 def sample_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
