@@ -13,6 +13,7 @@ defaults:
 seed: 0
 test: true          # false stops after validation: for tuning
 refit: false        # after evaluating, train again on all facts, and predict with that model. auto spares your own splits
+init_from: null     # a run, or a file of vectors by label, that the first stage's embeddings start from
 run_dir: null       # default: runs/<model>-<data>-<identity>
 sweep_dir: null     # the folder that holds default run folders, instead of runs/
 reuse: true         # take finished stages from neighbouring run folders when everything about them matches

@@ -16,7 +16,7 @@ GROUPS = ("experiment", "model", "data", "negatives", "schedule", "trainer")
 # These values are taken as typed: Hydra's grammar would want spaces, brackets and non-ASCII letters quoted.
 _LISTS = ("data.columns", "data.symmetric", "data.na_values")
 _PATH_LISTS = ("data.path", "data.test_graph", "data.nodes")
-_PATHS = (*_PATH_LISTS, "data.names", "run_dir", "sweep_dir", "hydra.run.dir", "hydra.sweep.dir")
+_PATHS = (*_PATH_LISTS, "data.names", "init_from", "run_dir", "sweep_dir", "hydra.run.dir", "hydra.sweep.dir")
 _AS_TYPED = (*_LISTS, *_PATHS, "data.encoding", "data.relation")
 _SHORTHANDS = {
     r"\+*sweeper=optuna$": "hydra/sweeper=tpe",

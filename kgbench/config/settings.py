@@ -125,6 +125,7 @@ class Settings(Section):
     run_dir: str | None
     sweep_dir: str | None
     reuse: bool
+    init_from: str | None = None
     data: dict[str, Any]
     model: Model
     negatives: NegativeSettings

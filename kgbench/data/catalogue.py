@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import os
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any
 from kgbench.errors import InputError
 from kgbench.files import user_path
 
-DOWNLOAD_TIMEOUT_S = 30
+DOWNLOAD_TIMEOUT_S, RETRIES = 30, 2
+TEXT_SUFFIX = "-text"  # of the entries that are node tables, for data.nodes
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,15 @@ def pinned_files() -> dict[str, list[PinnedFile]]:
 
 
 def catalogue_names() -> list[str]:
-    return sorted(pinned_files())
+    return sorted(name for name in pinned_files() if not name.endswith(TEXT_SUFFIX))
+
+
+def text_files(name: str) -> tuple[list[Path], list[str]] | None:
+    """If this names a set's text, as wn18rr-text does: its files, and notices about them."""
+    if not name.endswith(TEXT_SUFFIX) or name not in pinned_files():
+        return None
+    folder, notices = locate(name)
+    return [folder / pinned.file for pinned in pinned_files()[name]], notices
 
 
 def locate(name: str) -> tuple[Path, list[str]]:
@@ -73,7 +83,7 @@ def _compare_with_pinned(name: str, folder: Path) -> list[str]:
 def _download(name: str, folder: Path) -> Path:
     import pooch
 
-    fetch = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_S)
+    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=DOWNLOAD_TIMEOUT_S)
     for pinned in pinned_files()[name]:
 
         def download(url: str, output: str, registry: Any, pinned: PinnedFile = pinned) -> None:
@@ -86,14 +96,13 @@ def _download(name: str, folder: Path) -> Path:
             continue
         try:  # pooch writes to a temporary file, and moves it into place only if nothing is raised
             path.unlink(missing_ok=True)
-            pooch.create(folder, "", registry={pinned.file: None}, urls={pinned.file: pinned.url}).fetch(
-                pinned.file, downloader=download
-            )
+            files = {"registry": {pinned.file: None}, "urls": {pinned.file: pinned.url}}
+            pooch.create(folder, "", retry_if_failed=RETRIES, **files).fetch(pinned.file, downloader=download)
         except (OSError, ValueError) as error:
             cause = str(error) if isinstance(error, OSError) else "what arrived has the wrong checksum"
-            files = ", ".join(f"{name}/{each.file}" for each in pinned_files()[name])
+            needed = ", ".join(f"{name}/{each.file}" for each in pinned_files()[name])
             raise InputError(
                 f"Could not download {pinned.url} into {folder}: {cause}. "
-                f"Check the connection and try again, or set KGBENCH_DATA to a folder that holds {files}."
+                f"Check the connection and try again, or set KGBENCH_DATA to a folder that holds {needed}."
             ) from error
     return folder

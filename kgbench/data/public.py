@@ -8,6 +8,7 @@ from kgbench.data.catalogue import locate, pinned_files
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.indexing import Facts, index_facts
 from kgbench.data.options import ReadOptions
+from kgbench.data.own import load_own
 from kgbench.data.readers.reading import read_facts
 from kgbench.data.splitting import as_dataset, merge_duplicates
 
@@ -25,6 +26,9 @@ def load_public(name: str) -> Dataset:
 def _load_splits(name: str) -> Dataset:
     folder, notices = locate(name)
     files = [pinned.file for pinned in pinned_files()[name]]
+    if "test_negatives.txt" in files:  # false rows, which are read as a user's are
+        dataset = load_own([folder / file for file in files], ReadOptions(), {}, 0)
+        return replace(dataset, name=name, notices=(*notices, *dataset.notices), reading=())
     uncertain = "train.tsv" in files
     options = ReadOptions((1, 2, 3, 4) if uncertain else (1, 2, 3), na_values=[], comments=False)
     parts: dict[str, Facts] = {}

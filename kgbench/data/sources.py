@@ -10,7 +10,7 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kgbench.data.catalogue import catalogue_names
+from kgbench.data.catalogue import catalogue_names, text_files
 from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
 from kgbench.data.options import Columns, ReadOptions, is_list_of_text
@@ -118,6 +118,8 @@ def with_node_keys(dataset: Dataset, nodes: Any, names: Any, encoding: str | Non
     from kgbench.data.node_tables import with_node_tables
     from kgbench.data.objects import parts_of
 
+    if isinstance(nodes, str) and not os.path.lexists(nodes) and (text := text_files(nodes)):
+        nodes, dataset = text[0], replace(dataset, notices=(*dataset.notices, *text[1]))
     for key, source in {"nodes": nodes, "names": names}.items():
         if source is not None:
             parts = parts_of(source if hasattr(source, "columns") else _paths(key, source), encoding, min_columns=2)

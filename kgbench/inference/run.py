@@ -35,6 +35,7 @@ from kgbench.terminal import note
 
 if TYPE_CHECKING:
     from kgbench.inference.suggestions import Suggester
+    from kgbench.models.pretrained import Pretrained
 
 PathLike = str | os.PathLike[str]
 
@@ -224,6 +225,12 @@ class Run:
         from kgbench.inference.export import export_vectors
 
         export_vectors(self.network.vectors(), self.labels, self._eligible, user_path(out), overwrite)
+
+    def pretrained(self) -> Pretrained:
+        """The evaluated model's embeddings by label, as a module's `init_from` takes them from a run."""
+        from kgbench.models.pretrained import Pretrained
+
+        return Pretrained.of_network(str(self.path), self._evaluated, self._trained_on)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best answer outside training to a few random held-out queries, from the model that did not see them."""

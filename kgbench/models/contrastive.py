@@ -25,6 +25,7 @@ from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
 from kgbench.models.logging_loss import LossLog
 from kgbench.models.options import Options, StageOf
+from kgbench.models.pretrained import Pretrained
 from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.network import Network
@@ -46,7 +47,8 @@ class Contrastive(LightningModule):
         stage: One of the paper's stages, by name. By default, one fit trains the whole model.
         seed: Of the weights, batches, negatives and dropout. By default it is drawn from PyTorch's generator, so
             `seed_everything` settles it.
-        init_from: An earlier stage's module, or its network, to start from.
+        init_from: An earlier stage's module, or its network, to start from. Or embeddings, matched by label: those of a
+            run, of a module of another graph, of a file, or of a dict.
         settings: The model's keys in conf/model/, such as `width`; a stage's in conf/stage/default.yaml, such as
             `lr`, `batch_size` or `loss={"name": "margin"}`; `schedule`; and `model`, for another model of this class.
             The defaults are those of the command line on the same data.
@@ -64,7 +66,7 @@ class Contrastive(LightningModule):
         data: KGDataModule,
         stage: str | StageOf | Mapping[str, Any] | None = None,
         seed: int | None = None,
-        init_from: "Contrastive | Network | None" = None,
+        init_from: Any = None,
         **settings: Any,
     ) -> None:
         super().__init__()
@@ -84,7 +86,7 @@ class Contrastive(LightningModule):
         if isinstance(init_from, Contrastive):
             self._check_vocabulary(init_from.dataset.label_digests)
         if init_from is not None:
-            self.start_from(init_from.network if isinstance(init_from, Contrastive) else init_from)
+            self._take_over(init_from)
         loss_settings = {key: value for key, value in self.stage.loss.items() if key != "name"}
         self.loss = functools.partial(registry.find("loss", self.stage.loss["name"]), **loss_settings)
         self.configure(**{key: self.stage.module[key] for key in keyword_parameters(self.configure)})
@@ -104,6 +106,19 @@ class Contrastive(LightningModule):
             raise InputError(f"{type(self).__name__} cannot start from these weights: {error}") from error
         finally:
             parent.train(was_training)
+
+    def _take_over(self, source: Any) -> None:
+        if isinstance(source, Contrastive) and source.dataset.label_digests == self.dataset.label_digests:
+            source = source.network
+        if isinstance(source, Network):
+            self.start_from(source)
+            return
+        if isinstance(source, Contrastive):
+            vectors = Pretrained.of_network("init_from", source.network, source.dataset)
+        else:
+            vectors = source.pretrained() if hasattr(source, "pretrained") else Pretrained.of(source)
+        vectors.refuse_seen_rows(self.dataset)
+        vectors.initialise(self.network, self.dataset)
 
     def _resolve(self, data: KGDataModule, stage: Any, seed: int | None, settings: dict[str, Any]) -> StageOf:
         """The run's settings; `hparams` gets the plain values that give them again."""

@@ -102,6 +102,7 @@ def _start(settings: Settings, folder: RunFolder) -> Any:
     options, config = settings.wandb, settings.model_dump(exclude={"run_dir", "sweep_dir", "wandb"})
     for key in PATH_KEYS:  # a file's name says which data it is; its folder is of the machine
         config["data"][key] = config["data"][key] and ",".join(path.name for path in user_paths(config["data"][key]))
+    config["init_from"] = settings.init_from and Path(settings.init_from).name
     earlier = sorted((folder.path / "wandb").glob("*run-*_*-*"), key=lambda path: path.name.partition("run-")[2])
     return wandb.init(
         id=earlier[-1].name.rpartition("-")[2] if earlier else secrets.token_hex(6),

@@ -20,11 +20,18 @@ _RESOURCES = ("evaluation.memory_mb", "trainer.workers", "trainer.enable_progres
 _SHARED_BY_ARMS = ("seed", "experiment", "test", "refit", "data")
 
 
-def run_identity(settings: Settings, data_sha256: str, code: str | None = None) -> dict[str, Any]:
-    """A flat dict, so that two can be compared key by key. `code` is the digest of any that is not kgbench's."""
+def run_identity(
+    settings: Settings, data_sha256: str, code: str | None = None, start: str | None = None
+) -> dict[str, Any]:
+    """A flat dict, so that two can be compared key by key.
+
+    `code` is the digest of any that is not kgbench's, and `start` that of the vectors in `init_from`.
+    """
     stages = {name: _stage(settings, name) for name in settings.stages}
     model = {"name": settings.model.name, "stages": stages, "order": " ".join(stages)}
     outside = {} if code is None else {"code": code}
+    if settings.init_from is not None:
+        outside["init_from"] = start or settings.init_from
     return dict(flatten({**_common(settings, data_sha256), "model": model, "refit": settings.refit, **outside}))
 
 
@@ -42,7 +49,8 @@ def arm_key(config: Mapping[str, Any], with_devices: bool = True) -> str:
         "trainer": trainer,
         "evaluation": {"selection_rows", "max_scores"},
     }
-    return digest({name: {key: config[name][key] for key in keys} for name, keys in sections.items()})
+    start = {"init_from": config["init_from"]} if config.get("init_from") else {}
+    return digest({name: {key: config[name][key] for key in keys} for name, keys in sections.items()} | start)
 
 
 def arm_name(config: Mapping[str, Any]) -> str:

@@ -80,7 +80,13 @@ class Runner:
         settings, plugins = plan.settings, self.project.plugins
         check_devices(settings.trainer)
         dataset, code = self.dataset(settings.data), code_digest(plugins, settings.parts())
-        identity = run_identity(settings, dataset.sha256, code)
+        start = None
+        if settings.init_from is not None:
+            from kgbench.runs.starting import read_start, with_unseen_held_out
+
+            start = read_start(settings.init_from)
+            dataset = with_unseen_held_out(dataset, start, made_here=settings.data["name"] == "file")
+        identity = run_identity(settings, dataset.sha256, code, start.digest if start else None)
         folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
         protocol = registry.build(
             "protocol", settings.model.protocol, dataset, Limits(**settings.evaluation.model_dump())

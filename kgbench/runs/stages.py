@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from kgbench.errors import InputError
 from kgbench.models.contrastive import Contrastive
 from kgbench.models.logging_loss import LossLog
 from kgbench.models.options import StageOf
+from kgbench.models.pretrained import Pretrained
 from kgbench.nn.network import Network
 from kgbench.nn.weights import MAIN
 from kgbench.runs.budget import Budget
@@ -30,6 +32,7 @@ from kgbench.runs.identity import stage_key
 from kgbench.runs.monitor import Monitor, Row, TimeLimit
 from kgbench.runs.progress import StageProgress
 from kgbench.runs.shares import NegativeShares
+from kgbench.runs.starting import read_start
 from kgbench.runs.trainer import fit
 from kgbench.terminal import note
 
@@ -91,7 +94,8 @@ class Stages:
         may_reuse = self.settings.reuse and self.budget is None and self.settings.trainer.num_nodes == 1
         for name in self.settings.stages:
             parent = Checkpoint(finished[-1].checkpoint).network(self.dataset.graph) if finished else None
-            key = stage_key(self.settings, self.dataset.sha256, name, weights_digest(parent) if parent else None)
+            inherited = self._start.digest if self._start else None
+            key = stage_key(self.settings, self.dataset.sha256, name, weights_digest(parent) if parent else inherited)
             # Which epoch a refit stops at is decided elsewhere, and it keeps no other.
             place = self.folder.stage(f"{self.label}{name}-{epochs[name]}" if self.label else name, key)
             if not place.exists() and may_reuse:
@@ -101,6 +105,10 @@ class Stages:
                     self._train(name, place, epochs[name], parent, len(epochs) - len(finished))
             finished.append(Trained.read(name, place / BEST))
         return finished
+
+    @cached_property
+    def _start(self) -> Pretrained | None:
+        return None if self.settings.init_from is None else read_start(self.settings.init_from)
 
     def _is_finished(self, name: str, place: Path, epochs: int) -> bool:
         if not (place / BEST).exists():
@@ -153,6 +161,8 @@ class Stages:
         resume = place / LAST if (place / LAST).exists() else None
         if parent is not None and resume is None:
             module.start_from(parent)
+        elif self._start is not None and resume is None:
+            self._start.initialise(module.network, self.dataset)
         done = _epochs_in(resume, checked=False) if resume else 0
         shown = module.protocol.criteria[MAIN].key
         progress = StageProgress(label, done, epochs, shown, options.enable_progress_bar)

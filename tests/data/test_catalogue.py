@@ -2,6 +2,7 @@ import hashlib
 import os
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pooch
@@ -23,6 +24,8 @@ def server(tmp_path, monkeypatch):
         def do_GET(self):
             name = self.path[1:]
             server.requests += 1
+            if server.requests <= server.failures:
+                return self.send_error(503)
             if name not in server.files:
                 return self.send_error(404)
             self.send_response(200)
@@ -35,6 +38,8 @@ def server(tmp_path, monkeypatch):
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.requests, server.cache = dict(FILES), 0, tmp_path / "cache" / "data" / "umls"
+    server.failures = 0
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     url = f"http://127.0.0.1:{server.server_port}"
     pinned = [PinnedFile(name, hashlib.sha256(data).hexdigest(), f"{url}/{name}") for name, data in FILES.items()]
     monkeypatch.setitem(pinned_files(), "umls", pinned)
@@ -58,9 +63,9 @@ def local_copy(server, tmp_path, monkeypatch):
 
 
 def test_every_set_pins_its_splits_to_a_commit():
-    assert len(catalogue_names()) == 36
-    for files in catalogue.pinned_files().values():
-        assert [pinned.file[:3] for pinned in files[:3]] == ["tra", "val", "tes"]
+    assert len(catalogue_names()) == 37
+    for name, files in catalogue.pinned_files().items():
+        assert name.endswith("-text") or [pinned.file[:3] for pinned in files[:3]] == ["tra", "val", "tes"]
         assert all(re.fullmatch(r"\w{64}|git:\w{40}", pinned.checksum) for pinned in files)
         assert all(len(pinned.url.split("/")[5]) == 40 for pinned in files)
 
@@ -71,6 +76,24 @@ def test_a_set_is_downloaded_once(server):
     assert (dataset.train.tolist(), dataset.test.tolist()) == ([[0, 0, 2], [2, 1, 3]], [[3, 0, 1]])
     assert load_dataset("umls").sha256 == dataset.sha256
     assert server.requests == 3
+
+
+def test_a_download_is_tried_again(server):
+    server.failures = 2
+    assert load_dataset("umls").num_entities == 4
+    assert server.requests == 5
+
+
+def test_a_sets_text_and_false_rows_load_by_name(tmp_path, monkeypatch):
+    files = {f"codex-s/{name}": data for name, data in FILES.items()}
+    files |= {"codex-s/valid_negatives.txt": b"b\tr\tc\n", "codex-s/test_negatives.txt": b"c\tr\tb\n"}
+    files |= {"wn18rr-text/entity2text.txt": b"007\tBond\n", "wn18rr-text/relation2text.txt": b"r\tknows\n"}
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    monkeypatch.setenv("KGBENCH_DATA", str(tmp_path))
+    dataset = load_dataset("codex-s", nodes="wn18rr-text")
+    assert (dataset.false["test"].tolist(), dataset.names) == ([[3, 0, 2]], {"007": "Bond", "r": "knows"})
 
 
 def test_a_damaged_cache_is_downloaded_again(server):

@@ -44,7 +44,7 @@ def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
     separator, rival = _separator(samples, min_columns)
     if rival:
         notices += (f"{path}: both {separator!r} and {rival!r} could separate the cells; took {separator!r}.",)
-    if _hardly_splits(samples[separator]):
+    if _hardly_splits(samples[separator]) and b"-[:" not in text[:SAMPLE_BYTES]:  # Cypher's paths are one column
         samples[" "] = _sample_widths(_single_spaces(text[:SAMPLE_BYTES]), " ")
         if 2 * _fit(samples[" "], 2)[1] > samples[" "].total():  # most lines have as many words
             separator, text = " ", _single_spaces(text)
@@ -54,7 +54,7 @@ def read_delimited(path: Path, min_columns: int, encoding: str | None) -> Table:
     has_quotes = b'"' in text
     may_be_padded = has_quotes or not text.isascii() or any(each.encode() in text for each in _PADS - {separator})
     try:
-        columns, odd_rows = _parse(text, separator, wide_enough[0])
+        columns, odd_rows = _parse(text, separator, wide_enough[0], has_quotes)
     except (pa.ArrowInvalid, csv.Error):
         _refuse_long_rows(path, text)
         raise
@@ -162,7 +162,9 @@ def _standard_quotes(text: bytes, separator: str, refuse_in: Path | None = None)
     return b"".join([fixed, memoryview(text)[done:]]) if done else text
 
 
-def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
+def _parse(
+    text: bytes, separator: str, width: int, has_quotes: bool
+) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
     """The rows that have `width` cells, as columns, and the others by their place among all rows."""
     odd_lines = {}
 
@@ -176,9 +178,13 @@ def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
         pa.BufferReader(text or b"\n"),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),  # threads lose count
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=separator,
+            newlines_in_values=has_quotes,
+            quote_char=has_quotes and '"',
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         memory_pool=POOL,
     )
     return table.columns, dict(zip(odd_lines, csv.reader(odd_lines.values(), delimiter=separator), strict=True))

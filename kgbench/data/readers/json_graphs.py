@@ -43,7 +43,7 @@ def json_table(path: Path, document: Any) -> Table:
     if isinstance(document, dict):
         for wrapper in ("elements", "graph"):  # Cytoscape's, and that of the JSON Graph Format
             if isinstance(inner := document.get(wrapper), dict) and not inner.keys().isdisjoint(_EDGE_LISTS):
-                document = inner
+                document = document | inner
         if (key := next((key for key in _EDGE_LISTS if key in document), None)) is not None:
             return _node_link_table(path, document, _objects(path, document[key]))
         document = None if any(isinstance(value, list | dict) for value in document.values()) else [document]

@@ -78,16 +78,17 @@ def walk(
     start: Callable[[str, dict[str, str], int], None],
     end: Callable[[str, str], None],
 ) -> None:
-    """Call `start` with each element's name, attributes and line, and `end` with its name and its last text."""
-    parser, pieces = expat.ParserCreate(), list[str]()
+    """Call `start` with each element's name, attributes and line, and `end` with its name and its own text."""
+    parser, pieces, starts = expat.ParserCreate(), list[str](), list[int]()
 
     def opening(name: str, attributes: dict[str, str]) -> None:
-        pieces.clear()
+        starts.append(len(pieces))
         start(name.rpartition(":")[2], attributes, parser.CurrentLineNumber)
 
     def closing(name: str) -> None:
-        end(name.rpartition(":")[2], "".join(pieces))
-        pieces.clear()
+        first = starts.pop()
+        end(name.rpartition(":")[2], "".join(pieces[first:]))
+        del pieces[first:]
 
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = opening, closing, pieces.append

@@ -204,15 +204,21 @@ def _with_relation_last(body: Table, roles: Roles) -> Roles | None:
         return None
     is_varied, is_linked = len(seconds) > 2 * len(thirds), among(seconds, first).mean() >= 0.5
     is_like_first = len(seconds) >= 0.6 * len(firsts)
-    if is_number(thirds).all() and is_varied + is_linked + is_like_first > 1:
+    if is_number(thirds).all():
+        is_doubtful = sum([is_varied, is_linked, is_like_first]) > 1
+    elif among(thirds, first).mean() >= 0.5:
+        return None
+    elif is_varied and is_linked:
+        return roles | {"relation": roles["tail"], "tail": roles["relation"]}
+    else:
+        is_doubtful = len(seconds) > 5 * len(thirds) and len(seconds) >= 0.5 * len(firsts)
+    if is_doubtful:
         raise body.error(
             0,
             'the second column looks like the tails. If the third is the relation, add "data.columns=[1,3,2]"; '
             'if it is a weight, "data.columns=[1,2]"; if it is the tail, "data.columns=[1,2,3]".',
         )
-    if not (is_varied and is_linked) or among(thirds, first).mean() >= 0.5:
-        return None
-    return roles | {"relation": roles["tail"], "tail": roles["relation"]}
+    return None
 
 
 def _counts_up(column: pa.ChunkedArray) -> bool:
