@@ -50,10 +50,14 @@ def index_facts(parts: Mapping[str, Facts]) -> tuple[list[str], list[str], dict[
 def _rank(columns: Sequence[Labels]) -> tuple[list[str], list[np.ndarray]]:
     """The distinct labels in sorted order, and each column as positions among them."""
     own = [column if isinstance(column, pa.DictionaryArray) else encoded(column)[0] for column in columns]
-    places = encoded(*(pa.chunked_array([column.dictionary]) for column in own))
-    labels = places[0].dictionary
+    dictionaries = {column.dictionary.buffers()[1].address: column.dictionary for column in own}  # each once
+    labels, places = own[0].dictionary, [np.arange(len(own[0].dictionary))]
+    if len(dictionaries) > 1:
+        merged = encoded(*(pa.chunked_array([each]) for each in dictionaries.values()))
+        labels, places = merged[0].dictionary, [as_numpy(each.indices) for each in merged]
     order = pc.sort_indices(labels)  # UTF-8 bytes sort as Python's strings do
     rank = np.empty(len(labels), dtype=np.int32)
     rank[as_numpy(order)] = np.arange(len(labels))
-    ranks = (rank[as_numpy(each.indices)] for each in places)
-    return labels.take(order).to_pylist(), [each.take(as_numpy(c.indices)) for each, c in zip(ranks, own, strict=True)]
+    ranks = {address: rank[each] for address, each in zip(dictionaries, places, strict=True)}
+    ids = [ranks[column.dictionary.buffers()[1].address].take(as_numpy(column.indices)) for column in own]
+    return labels.take(order).to_pylist(), ids

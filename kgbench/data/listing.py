@@ -43,6 +43,10 @@ def is_named_for_nodes(path: Path) -> bool:
     return bool(_OF_NODES.search(stem)) and not _OF_EDGES.search(stem)
 
 
+def is_shard(path: Path) -> bool:
+    return _SHARD.search(stem_of(path)) is not None
+
+
 def relation_of(file: Listed, is_in_splits: bool) -> str:
     """For a file of pairs: its name without the split and the part that it is, or else its folder's."""
     stem = _SHARD.sub("", stem_of(file.path))
@@ -93,6 +97,10 @@ class Listing(ExitStack):
         matches = (each for each in found if not _NO_DATA.fullmatch(each.name))
         if not (files := [each for each in matches if is_archive(each) or reader_for(each)]):
             raise InputError(f"{path} does not exist, and matches no file of facts. Check the path.")
+        splits = _splits_among(files)
+        if len({file.split for file in splits}) > 1 and any(file.split == "train" for file in splits):
+            nodes = [each for each in files if is_named_for_nodes(each) and not stem_of(each).endswith("2id")]
+            files = [*(file.path for file in splits), *nodes]  # a benchmark's other files may repeat its test
         return [file for each in files for file in self._expanded(each)]
 
     def _folder_of(self, archive: Path) -> Path:
@@ -128,7 +136,7 @@ def _in_folder(folder: Path, is_archive: bool = False) -> list[Listed]:
         _check_one_each(folder, splits)
         return splits
     graphrag = [path for path in files if re.fullmatch(r"(create_final_)?(relationships|entities)\.parquet", path.name)]
-    is_one_graph = is_archive or all(_SHARD.search(stem_of(path)) for path in files)
+    is_one_graph = is_archive or all(map(is_shard, files))
     is_one_graph = is_one_graph or any(is_named_for_nodes(path) or _has_reserved_titles(path) for path in files)
     if files and is_one_graph and (not splits or len(files) == 1):
         return [Listed(path) for path in graphrag or files]
@@ -169,5 +177,5 @@ def _splits_among(files: Sequence[Path]) -> list[Listed]:
 def _check_one_each(folder: Path, files: list[Listed]) -> None:
     for is_false, split in itertools.product((False, True), SPLITS):
         found = [file.path for file in files if file[1:] == (split, is_false)]
-        if len(found) > 1 and not all(_SHARD.search(stem_of(path)) for path in found):
+        if len(found) > 1 and not all(map(is_shard, found)):
             raise InputError(f"{folder} has several {split} files: {quoted(path.name for path in found)}. Keep one.")

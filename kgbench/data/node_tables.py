@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -70,9 +71,10 @@ class _Labels:
         )
 
     @cached_property
-    def has_spaces(self) -> bool:
-        """Whether labels are as in Person:1."""
-        return any(label.startswith(f"{each}:") for label, types in self.dataset.types.items() for each in types[-1:])
+    def spaces(self) -> list[str]:
+        """Those whose labels are as in Person:1."""
+        pairs = ((label, types[-1]) for label, types in self.dataset.types.items() if ":" in label)
+        return sorted({space for label, space in pairs if label.startswith(f"{space}:")})
 
     def places(self, column: pa.ChunkedArray) -> np.ndarray:
         """(rows,) each cell's place among all labels, or -1."""
@@ -111,18 +113,22 @@ class _NodeRows:
         if "id" in table.roles and table.roles["id"] in self.titles:
             return (index := self.titles.index(table.roles["id"])), table.columns[index]
         options = {index: graph.of(table.columns[index], id_space(self.titles[index])) for index in table.used}
+        for index in (index for index in options if graph.spaces and not id_space(self.titles[index])):
+            spaced = (in_space(space, options[index]) for space in self._spaces_of(index, graph))
+            options[index] = max([*spaced, options[index]], key=graph.count_in)
         for index in (index for index in options if self.titles[index].lower() == "id"):
             if among(graph.all, first := options[index][:_SAMPLED_ROWS]).sum() > len(first) / 2:
                 return index, options[index]
         matches = {index: graph.count_in(labels) for index, labels in options.items()}
-        if not any(matches.values()) and graph.has_spaces:
-            for index, ids in options.items():
-                spaces = [kind_named(self.titles[index]), *(table.columns[i] for i in space_columns(self.titles))]
-                options[index] = max((in_space(space, ids) for space in spaces), key=graph.count_in)
-                matches[index] = graph.count_in(options[index])
         if not options:
             return 0, pa.chunked_array([as_text([])])
         return (index := id_column(self.titles, matches)), options[index]
+
+    def _spaces_of(self, index: int, graph: _Labels) -> list[str | pa.ChunkedArray]:
+        """What may give these ids a space: a column of types, a title such as userId, or a name such as users.csv."""
+        names = kind_named(self.titles[index]), PurePath(self.table.origin).name.casefold()
+        named = [space for space in graph.spaces if any(name.startswith(space.casefold()) for name in names)]
+        return [*(self.table.columns[each] for each in space_columns(self.titles)), *named]
 
     def _check_widths(self) -> None:
         table = self.table

@@ -52,10 +52,11 @@ def load_own(
         raise InputError(f"{origin} lists nodes, not edges. Give it as data.nodes, and the edges as data.path.")
     facts = joined(_with_confidences_agreed(_read(parts, options, only_relation)))
     node_tables += [each.node_table for each in facts.values() if each.node_table is not None]
-    supplied = _as_supplied(name, facts, symmetric)
-    del parts, facts
+    del parts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
+    supplied = _as_supplied(name, facts, symmetric)
+    del facts
     lacking = [split for split in shares if shares[split] and split not in supplied.reserved]
     if lacking and supplied.reserved:
         kind = "file" if has_files else "rows"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from kgbench.data.listing import Listing, is_named_for_nodes, relation_of, stem_of
+from kgbench.data.listing import Listing, is_named_for_nodes, is_shard, relation_of, stem_of
 from kgbench.data.readers.columns import has_known_ends, readings_of
 from kgbench.data.readers.formats import read_table, reader_for
 from kgbench.data.readers.node_columns import are_node_titles
@@ -35,7 +35,8 @@ def read_parts(paths: Sequence[Path], encoding: str | None, min_columns: int = 3
             headers, parts, rows = _Headers(encoding), [], 0
             is_in_splits = any(file.split != "train" for file in files)
             for file in files:
-                if (table := headers.read(file.path, min_columns)) is not None:
+                table = headers.read(file.path, min_columns)
+                if table is not None and not (is_shard(file.path) and _lacks_rows(table)):
                     holds_nodes = _holds_nodes(table, len(files) > 1 and is_named_for_nodes(file.path))
                     parts.append(Part(table, relation_of(file, is_in_splits), file.split, file.is_false, holds_nodes))
                     check_size(paths[0], rows=(rows := rows + len(table)))
@@ -56,13 +57,22 @@ def _titles(table: Table) -> list[str]:
     return table.header or (table.cells(0) if len(table) else [])
 
 
+def _lacks_rows(table: Table) -> bool:
+    """Spark writes a part even for no rows."""
+    return not len(table) or (len(table) == 1 and not table.header and _has_ends(table.cells(0)))
+
+
+def _has_ends(titles: Sequence[str]) -> bool:
+    return any(has_known_ends(titles, roles) for roles in readings_of(titles, {}))
+
+
 def _has_reserved(titles: Sequence[str]) -> bool:
     return any(is_reserved(title, role) for title in titles for role in ("head", "id"))
 
 
 def _holds_nodes(table: Table, is_named_so: bool) -> bool:
     titles = _titles(table)
-    if table.roles or table.node_table is not None or any(has_known_ends(titles, r) for r in readings_of(titles, {})):
+    if table.roles or table.node_table is not None or _has_ends(titles):
         return False
     return is_named_so or are_node_titles(titles)
 

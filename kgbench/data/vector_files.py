@@ -15,6 +15,8 @@ from kgbench.data.readers.table import as_numpy, quoted
 from kgbench.data.readers.values import is_number, numbers_in
 from kgbench.errors import InputError
 
+_SAMPLED_ROWS = 100
+
 
 class LabelledVectors(NamedTuple):
     labels: list[str]
@@ -73,17 +75,19 @@ def _from_npz(path: Path) -> LabelledVectors:
 
 
 def _from_text(path: Path) -> LabelledVectors:
-    """A label and its numbers on each line, perhaps below titles or word2vec's two counts."""
+    """A label and its numbers on each line, perhaps below titles or word2vec's two counts. Other text is ignored."""
     table = read_delimited(path, 2, None).without_blank_rows()
-    if len(table) > 1:
-        first, *cells = table.cells(0)
-        cells = cells[: table.used[-1]]
-        are_numbers = all(is_number(column[:1])[0] for column in table.columns[1 : len(cells) + 1])
-        if not (first and are_numbers) or cells == [str(number) for number in range(len(cells))]:
-            table = table.keep(np.arange(len(table)) > 0)
-    columns = [table.columns[index] for index in table.used]
-    if len(columns) < 2:
+    numeric = [index for index in table.used if is_number(table.columns[index][-_SAMPLED_ROWS:]).mean() >= 0.5]
+    label = next((index for index in table.used if index not in numeric), numeric[0] if numeric else 0)
+    if not (numeric := [index for index in numeric if index != label]):
         raise InputError(f"{path} holds no vectors. Give a label and then its numbers on each line.")
+    first = int(
+        np.argmax(np.logical_and.reduce([is_number(table.columns[index][:_SAMPLED_ROWS]) for index in numeric]))
+    )
+    if len(table) > first + 1 and [table.cells(first)[index] for index in numeric] == [*map(str, range(len(numeric)))]:
+        first += 1  # the titles that pandas gives
+    table = table.keep(np.arange(len(table)) >= first)
+    columns = [table.columns[index] for index in (label, *numeric)]
     try:
         matrix = np.column_stack([as_numpy(pc.cast(column, pa.float32())) for column in columns[1:]])
     except pa.ArrowInvalid:  # decimal commas, or a cell to report

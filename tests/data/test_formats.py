@@ -33,6 +33,8 @@ def lines(header, cells, facts=FACTS):
         ("a.csv", "~id, ~from, ~to, ~label, type:String(single)", "{i}, {h}, {t}, {r}, x"),
         ("a.csv", "d.name,type(r),g.symbol", "{h},{r},{t}"),
         ("a.csv", "d.name,d.born,r.since,type(r),g.name", "{h},1,{i},{r},{t}"),
+        ("a.csv", "d.name,type(r),g.name", '"""{h}""","""{r}""","""{t}"""'),
+        ("a.tsv", "id\tnode1\tlabel\tnode2", "{i}\t{h}\t{r}\t{t}"),
         ("a.csv", "n,r,m", '"(:Drug {{name: ""{h}""}})","[:{r} {{at: {i}}}]","(:Gene {{name: ""{t}""}})"'),
         ("a.csv", "n,type(r),m", '"{{born:1,name:{h}}}","""{r}""","{{title:{t},x:2}}"'),
         ("a.csv", "p", "(:Gene {{name: {t}}})<-[:{r}]-(:Drug {{name: {h}}})"),
@@ -63,6 +65,8 @@ def test_an_edge_table_needs_no_option(read, name, header, cells):
         (".csv", ":START_ID,:END_ID", "{h},{t}"),
         (".csv", "id,source,target,description", "{i},{h},{t},About {r}"),
         (".txt", "# Nodes: 47 Edges: 90\n# FromNodeId\tToNodeId", "{h}\t{t}"),
+        (".tsv", "#Medicine\tProtein", "{h}\t{t}"),
+        (".csv", "Thing.id|Thing.id|creationDate", "{h}|{t}|2010-03-13"),
         (".txt", "# source target", "{h} {t}"),
         (".txt", None, "{h} {t} {{'weight': 3}}"),
         (".edgelist", None, "{h} {t} {i}"),
@@ -117,12 +121,14 @@ def test_a_relation_for_pairs_is_refused_where_it_has_no_effect(read):
         read(lines("head,relation,tail", "{h},{r},{t}"), relation="meets")
 
 
-def test_numbers_that_two_kinds_of_entity_may_share_are_asked_about(read):
+def test_numbers_that_two_kinds_of_entity_may_share_are_asked_about(read, tmp_path):
     content = as_csv([(i % 7, i % 11, 4) for i in range(40)], "userId,movieId,rating")
     with pytest.raises(InputError, match=r"data\.shared_ids=true .* data\.shared_ids=false"):
         read(content)
     assert read(content, shared_ids=True).num_entities == 11
-    assert read(content, shared_ids=False).types["movie:3"] == ("movie",)
+    (movies := tmp_path / "movies.csv").write_text("id,title\n3,Up\n")
+    apart = read(content, shared_ids=False, nodes=movies)
+    assert (apart.types["user:3"], apart.names) == (("user",), {"movie:3": "Up"})
 
 
 @pytest.mark.parametrize(
@@ -274,6 +280,7 @@ LAUGHS = '<!ENTITY a0 "haha">' + "".join(f'<!ENTITY a{i + 1} "{f"&a{i};" * 10}">
         ("a.graphml", "<graphml><graph>\n<hyperedge/></graph></graphml>", "line 2: a hyperedge"),
         ("a.graphml", "<graphml><graph><node id='a'/></graph></graphml>", "is empty"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": "b"}\n\n{"h": }\n', "line 3: not valid JSON"),
+        ("a.csv", "type(r),b.name\nr,a\nr,b\n", "lacks a head or a tail"),
         ("a.csv", "id,name,type\n1,Ann,Person\n", "lists nodes, not edges"),
     ],
     ids=lambda value: value[:20],

@@ -107,6 +107,7 @@ def test_openkes_ids_become_its_labels(load):
     files = {"entity2id.txt": "3\nNew York\t2\nAnn\t0\nBo\t1\n", "relation2id.txt": "1\nin\t0\n", "1-1.txt": "0\n"}
     files |= {"train2id.txt": "2\n0 2 0\n0 1 0\n", "test2id.txt": "1\n1 2 0\n", "test2id_all.txt": "1\n3 1 2 0\n"}
     dataset = load(files, ".")
+    assert dataset.sha256 == load({}, "*.txt").sha256
     assert (len(dataset.train), facts_of(dataset, "test")) == (2, [("Bo", "in", "New York")])
     with pytest.raises(InputError, match=r"test2id\.txt, line 2: entity2id\.txt has no entity 7"):
         load({"test2id.txt": "1\n1 7 0\n"}, ".")
@@ -123,6 +124,17 @@ def test_a_parquet_folder_is_one_table(load, tmp_path, partitions):
             "out" if partitions else f"out/part-{row}.snappy.parquet", partition_cols=partitions
         )
     assert all_facts(load({"out/_SUCCESS": "", "out/.part-0.crc": "x"}, "out")) == {*map(tuple, frame.to_numpy())}
+
+
+def test_sparks_text_parts_may_be_empty(load):
+    files = {"likes/part-00000-a.csv": "src,dst\na,b\n", "likes/part-00001-a.csv": "src,dst\n", "likes/part-2.csv": ""}
+    assert facts_of(load(files, "likes")) == [("a", "likes", "b")]
+
+
+def test_nodes_may_be_a_json_object_by_id(load):
+    files = {"f.csv": "a,r,b\n", "n.json": '{"a": {"label": "Ann", "description": "A clerk"}, "b": {"label": "Bo"}}'}
+    dataset = load(files, "f.csv", nodes="n.json")
+    assert (dataset.names, dataset.descriptions) == ({"a": "Ann", "b": "Bo"}, {"a": "A clerk"})
 
 
 def test_graphrags_folder_gives_pairs_with_types_and_text(load):

@@ -107,6 +107,10 @@ def readings_of(cells: Sequence[str], names: Mapping[str, str]) -> list[Roles]:
     return readings
 
 
+def names_the_relation(title: str) -> bool:
+    return is_reserved(title, "relation") or _SURE_RELATION.fullmatch(plain(title)) is not None
+
+
 def has_known_ends(cells: Sequence[str], roles: Roles) -> bool:
     """Whether the words for head and tail are ones that few facts would have."""
     ends = {role: cells[roles[role]] for role in ("head", "tail")}

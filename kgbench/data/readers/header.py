@@ -19,11 +19,12 @@ from kgbench.data.readers.columns import (
     columns_setting,
     has_known_ends,
     labelling,
+    names_the_relation,
     readings_of,
 )
 from kgbench.data.readers.sides import paired_ends
 from kgbench.data.readers.table import Table, among, as_arrow, as_numpy, as_text, decoded, quoted, sample_of
-from kgbench.data.readers.titles import folded, is_reserved, plain
+from kgbench.data.readers.titles import folded, id_space, is_reserved, plain
 from kgbench.data.readers.values import is_number, numbers_in
 from kgbench.errors import InputError, unknown
 
@@ -61,10 +62,12 @@ def find_header(table: Table, choice: Choice) -> Header | None:
         if readings and (row is None or _is_header_row(table, row, readings[0], not names.keys().isdisjoint(TRIPLE))):
             words = [folded(cell) for cell in cells]
             for index in readings[0].values():
-                if words.count(words[index]) > 1 and not choice.positions:
+                if words.count(words[index]) > 1 and not (choice.positions or id_space(cells[index])):
                     raise InputError(f"{table.origin}: two columns are called {cells[index]!r}. Rename or delete one.")
             return Header(readings, cells, row)
     if table.header and len(table.header) == 2 and not names and not _is_pair(table, table.header):
+        if any(map(names_the_relation, table.header)):
+            return None
         return Header([{"head": 0, "tail": 1}], table.header, None)
     if names:
         wanted = {folded(name) for name in names.values()}
@@ -128,6 +131,8 @@ def _heads_pairs(table: Table, roles: Roles, by_position: bool, training: Facts 
     cells = table.cells(0)
     ends, others = [cells[roles[role]] for role in ("head", "tail")], table.keep(~copies_of(cells, table, roles))
     columns = [others.columns[roles[role]] for role in ("head", "tail")]
+    if any(map(names_the_relation, ends)) and not by_position:
+        raise table.error(0, f"the header {quoted(ends)} lacks a head or a tail. Add that column.")
     if _titles_numbers(table, others):
         return True
     if training:

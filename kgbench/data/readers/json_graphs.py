@@ -11,6 +11,7 @@ from kgbench.data.readers.typed import Records, records_table
 from kgbench.errors import InputError
 
 _EDGE_LISTS = ("edges", "links", "relationships", "rels", "relations", "triples")
+_FEW_KEYS = 12
 _EXAMPLE = '{"head": …, "relation": …, "tail": …}'
 
 
@@ -46,11 +47,22 @@ def json_table(path: Path, document: Any) -> Table:
                 document = document | inner
         if (key := next((key for key in _EDGE_LISTS if key in document), None)) is not None:
             return _node_link_table(path, document, _objects(path, document[key]))
+        if (by_id := _records_by_id(document)) is not None:
+            return records_table(str(path), by_id).called("JSON")
         document = None if any(isinstance(value, list | dict) for value in document.values()) else [document]
     records = _objects(path, document)
     if records and all(record.get("type") in ("node", "relationship") for record in records):
         return _apoc_table(path, records)
     return records_table(str(path), records).called("JSON")
+
+
+def _records_by_id(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Nodes, as in {"Q42": {"label": …}} or {"Q42": "a name"}. A few plain values are one record instead."""
+    if document and all(isinstance(value, dict) for value in document.values()):
+        return [_flat(value) | {"id": key} for key, value in document.items()]
+    if len(document) > _FEW_KEYS and all(isinstance(value, str) for value in document.values()):
+        return [{"id": key, "": value} for key, value in document.items()]
+    return None
 
 
 def _objects(path: Path, value: Any) -> list[dict[str, Any]]:

@@ -19,16 +19,20 @@ _RELATIONSHIP = rf"\[:[^{{\]]+(?:{_MAP})?\]"  # [:KNOWS {since: 1999}]
 _STEP = re.compile(rf"({_NODE})(?=(<?)-({_RELATIONSHIP})->?({_NODE}))", re.DOTALL)
 _ANY_NODE = r"(?s)^(\((:[^{}()]+|(:[^{}()]+)?\{.*\})\)|\{.*:.*\})$"
 _ANY_RELATIONSHIP = r"(?s)^(\[:.+\]|\{.*\})$"
-_SAMPLED_ROWS = 50
+_APOC_TITLES = {"_id", "_start", "_end"}
+_SAMPLED_ROWS = 20
 
 
 def unfolded(table: Table) -> Table:
     """Any other table comes back as it is."""
     if not len(table) or table.roles:
         return table
-    titles, body = table.header or table.cells(0), table if table.header else table.keep(np.arange(len(table)) > 0)
-    if {"_id", "_start", "_end"} <= set(titles):
-        return _apoc_export(replace(body, header=titles))
+    row = _header_row(table)
+    titles, body = (
+        (table.header, table) if table.header else (table.cells(row), table.keep(np.arange(len(table)) > row))
+    )
+    if _APOC_TITLES.issubset(map(str.lower, titles)):
+        return _apoc_export(replace(body, header=[each.lower() if each[:1] == "_" else each for each in titles]))
     if not len(body) or not all(re.fullmatch(r"[\w.()]*", title) for title in titles):
         return table
 
@@ -40,6 +44,8 @@ def unfolded(table: Table) -> Table:
 
     if paths := columns_like(r"(?s)^\(.*\)<?-\[:.*\]->?\(.*\)$"):
         return _edges(*_steps(body, paths[0]))
+    if any(re.search(r"\w[.(]\w", title) for title in titles) and (texts := columns_like(f"(?s)^{_TEXT}$")):
+        table, body = (_unquoted(each, texts) for each in (table, body))
     nodes = columns_like(_ANY_NODE)
     typed = [index for index, title in enumerate(titles) if is_reserved(title, "relation")]
     if len(nodes) < 2 or (not typed and len(body.used) > 3) or any(len(titles[index]) > 20 for index in nodes):
@@ -49,6 +55,24 @@ def unfolded(table: Table) -> Table:
     if not relations or len(nodes) > 3:
         return table
     return _edges(body, [body.columns[index] for index in (nodes[0], relations[0], nodes[-1])])
+
+
+def _unquoted(table: Table, places: list[int]) -> Table:
+    """The Browser writes a string with Cypher's own quotes, inside those of CSV."""
+    columns = list(table.columns)
+    for index in places:
+        columns[index] = relabelled(columns[index], lambda cell: _text(cell) if re.fullmatch(_TEXT, cell) else cell)
+    return replace(table, columns=columns)
+
+
+def _text(literal: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", literal[1:-1]).strip()
+
+
+def _header_row(table: Table) -> int:
+    """The first, unless APOC's header lies below a title."""
+    rows = range(min(len(table), _SAMPLED_ROWS))
+    return next((row for row in rows if _APOC_TITLES.issubset(map(str.lower, table.cells(row)))), 0)
 
 
 def _apoc_export(rows: Table) -> Table:
@@ -113,7 +137,7 @@ def _property(cell: str, key: str) -> str:
     found = re.search(rf'[{{,]\s*"?{key}"?\s*:\s*(?:({_TEXT})|(.*?)(?=,\s*\w+:|\}}))', cell, re.DOTALL)
     if found is None:
         return ""
-    return (re.sub(r'\\(["\\])', r"\1", found[1][1:-1]) if found[1] else found[2]).strip()
+    return _text(found[1]) if found[1] else found[2].strip()
 
 
 def _types(cell: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.readers.header import SEARCHED_ROWS
+from kgbench.data.readers.sides import paired_ends
 from kgbench.data.readers.table import Table, among, as_numpy, matching, sample_of
 from kgbench.data.readers.titles import is_reserved, plain
 from kgbench.data.readers.values import is_number
@@ -70,8 +71,9 @@ def are_node_titles(titles: Sequence[str]) -> bool:
     describes = _titled(
         list(words), words, (*_NAME_TITLES[:1], *_NAME_TITLES[2:3], *_TYPE_TITLES[:1], *_TEXT_TITLES[:1])
     )
+    has_ends = paired_ends(titles, range(len(titles))) is not None
     has_id = not {"id", "node id", "entity id"}.isdisjoint(words.values())
-    return any(is_reserved(title, "id") for title in titles) or (has_id and bool(describes))
+    return any(is_reserved(title, "id") for title in titles) or (has_id and bool(describes) and not has_ends)
 
 
 def space_columns(titles: Sequence[str]) -> list[int]:
@@ -95,14 +97,16 @@ def node_columns(table: Table, titles: Sequence[str], ids: int, names_only: bool
     kinds = [index for index in others if index in reserved or _titled([index], words, _TYPE_TITLES)]
     repeating = [index for index in others if _repeats(table, index)]
     distinct = [index for index in others if index not in kinds and index not in repeating]
-    names = _titled(others, words, _NAME_TITLES[:1]) + _titled(distinct, words, _NAME_TITLES[1:])
+    names = _titled(others, words, _NAME_TITLES[:1])
+    names += _titled([index for index in distinct if index not in names], words, _NAME_TITLES[1:])
     if names_only:
         return NodeColumns(names[:1] or _untitled_name(table, distinct, others), [], [])
 
     texts = [index for index in others if not is_number(sample_of(table.columns[index])).all()]
     untitled = [index for index in texts if not titles[index]]
     labelling = [index for index in repeating if index in texts and _NAME_TITLES[2].fullmatch(words[index])]
-    types = reserved or (_titled(kinds, words, _TYPE_TITLES) or labelling)[:1]
+    titled = _titled(kinds, words, _TYPE_TITLES[:1]) or labelling or _titled(texts, words, _TYPE_TITLES[1:])
+    types = reserved or titled[:1]
     types = types or [index for index in untitled if index in repeating and not _is_prose(table.columns[index])][:1]
     descriptions = _titled(texts, words, _TEXT_TITLES)
     if len(others) == 1 and not types and _defines_names(table.columns[others[0]]):

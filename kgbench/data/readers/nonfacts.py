@@ -37,6 +37,7 @@ def _are_comments(marked: Table, others: Table, used: list[int]) -> np.ndarray:
     is_prose = (marked.filled.sum(axis=0) < max(2, min(len(TRIPLE), len(others.used) or len(TRIPLE)))) | (
         matching(first, r"^#+(\s|$)") & ~fits
     )
+    is_prose |= ~fits & (len(marked) == 1) & (marked.numbers < others.numbers[:1].sum())  # titles, as in #Drug
     labels = first.filter(as_arrow(~is_prose)).unique()
     if not len(labels) or not len(others):
         return is_prose

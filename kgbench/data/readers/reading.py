@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgbench.data.cells import MIDNIGHT, unguarded
-from kgbench.data.indexing import Facts
+from kgbench.data.indexing import Facts, Labels
 from kgbench.data.options import ReadOptions
 from kgbench.data.readers.columns import ROLES, TRIPLE, Choice, Roles, labelling, parse_columns
 from kgbench.data.readers.ends import read_ends
@@ -20,7 +20,7 @@ from kgbench.data.readers.marks import Marks
 from kgbench.data.readers.neo4j import unfolded
 from kgbench.data.readers.nonfacts import DOUBTFUL_NULLS, NULLS, with_nulls_emptied, without_comments
 from kgbench.data.readers.roles import choose_reading, positional_roles
-from kgbench.data.readers.table import Table, among, as_numpy, constant, counted, encoded, matching, quoted, relabelled
+from kgbench.data.readers.table import Table, among, as_numpy, constant, counted, decoded, encoded, matching, quoted, relabelled
 from kgbench.data.readers.titles import column_title, folded
 from kgbench.errors import InputError
 
@@ -195,12 +195,9 @@ def _labels(body: Table, header: Header | None, roles: Roles, relation: str) -> 
     return [relabelled(column, unguarded) for column in columns] if is_own_csv else columns
 
 
-def _dates_unified(column: pa.DictionaryArray) -> pa.DictionaryArray:
-    if not as_numpy(pc.ends_with(column.dictionary, " 00:00:00")).any():
-        return column
-    return pa.DictionaryArray.from_arrays(
-        column.indices, pc.replace_substring_regex(column.dictionary, MIDNIGHT, r"\1")
-    )
+def _dates_unified(column: pa.DictionaryArray) -> Labels:
+    has_midnight = as_numpy(pc.ends_with(column.dictionary, " 00:00:00")).any()
+    return pc.replace_substring_regex(decoded(column), MIDNIGHT, r"\1") if has_midnight else column
 
 
 def _usual_width(widths: np.ndarray, least: int) -> int:

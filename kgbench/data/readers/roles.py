@@ -67,7 +67,7 @@ def _names_relations(roles: Roles, titles: Sequence[str], body: Table) -> bool:
     """Gephi's `Type` says whether an edge is directed, or is left empty."""
     if "relation" not in roles or roles["relation"] >= len(body.columns):
         return "relation" in roles
-    is_left_empty = plain(titles[roles["relation"]]) == "type" and roles["relation"] not in body.used
+    is_left_empty = titles[roles["relation"]].casefold() == "type" and roles["relation"] not in body.used
     return not (is_left_empty or holds_mostly(body.columns[roles["relation"]], DIRECTIONS))
 
 
@@ -211,7 +211,7 @@ def _with_relation_last(body: Table, roles: Roles) -> Roles | None:
     elif is_varied and is_linked:
         return roles | {"relation": roles["tail"], "tail": roles["relation"]}
     else:
-        is_doubtful = len(seconds) > 5 * len(thirds) and len(seconds) >= 0.5 * len(firsts)
+        is_doubtful = len(body.used) == len(TRIPLE) and len(seconds) > max(5 * len(thirds), len(firsts) / 2)
     if is_doubtful:
         raise body.error(
             0,

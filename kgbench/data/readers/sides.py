@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kgbench.data.readers.titles import is_reserved, plain
+from kgbench.data.readers.titles import id_space, is_reserved, plain
 
 # The words that go together, from the surest on.
 ENDS = (("head", "tail"), ("subject", "object"), ("source", "target"), ("from", "to"), ("src", "dst"), ("start", "end"))
@@ -52,6 +52,8 @@ def _variable_and_key(title: str) -> tuple[str, str] | None:
 
 
 def _cypher_ends(titles: Sequence[str]) -> tuple[int, int] | None:
+    if len(titles) > 1 and titles[0] == titles[1] and id_space(titles[0]):
+        return 0, 1
     parts = {index: part for index, title in enumerate(titles) if (part := _variable_and_key(title))}
     relationships = {"r", "rel", *(parts[index][0] for index in parts if is_reserved(titles[index], "relation"))}
     nodes: dict[str, dict[str, int]] = {}

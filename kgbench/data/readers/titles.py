@@ -40,6 +40,8 @@ def is_reserved(title: str, role: str) -> bool:
 
 
 def id_space(title: str) -> str:
-    """Person, in :START_ID(Person). Without one, it is empty."""
+    """Person, in :START_ID(Person) and in LDBC's Person.id. Without one, it is empty."""
+    if re.fullmatch(r"[A-Z][a-z]\w+\.id", title):
+        return title.removesuffix(".id")
     found = _OPTIONS.search(title)
     return (found["space"] or "").strip() if found and ":" in title else ""
