@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import kgbench
 from kgbench.cli.arguments import data_options
@@ -20,16 +21,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _source(word: str) -> str | Path | list[str]:
+    """It may be typed as in training: data=NAME, or data.path=PATH."""
+    text = word.removeprefix("data.path=").removeprefix("data=")
+    if text.startswith("["):
+        from kgbench.config.overrides import path_list
+
+        return path_list(text) or text
+    return Path(text) if word.startswith("data.path=") else text
+
+
 def main(words: Sequence[str]) -> None:
     arguments = _parser().parse_intermixed_args(words)
     from kgbench.data.splitting import TooSparseError
     from kgbench.evaluation.audit_scores import full_audit
 
-    options, data = data_options(arguments.overrides), arguments.data.removeprefix("data.path=").removeprefix("data=")
-    if data.startswith("["):
-        from kgbench.config.overrides import path_list
-
-        data = path_list(data) or data
+    options, data = data_options(arguments.overrides), _source(arguments.data)
     try:
         report = full_audit(kgbench.dataset(data, **options))
     except TooSparseError as error:  # a finding like any other, and the rest of the report still helps

@@ -58,6 +58,8 @@ def locate(name: str) -> tuple[Path, list[str]]:
             raise InputError(f"KGBENCH_DATA is {root!r}, which is not a folder. Correct it, or unset it to download.")
         if folder.is_dir():
             return folder, _compare_with_pinned(name, folder)
+    if all((path := Path(name, each.file)).is_file() and each.matches(path) for each in pinned_files()[name]):
+        return Path(name), []  # the working folder has the very files
     import pooch
     from filelock import FileLock
 

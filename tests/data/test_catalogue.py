@@ -118,6 +118,12 @@ def test_a_local_copy_is_only_read(server, local_copy):
     assert sorted(path.name for path in local_copy.parent.rglob("*")) == sorted([*FILES, "umls"])
 
 
+def test_a_copy_in_the_working_folder_saves_the_download(server, local_copy, monkeypatch):
+    monkeypatch.delenv("KGBENCH_DATA")
+    monkeypatch.chdir(local_copy.parent)
+    assert (load_dataset("umls").num_entities, server.requests) == (4, 0)
+
+
 def test_a_changed_local_copy_is_used_with_a_notice(local_copy):
     (local_copy / "test.txt").write_text("c\tr\tnew\n")
     dataset = load_dataset("umls")

@@ -170,6 +170,8 @@ def test_a_list_is_one_job_and_a_comma_two(load):
     assert alternatives("data.path=[a.csv,b b.csv],a.csv") == ["data.path=[a.csv,b b.csv]", "data.path=a.csv"]
     assert alternatives("data.path=[a.csv,b b.csv]") == ["data.path=[a.csv,b b.csv]"]
     assert parse("data.path=[a.csv,b b.csv]").value() == ["a.csv", "b b.csv"]
+    load({"umls/train.csv": "a,r,b\n"}, "umls")
+    assert json.loads(cli("audit", "data.path=umls", "--json").out)["train/rows"] == 1
     assert json.loads(cli("audit", "[a.csv,b b.csv]", "--json").out)["train/rows"] == 2
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -180,6 +181,18 @@ def test_another_graph_keeps_names_directions_and_false_rows(tmp_path):
         other.predict("e4", "r1", top=None)["tail"]
     )
     assert "Bo" not in set(other.predict("Ada", "r0", top=None).tail_name)
+
+
+def test_a_run_keeps_its_nodes_and_another_graph_may_bring_more(tmp_path):
+    graph = nx.MultiDiGraph((head, tail, relation) for head, relation, tail in random_facts(20, 2, 100))
+    graph.add_nodes_from(["e1", "new"], type="Drug", description="A pill")
+    graph.nodes["new"]["description"] = "A syrup"
+    run = train(tmp_path / "run", "model=nbfnet", "model.layers=2", "trainer.max_epochs=1", data=graph)
+    assert (run.dataset.types, run.dataset.descriptions) == ({"e1": ("Drug",)}, {"e1": "A pill"})
+    assert set(run.predict("A pill", "r0")["head"]) == {"e1"}
+    (nodes := tmp_path / "nodes.csv").write_text("id,type\nx,Pain\n")
+    other = run.on_graph(frame([("new", "r0", "x"), ("e1", "r1", "x")]), nodes=nodes)
+    assert other.dataset.types == {"e1": ("Drug",), "new": ("Drug",), "x": ("Pain",)}
 
 
 HOSTILE = [

@@ -64,10 +64,13 @@ def _json(path: Path, min_columns: int, encoding: str | None) -> Table:
 def _xml(path: Path, min_columns: int, encoding: str | None) -> Table:
     """By its root, since .xml and .owl say little. An .owl file may even be Turtle."""
     text, notices = read_xml(path, encoding)
-    if uncompressed(path).suffix.lower() in (".owl", ".rdf") and text[:4096].lstrip()[:1] in b"@#PpBb":
+    is_rdf = uncompressed(path).suffix.lower() in (".owl", ".rdf")
+    if is_rdf and text[:4096].lstrip()[:1] in b"@#PpBb":
         table = _rdf_table(path, text, "TURTLE")
     elif (root := checked_root(path, text)) in _XML_ROOTS:
         table = _XML_ROOTS[root](path, text)
+    elif is_rdf and root != "Ontology":  # RDF/XML may leave out its own root. That one is OWL/XML's
+        table = _XML_ROOTS["RDF"](path, text)
     else:
         raise InputError(
             f"{path}: kgbench does not read XML whose root is <{root}>. Save it as RDF/XML, Turtle, GraphML or GEXF."

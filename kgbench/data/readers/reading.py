@@ -20,7 +20,18 @@ from kgbench.data.readers.marks import Marks
 from kgbench.data.readers.neo4j import unfolded
 from kgbench.data.readers.nonfacts import DOUBTFUL_NULLS, NULLS, with_nulls_emptied, without_comments
 from kgbench.data.readers.roles import choose_reading, positional_roles
-from kgbench.data.readers.table import Table, among, as_numpy, constant, counted, decoded, encoded, matching, quoted, relabelled
+from kgbench.data.readers.table import (
+    Table,
+    among,
+    as_numpy,
+    constant,
+    counted,
+    decoded,
+    encoded,
+    matching,
+    quoted,
+    relabelled,
+)
 from kgbench.data.readers.titles import column_title, folded
 from kgbench.errors import InputError
 
