@@ -5,8 +5,8 @@ PEERS := .venv-peers
 
 .PHONY: run test lint wheel-check reproduce speed speed-wide speed-methods peer-check install constraints
 
-run: install  ## train and test on the built-in graph; pass settings as ARGS="data=kinship"
-	$(BIN)/python -m kgbench $(ARGS)
+run: install  ## train and test the hybrid on the built-in graph; or give settings as ARGS="data=kinship"
+	$(BIN)/python -m kgbench $(or $(ARGS),model=hybrid)
 
 test: install  ## run the tests; those on public data run too if KGBENCH_DATA is set
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)

@@ -13,6 +13,7 @@ defaults:
 seed: 0
 test: true          # false stops after validation: for tuning
 refit: false        # after evaluating, train again on all facts, and predict with that model. auto spares your own splits
+rerank: ${model.rerank}  # end with the hybrid's last stage: rules and text, weighed by boosted trees
 init_from: null     # a run, or a file of vectors by label, that the first stage's embeddings start from
 run_dir: null       # default: runs/<model>-<data>-<identity>
 sweep_dir: null     # the folder that holds default run folders, instead of runs/
@@ -34,11 +35,13 @@ data:
   seed: 0           # of the split, or of the built-in graph; apart from `seed`, so that seeds share their data
   valid: 0.1        # shares held out when kgbench makes the split
   test: 0.1
+  missing: null     # the share of true facts that the graph is thought to lack, for probabilities; null is a sixth
   min_confidence: null  # keep only facts at least this sure, and drop their confidences
 
 model:  # each model may set others
   paper: baselines           # whose dashboard shows it
   protocol: {name: ranking}  # what is measured, and what chooses the checkpoint
+  rerank: false              # the default of rerank
   default_negatives: mixed   # the sampler, unless negatives=NAME chooses one
   spare_known: true          # the default of negatives.spare_known, where the sampler has that key
   gradient_clip: null        # the default of trainer.gradient_clip_val
@@ -48,6 +51,13 @@ negatives:
   n: null           # negatives per positive, or per batch where shared; null keeps each stage's own
   share: true       # false draws per positive even in stages that share negatives across the batch
   likely_true: null # spare triples that a rule of at least this confidence, mined from training, calls true
+
+reranker:  # the last stage, where rerank is true
+  effort: 1.0         # scales the rules, the queries that it learns from, and the trees
+  types: true         # read the entities' types, where they have any
+  text: words         # of names and descriptions: none, words, or sentences, which downloads a model too
+  sentence_model: sentence-transformers/all-MiniLM-L6-v2  # a name at Hugging Face, or a folder
+  direct_edges: true  # false hides whether another fact joins the two entities
 
 evaluation:
   memory_mb: 64         # for one chunk of scores

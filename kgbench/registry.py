@@ -65,7 +65,6 @@ def build(kind: str, settings: Mapping[str, Any], *context: Any) -> Any:
 def models_that(ability: str) -> str:
     """For a message, as "model=a or model=b": the built-in models whose network declares this ability."""
     models = resources.files("kgbench_conf") / "model"
-    networks = [name for name in sorted(built_in()["network"]) if (models / f"{name}.yaml").is_file()]
-    return (
-        " or ".join(f"model={name}" for name in networks if getattr(find("network", name), ability)) or "another model"
-    )
+    able = [(name, find("network", name)) for name in built_in()["network"]]
+    names = sorted(getattr(network, "model_name", name) for name, network in able if getattr(network, ability))
+    return " or ".join(f"model={name}" for name in names if (models / f"{name}.yaml").is_file()) or "another model"

@@ -1,2 +1,6 @@
+# @package _global_
 # Seconds; still learns a little. The values are in tuned/.
-name: smoke
+schedule:
+  name: smoke
+reranker:
+  effort: 0.03

@@ -10,7 +10,8 @@ from kgbench.cli.arguments import run_parser
 
 def _parser() -> argparse.ArgumentParser:
     parser = run_parser(
-        "export", "Write the embeddings and labels as Parquet, as NumPy, and for the TensorBoard projector."
+        "export",
+        "Write the embeddings as Parquet, as NumPy and for the TensorBoard projector, and any rules as CSV.",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")

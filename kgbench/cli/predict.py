@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--top", type=_top, default=10, metavar="N", help="answers per query, or 'all' (default: 10)")
     parser.add_argument("--known", action="store_true", help="keep in the facts that the data already holds")
     parser.add_argument(
-        "--explain", action="store_true", help="show the paths that most support each answer, if the model can"
+        "--explain", action="store_true", help="say why each answer ranks where it does, if the model can"
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--out", type=Path, metavar="FILE", help="write .csv, .tsv, .xlsx, .json or .parquet instead")

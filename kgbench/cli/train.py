@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from kgbench.cli.arguments import add_config_dir, add_plugin
+from kgbench.errors import InputError
 
 if TYPE_CHECKING:
     from kgbench.runs.project import Project
@@ -132,5 +133,5 @@ def _show(arguments: argparse.Namespace, project: "Project") -> None:
         return
     lines = jobs[0]
     if arguments.cfg or arguments.info:  # the other flags take no overrides of a run
-        lines = project.composer.compose([*runner.recipe(lines).overrides, *lines]).lines
+        lines = project.composer.compose(runner.recipe(lines).around(lines)).lines
     run_hydra(project.composer, lambda config: None, [*lines, *flags])

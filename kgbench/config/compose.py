@@ -26,8 +26,8 @@ from kgbench.errors import InputError, lacks_extra, unknown
 
 CONF = Path(str(resources.files("kgbench_conf")))
 FAULTS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError)
-_TOP_LEVEL = ("seed", "test", "refit", "run_dir", "sweep_dir", "reuse", "init_from")
-_SECTIONS = (*GROUPS[1:], "evaluation", "wandb")
+_TOP_LEVEL = ("seed", "test", "refit", "run_dir", "sweep_dir", "reuse", "rerank", "init_from")
+_SECTIONS = (*GROUPS[1:], "reranker", "evaluation", "wandb")
 _LAUNCHERS_OF_EXTRAS = {"slurm": "slurm", "submitit_slurm": "slurm", "submitit_local": "slurm", "ray": "ray"}
 
 

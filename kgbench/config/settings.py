@@ -13,6 +13,7 @@ from kgbench.config.compose import Config
 from kgbench.errors import InputError, unknown
 
 _SHARED_LOSS_KEYS = ("margin", "temperature")  # every stage has them, so that switching losses is one override
+RERANK = "rerank"  # the name of the last stage that `rerank=true` adds
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
@@ -112,6 +113,14 @@ class Wandb(Section):
     group: str | None
 
 
+class Reranker(Section):
+    effort: Positive
+    types: bool
+    text: Literal["none", "words", "sentences"]
+    sentence_model: str
+    direct_edges: bool
+
+
 class Schedule(Section):
     name: str
 
@@ -125,6 +134,8 @@ class Settings(Section):
     run_dir: str | None
     sweep_dir: str | None
     reuse: bool
+    rerank: bool = False  # a stored stage may lack these two
+    reranker: Reranker | None = None
     init_from: str | None = None
     data: dict[str, Any]
     model: Model
@@ -154,8 +165,15 @@ class Settings(Section):
 def check(config: Config) -> Settings:
     """Checked settings, with the keys that act on every stage written into the stages."""
     settings = validated(Settings, config.values, "", config.aliases)
-    if not settings.stages:
-        raise InputError("model.stages is empty. Keep at least one stage.")
+    if not (settings.stages or settings.rerank):
+        raise InputError("model.stages is empty. Keep at least one stage, or rerank=true.")
+    if settings.rerank and RERANK in settings.stages:
+        raise InputError(f"rerank=true adds a stage called {RERANK}. Give the model's own another name.")
+    if settings.rerank and registry.find("sampler", settings.negatives.name).replaces_relations:
+        raise InputError(
+            f"rerank=true orders entities, and negatives={settings.negatives.name} trains for naming relations. "
+            "Add negatives=uniform."
+        )
     check_part("sampler", settings.sampler, "negatives", config.aliases)
     settings.model.protocol = check_part("protocol", settings.model.protocol, "model.protocol", config.aliases)
     previous: dict[str, Any] = {}

@@ -17,7 +17,7 @@ from kgbench.data.nodes import Nodes
 from kgbench.errors import InputError, unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import Graph
+from kgbench.graph.triples import EntityInfo, Graph
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -86,13 +86,14 @@ class Dataset:
         if len(rows := self._lacking_mirrors(triples)):
             triples = np.concatenate([triples, triples[rows, ::-1]])
             confidence = None if confidence is None else np.concatenate([confidence, confidence[rows]])
-        return Graph(triples, self.num_entities, self.num_relations, confidence)
+        info = EntityInfo(self.entities, self.names, self.types, self.descriptions)
+        return Graph(triples, self.num_entities, self.num_relations, confidence, info)
 
     def is_undirected(self, triples: np.ndarray) -> np.ndarray:
         """(rows,) bool: whether the row was supplied as undirected, either way round."""
         if not len(self.undirected):
             return np.zeros(len(triples), bool)
-        return self._undirected.contains(triples) | self._undirected.contains(triples[:, ::-1])
+        return self.supplied_undirected.contains(triples) | self.supplied_undirected.contains(triples[:, ::-1])
 
     def index_both_ways(self, triples: np.ndarray) -> KnownTriples:
         """Look-ups over these triples and the mirrors of the undirected ones."""
@@ -112,7 +113,7 @@ class Dataset:
         return rows[~self.index(triples[rows]).contains(triples[rows, ::-1])]
 
     @cached_property
-    def _undirected(self) -> KnownTriples:
+    def supplied_undirected(self) -> KnownTriples:
         return self.index(self.undirected)
 
     @cached_property

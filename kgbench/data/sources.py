@@ -41,6 +41,7 @@ def load_dataset(
     seed: int = 0,
     valid: float = DEFAULT_SHARE,
     test: float = DEFAULT_SHARE,
+    missing: float | None = None,
     min_confidence: float | None = None,
     size: int = DEFAULT_SIZE,
     noise: float = DEFAULT_NOISE,
@@ -54,6 +55,8 @@ def load_dataset(
     """
     seed = int(_number("seed", seed, 0, 2**63 - 1, whole=True))
     size = int(_number("size", size, MIN_SIZE, MAX_SIZE, whole=True))
+    if missing is not None:  # only the probabilities read it
+        _number("missing", missing, 0.001, 0.999)
     noise = _number("noise", noise, 0, 0.5)
     shares = {"valid": _number("valid", valid, 0, 1), "test": _number("test", test, 0, 1)}
     if valid + test >= 1:

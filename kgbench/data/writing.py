@@ -27,6 +27,9 @@ def check_format(path: Path) -> None:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     check_format(path)
+    if "reasons" in table and path.suffix.lower() not in (".json", ".parquet"):  # a cell holds no list
+        texts = [" | ".join(reason["text"] for reason in each) for each in table["reasons"]]
+        table = table.assign(reasons=pd.Series(texts, table.index, dtype="str"))
     with atomic_write(path) as file:
         _WRITERS[path.suffix.lower()](table, file)
 

@@ -14,8 +14,10 @@ from kgbench.graph.corrupt import NONE_LEFT, draw_typed
 from kgbench.graph.known import KnownTriples, SlotEntities
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import HEAD, RELATION, TAIL, replace_slot
+from kgbench.nn.network import Predictor
 
 Score = Callable[[np.ndarray], np.ndarray]  # (rows, 3) -> (rows,)
+_COSTLY_ROWS = 4000
 MIN_ROWS_FOR_OWN_THRESHOLD = 10
 
 
@@ -76,11 +78,16 @@ def _counts_by_falling_score(scores: np.ndarray, true: np.ndarray) -> tuple[np.n
     return np.bincount(groups, true), np.bincount(groups)
 
 
-def classification_results(score: Score, protocol: Protocol, split: str, with_corruptions: bool) -> dict[str, float]:
+def classification_results(
+    predictor: Predictor, protocol: Protocol, split: str, with_corruptions: bool
+) -> dict[str, float]:
     """Against the user's own false rows if the split has any, and otherwise, if wanted, against corruptions.
 
     Accuracy needs thresholds from validation, so only the test has it.
     """
+    score: Score = predictor.score
+    if hasattr(predictor, "classify"):  # which answers a whole query for each triple
+        score, protocol = predictor.classify, protocol.with_rows(_COSTLY_ROWS)
     dataset, prefix = protocol.world(split), f"{protocol.timely_prefix(split)}/classification"
     rows, valid_rows = protocol.timely_rows(split), protocol.timely_rows("valid")
     has_thresholds = split == "test" and dataset is protocol.world("valid") and len(valid_rows) > 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kgbench.evaluation.keys import baseline_key, prefix_in, prefix_with
+from kgbench.evaluation.keys import CROSS_VALIDATED, baseline_key, prefix_in, prefix_with
 
 Results = Mapping[str, Any]
 _RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
@@ -48,6 +48,8 @@ def entity_ranks(results: Results, split: str, variants: Mapping[str, str] = {})
         rows["frequency baseline"] = baseline_prefix(keys)
         rows["connectivity baseline"] = baseline_key(f"{keys}/connectivity")
         heading = f"{heading}: {results[f'{keys}/queries']:,} queries, filtered, among all entities"
+        if split == "valid" and results.get(CROSS_VALIDATED):
+            heading += "; the last stage is cross-validated"
         yield ScoreTable(heading, _RANKS, rows, keys)
     if (tied := results[f"{prefix}/tied"]) > 0.01:
         yield f"{tied:.0%} of the answers tie with another candidate; they get the middle rank."

@@ -1,6 +1,7 @@
 """Evaluating anyone's model by the project's own protocol."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,10 @@ def evaluate_scorer(score: ScoreFunction, dataset: Dataset, test: bool, memory_m
 
     if not memory_mb > 0:
         raise InputError(f"memory_mb must be above 0, not {memory_mb!r}.")
+    predictor: Any = SimpleNamespace(score=score_triples, score_all=score_all)
     protocol = Ranking(dataset, Limits(memory_mb))
     results: dict[str, Any] = {"data/name": dataset.name, "data/sha256": dataset.sha256}
     for split in ("valid", "test") if test else ("valid",):
-        results |= protocol.report(protocol.rank(score_all, split), score_triples, split).results
+        results |= protocol.report(protocol.rank(score_all, split), predictor, split).results
         results |= protocol.untested(split)
     return results

@@ -79,11 +79,11 @@ class Inductive(Protocol):
             baseline_key(key): value for key, value in prefixed(prefix, candidates.metrics(baseline.score)[0]).items()
         }
         if not self._is_full(split):
-            results |= classification_results(predictor.score, self, split, with_corruptions=False)
+            results |= classification_results(predictor, self, split, with_corruptions=False)
             return Measured(results, headline, {}, outcomes)
         ranking = Ranking(world, self.limits)
         ranks = self.model_ranks(predictor.score_all, split)
-        full = ranking.report(ranks, predictor.score, split)
+        full = ranking.report(ranks, predictor, split)
         results |= full.results | prefixed(ranking.prefix(split), tie_bounds(ranks))
         connected = summarise(ranking.rank(baseline.score_all, split).filtered)
         results |= prefixed(baseline_key(f"{ranking.prefix(split)}/connectivity"), connected)

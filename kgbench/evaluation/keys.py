@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+CROSS_VALIDATED = "valid/cross_validated"  # the last stage learned from the validation facts
+
 
 def baseline_key(key: str) -> str:
     """test/seen/mrr -> baseline/seen/mrr; valid/mrr -> baseline/valid/mrr."""

@@ -1,5 +1,6 @@
 """What a protocol is: how a model's checkpoints are chosen, and what is measured of them under which keys."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -64,6 +65,12 @@ class Protocol:
     def world(self, split: str) -> Dataset:
         """The graph that a split is measured on."""
         return self.dataset
+
+    def with_rows(self, rows: int) -> "Protocol":
+        """One that measures no more than so many rows of a split."""
+        limited = copy.copy(self)
+        limited.limits = self.limits._replace(max_rows=min(rows, self.limits.max_rows or rows))
+        return limited
 
     def timely_rows(self, split: str) -> np.ndarray:
         """The numbers of the rows that there is time to measure."""

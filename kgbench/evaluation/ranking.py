@@ -7,7 +7,7 @@ import numpy as np
 
 from kgbench.evaluation.baselines import frequency_scorer
 from kgbench.evaluation.breakdown import breakdown
-from kgbench.evaluation.classification import Score, classification_results
+from kgbench.evaluation.classification import classification_results
 from kgbench.evaluation.keys import baseline_key, value_of
 from kgbench.evaluation.protocol import MAIN, Criterion, Measured, Protocol
 from kgbench.evaluation.ranker import Ranks, by_fact, prefixed, summarise, summarise_sides
@@ -32,7 +32,7 @@ class Ranking(Protocol):
 
     def measure(self, checkpoint: Weights, split: str) -> Measured:
         predictor = self.predictor(checkpoint, split)
-        return self.report(self.model_ranks(predictor.score_all, split), predictor.score, split)
+        return self.report(self.model_ranks(predictor.score_all, split), predictor, split)
 
     def headline(self, checkpoint: Weights, split: str) -> dict[str, float]:
         return self.summary(self.rank(self.predictor(checkpoint, split).score_all, split), split)
@@ -50,7 +50,7 @@ class Ranking(Protocol):
         metrics = summarise(ranks.filtered) | prefixed("seen", summarise(ranks.filtered[:, seen]))
         return prefixed(self.prefix(split), metrics)
 
-    def report(self, ranks: Ranks, score: Score, split: str) -> Measured:
+    def report(self, ranks: Ranks, predictor: Predictor, split: str) -> Measured:
         """All that follows from a split's ranks, beside the frequency baseline."""
         baseline, headline = self.rank(frequency_scorer(self.dataset.graph), split), self.summary(ranks, split)
         slots = np.broadcast_to([[HEAD], [TAIL]], ranks.higher.shape)
@@ -60,7 +60,7 @@ class Ranking(Protocol):
         for group in groups:
             if group["by"] in ("category", "degree"):
                 results[f"{self.prefix(split)}/{group['by']}/{group['group']}/mrr"] = group["mrr"]
-        results |= classification_results(score, self, split, with_corruptions=split == "test")
+        results |= classification_results(predictor, self, split, with_corruptions=split == "test")
         seen = self.dataset.seen_rows(split)[self.rows(split)]
         outcomes = by_fact(ranks.filtered) | prefixed("seen", by_fact(ranks.filtered[:, seen]))
         return Measured(results, headline, {"breakdown": groups}, prefixed(self.prefix(split), outcomes))

@@ -1,5 +1,7 @@
 """Which sides of which relations each entity fills."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -27,6 +29,13 @@ class Roles:
     def fit_of_all(self, role: int) -> np.ndarray:
         """(entities,) from 0 to 1: how often holders of the entity's roles hold this one, on average."""
         return np.asarray(self.profiles @ self.implies[:, [role]].toarray()[:, 0])
+
+    def holders_of(self, role: int) -> np.ndarray:
+        return self._by_role[[role]].indices
+
+    @cached_property
+    def _by_role(self) -> sparse.csr_array:
+        return self.holds.T.tocsr()
 
     def fit(self, entities: np.ndarray, roles: np.ndarray) -> np.ndarray:
         pairs = self.profiles[entities].tocoo()

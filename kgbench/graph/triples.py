@@ -1,8 +1,9 @@
 """The slots of a triple, and the training graph that models and samplers are given."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,15 @@ if TYPE_CHECKING:
     from kgbench.graph.known import KnownTriples
 
 HEAD, RELATION, TAIL = 0, 1, 2
+
+
+class EntityInfo(NamedTuple):
+    """What is known of the entities beside their facts. Each mapping is by label, and may lack some."""
+
+    labels: Sequence[str]  # by id
+    names: Mapping[str, str]
+    types: Mapping[str, tuple[str, ...]]
+    descriptions: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +30,7 @@ class Graph:
     num_entities: int
     num_relations: int
     confidence: np.ndarray | None = None  # (rows,) float32
+    info: EntityInfo | None = None
 
     @cached_property
     def known(self) -> "KnownTriples":

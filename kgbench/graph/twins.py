@@ -64,6 +64,12 @@ def turning_rules(graph: Graph) -> Rules:
     return _Links(graph).turning_rules()
 
 
+def twin_rules(graph: Graph) -> list[Rules]:
+    """The `turning_rules`, and those by which two relations hold nearly the same pairs."""
+    links = _Links(graph)
+    return [links.turning_rules(), links.doubling_rules()]
+
+
 def twin_groups(graph: Graph, is_undirected: np.ndarray) -> np.ndarray | None:
     """(rows,) numbers from 0 that twins share, or None without any. The triples must be distinct.
 

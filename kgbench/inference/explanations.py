@@ -1,14 +1,46 @@
-"""The paths behind an answer, by label."""
+"""The reasons or the paths behind an answer, by label."""
+
+import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kgbench.data.dataset import Dataset
 from kgbench.graph.heaviest import Path
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.labels import Labels
-from kgbench.nn.network import Network
+from kgbench.nn.network import Names, Network
 
 PATHS = 3  # per answer
+_PREPOSITIONS = ("of", "in", "by", "to", "at", "on", "with", "from", "for")
+
+
+def names_in(labels: Labels) -> Names:
+    return Names(labels.entities.name_of, lambda number: as_verb(labels.relations.name_of(number)))
+
+
+def as_verb(relation: str) -> str:
+    """works_at becomes "works at", and memberOf "is member of". Codes such as P31 or CtD stay as they are."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", relation).replace("_", " ").split()
+    if len(words) < 2:
+        return "".join(words) or relation
+    words = [word.lower() for word in words]
+    needs_a_verb = words[-1] in _PREPOSITIONS and not words[0].endswith("s")
+    return " ".join(["is", *words] if needs_a_verb else words)
+
+
+def reasons(network: Network, labels: Labels, dataset: Dataset, triples: np.ndarray, slots: np.ndarray) -> pd.Series:
+    """For each answer, a list of {"text": str, "facts": [(head, relation, tail), …]}."""
+
+    def as_supplied(facts: np.ndarray) -> list[tuple[str, ...]]:
+        is_turned = dataset.is_undirected(facts) & ~dataset.supplied_undirected.contains(facts)
+        facts = np.where(is_turned[:, None], facts[:, ::-1], facts)
+        return [tuple(labels.of(slot).labels[number] for slot, number in enumerate(fact)) for fact in facts.tolist()]
+
+    found = network.reasons(triples, np.where(slots == HEAD, HEAD, TAIL), names_in(labels))
+    told: list[Any] = [[{"text": text, "facts": as_supplied(facts)} for text, facts in each] for each in found]
+    return pd.Series(told, dtype=object)
 
 
 def explanations(network: Network, labels: Labels, triples: np.ndarray, slots: np.ndarray) -> pd.DataFrame:

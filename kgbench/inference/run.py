@@ -22,9 +22,10 @@ from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
 from kgbench.inference.eligibility import Eligibility
-from kgbench.inference.explanations import explanations
+from kgbench.inference.explanations import explanations, names_in, reasons
 from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
+from kgbench.inference.probabilities import probabilities
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
@@ -142,7 +143,8 @@ class Run:
         With two parts given, every candidate for the third is ranked by score. With fewer, the graph's most plausible
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
-        `graph` is as for `on_graph`. `explain` adds the paths that most support each answer, if the model can.
+        `graph` is as for `on_graph`. `explain` adds `reasons`, or for NBFNet the paths that most support each answer.
+        The hybrid gives every answer a `probability`.
         """
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
@@ -192,21 +194,39 @@ class Run:
         order = np.argsort(rows, kind="stable")
         table = self._table(triples[order], scores[order], query=rows[order] + 1)
         slots = np.where(queries[rows[order], HEAD] == OPEN, HEAD, TAIL)
-        return table.join(explanations(self.network, self.labels, triples[order], slots)) if explain else table
+        return self._explained(table, triples[order], slots) if explain else table
+
+    def _explained(self, table: pd.DataFrame, triples: np.ndarray, slots: np.ndarray) -> pd.DataFrame:
+        if self.network.has_reasons:
+            return table.assign(reasons=reasons(self.network, self.labels, self.dataset, triples, slots))
+        return table.join(explanations(self.network, self.labels, triples, slots))
 
     def score(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """One score per (head, relation, tail) of labels; higher is more plausible.
 
         For a model of an uncertain graph, it is the confidence, from 0 to 1.
         """
+        run, ids = self._found(triples, graph)
+        return run._confident.confidences(ids) if run.network.uncertain else run._predictor.score(ids)
+
+    def probability(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
+        """For each (head, relation, tail) of labels, the probability that it is true; 1 for a supplied fact."""
+        run, ids = self._found(triples, graph)
+        if not run.network.gives_probabilities:
+            raise InputError(
+                "This run gives no probabilities here. They need model=hybrid, model=rules or rerank=true, and some "
+                "dozens of validation facts; on another graph, model=rules."
+            )
+        return probabilities(run._predictor, run._eligible, ids)
+
+    def _found(self, triples: Iterable[Any] | pd.DataFrame, graph: Any) -> tuple[Run, np.ndarray]:
         if isinstance(triples, pd.DataFrame):
             from kgbench.inference.queries import frame_rows
 
             triples = frame_rows(triples)
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
-        ids = run._finder.ids(rows)
-        return run._confident.confidences(ids) if run.network.uncertain else run._predictor.score(ids)
+        return run, run._finder.ids(rows)
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -218,13 +238,17 @@ class Run:
         (row,) = as_triples([triple])
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
         drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
-        return run._table(drawn, run._predictor.score(drawn))
+        return run._table(drawn, run._predictor.score(drawn), plain=True)
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:
-        """Write the embeddings and their labels as Parquet, as NumPy, and for the TensorBoard projector."""
+        """Write the embeddings by label as Parquet, as NumPy and for the TensorBoard projector; and any rules."""
         from kgbench.inference.export import export_vectors
 
         export_vectors(self.network.vectors(), self.labels, self._eligible, user_path(out), overwrite)
+        if self.network.has_reasons:
+            from kgbench.data.writing import write_table
+
+            write_table(pd.DataFrame(self.network.rule_table(names_in(self.labels))), user_path(out) / "rules.csv")
 
     def pretrained(self) -> Pretrained:
         """The evaluated model's embeddings by label, as a module's `init_from` takes them from a run."""
@@ -240,9 +264,10 @@ class Run:
         facts = self.dataset.split(split)[eligible.allows(self.dataset.split(split))]
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
         network = self._evaluated if self.dataset is self._trained_on else self._best.network(self.dataset.graph)
+        network = network.for_validation() if split == "valid" else network
         slot = RELATION if self.names_relations else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, eligible, self.dataset.graph.known)
-        table = self._table(best.triples, best.scores).rename(columns={"known": "held-out fact"})
+        table = self._table(best.triples, best.scores, plain=True).rename(columns={"known": "held-out fact"})
         if network.uncertain and self.results["refit"]:  # the confidences are of the refit, which saw these facts
             return table.drop(columns="confidence")
         return table
@@ -270,10 +295,11 @@ class Run:
 
     @cached_property
     def _suggester(self) -> Suggester:
-        from kgbench.inference.suggestions import Suggester
+        from kgbench.inference.suggestions import ProbableFacts, Suggester
 
         other = None if self.network is self._evaluated else (self._eligible, self.network)
-        return Suggester(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
+        kind = ProbableFacts if self.network.gives_probabilities else Suggester
+        return kind(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
 
     def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool) -> pd.DataFrame:
         from kgbench.inference.candidates import matches
@@ -294,12 +320,16 @@ class Run:
             table = pd.concat([supplied, table], ignore_index=True)[:top]
         if explain:
             triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
-            table = table.join(explanations(self.network, self.labels, triples, np.full(len(triples), TAIL)))
+            table = self._explained(table, triples, np.full(len(triples), TAIL))
         table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
         table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table
 
-    def _table(self, triples: np.ndarray, scores: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
+    def _table(
+        self, triples: np.ndarray, scores: np.ndarray, plain: bool = False, **columns: np.ndarray
+    ) -> pd.DataFrame:
+        if self.network.gives_probabilities and not plain and "probability" not in columns:
+            columns = {"probability": probabilities(self._predictor, self._eligible, triples)} | columns
         sure = {"confidence": self._confident.confidences(triples)} if self.network.uncertain else {}
         return self.labels.table(triples, score=scores, **sure, known=self.dataset.known.contains(triples), **columns)
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.graph.rules import implied_confidence
+from kgbench.evaluation.calibration import calibrate
+from kgbench.graph.rules import Rules, implied_confidence
 from kgbench.graph.twins import turning_rules
-from kgbench.inference.calibration import calibrate
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
 from kgbench.inference.eligibility import Eligibility
+from kgbench.inference.probabilities import probabilities
 from kgbench.nn.network import Network
 
 MIN_VALIDATION_HITS = 5
@@ -33,7 +34,10 @@ class Suggester:
             dataset.index_both_ways(split).contains for split in (dataset.valid, dataset.test)
         )
         self.proposer = Proposer(eligible)
-        self.trial = self.proposer.propose(evaluated)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        dataset, self.trial = self.proposer.eligible.dataset, self.proposer.propose(self.evaluated)
         labels = self.in_validation(self.trial.triples)
         if labels.sum() < MIN_VALIDATION_HITS:
             raise InputError(
@@ -56,9 +60,11 @@ class Suggester:
         eligible = self.other[0] if self.other else tried
         found = found.where(~eligible.dataset.known.contains(found.triples))
         checked = self._best(trial.where(self._by_twins(trial, tried) == 0), top, tried)[0]
+        return Suggestions(*self._best(found, top, eligible), *self._counts(checked))
+
+    def _counts(self, checked: np.ndarray) -> tuple[int, int, int]:
         in_validation = self.in_validation(checked)
-        counts = len(checked), int(in_validation.sum()), int((self.in_test(checked) & ~in_validation).sum())
-        return Suggestions(*self._best(found, top, eligible), *counts)
+        return len(checked), int(in_validation.sum()), int((self.in_test(checked) & ~in_validation).sum())
 
     def _by_twins(self, found: Candidates, eligible: Eligibility) -> np.ndarray:
         """(rows,) for a candidate whose twin is known, the share of such facts that have theirs; otherwise 0."""
@@ -69,8 +75,39 @@ class Suggester:
     def _best(
         self, found: Candidates, top: int | None, eligible: Eligibility
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        probabilities = self.probability(found.features) if len(found.triples) else np.empty(0)
-        probabilities = np.maximum(probabilities, self._by_twins(found, eligible))
-        order = np.argsort(-probabilities, kind="stable")
-        order = order[eligible.dataset.once_each(found.triples[order])][:top]
-        return found.triples[order], found.scores[order], probabilities[order]
+        chances = self.probability(found.features) if len(found.triples) else np.empty(0)
+        chances = np.maximum(chances, self._by_twins(found, eligible))
+        order = _most_probable(found.triples, chances, eligible, top)
+        return found.triples[order], found.scores[order], chances[order]
+
+
+class ProbableFacts(Suggester):
+    """For a network that gives its own probabilities."""
+
+    def _prepare(self) -> None:
+        self.unaware = self.evaluated.for_validation()
+
+    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
+        tried = self.proposer.eligible
+        eligible, network = self.other or (tried, self.evaluated)
+        found = (Proposer(eligible) if self.other else self.proposer).propose(network, pattern)
+        found = found.where(~eligible.dataset.known.contains(found.triples))
+        chances = probabilities(network.predictor(0), eligible, found.triples)
+        order = _most_probable(found.triples, chances, eligible, top)
+        trial = self.proposer.propose(self.unaware, trial_pattern).triples
+        trial = trial[implied_confidence(tried.graph, self._untestable(), trial) == 0]
+        odds = self.unaware.predictor(0).classify(trial)  # type: ignore[attr-defined]
+        checked = trial[_most_probable(trial, odds, tried, top)]
+        return Suggestions(found.triples[order], found.scores[order], chances[order], *self._counts(checked))
+
+    def _untestable(self) -> Rules:
+        dataset = self.proposer.eligible.dataset
+        rules = turning_rules(dataset.graph)
+        return rules.where(
+            np.full(len(rules.premise), not implied_confidence(dataset.graph, rules, dataset.valid).any())
+        )
+
+
+def _most_probable(triples: np.ndarray, chances: np.ndarray, eligible: Eligibility, top: int | None) -> np.ndarray:
+    order = np.argsort(-chances, kind="stable")
+    return order[eligible.dataset.once_each(triples[order])][:top]

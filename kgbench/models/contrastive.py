@@ -101,7 +101,7 @@ class Contrastive(LightningModule):
     def start_from(self, parent: Network) -> None:
         was_training = parent.training
         try:
-            self.network.start_from(parent.eval())  # or its dropout would be in the embeddings
+            self.network.start_from(parent.trained_part().eval())  # or its dropout would be in the embeddings
         except RuntimeError as error:  # of shapes that differ
             raise InputError(f"{type(self).__name__} cannot start from these weights: {error}") from error
         finally:

@@ -1,7 +1,7 @@
 """Networks: all that training, evaluation and prediction see of a model."""
 
 from collections.abc import Callable
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -26,15 +26,29 @@ class Predictor(Protocol):
         """(rows, 3) -> (rows, candidates): every id in that slot."""
 
 
+class Names(NamedTuple):
+    """How to call an id in a text."""
+
+    entity: Callable[[int], str]
+    relation: Callable[[int], str]
+
+
+class Reason(NamedTuple):
+    text: str
+    facts: np.ndarray  # (rows, 3) of the network's graph, that it rests on
+
+
 class Network(ArrayModule):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
-    uncertain: ClassVar[bool] = False  # it has `confidences`
+    uncertain: bool = False  # it has `confidences`
     explains: ClassVar[bool] = False  # it has `explain`
+    has_reasons: ClassVar[bool] = False  # it has `reasons` and `rule_table`
+    gives_probabilities: bool = False  # its predictor's `classify` gives the log-odds that a triple is true
     trains_on_relations: ClassVar[bool] = True  # it takes negatives that replace the relation
     sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
     reciprocal: bool = False  # a head query is a tail query of the reverse relation, so it has scores of its own
     multiplies: bool = False  # it has `softmax_loss`
-    affordable_scores: ClassVar[float] = 2e9  # how many a search for new facts may compute
+    affordable_scores: float = 2e9  # how many a search for new facts may compute
 
     def forward(self, batch: Batch) -> Tensor:
         """(rows, 1 + n): the score of each positive, then of its negatives."""
@@ -63,6 +77,25 @@ class Network(ArrayModule):
     def explain(self, triple: np.ndarray, slot: int, count: int) -> list[Path]:
         """The paths that most support the entity in this slot, each starting from the other entity."""
         raise NotImplementedError
+
+    def reasons(self, triples: np.ndarray, slots: np.ndarray, names: Names) -> list[list[Reason]]:
+        """For each of the (rows, 3) triples, why the entity in its slot ranks where it does."""
+        raise NotImplementedError
+
+    def rule_table(self, names: Names) -> list[dict[str, Any]]:
+        raise NotImplementedError
+
+    def reliability(self) -> list[dict[str, float]]:
+        """By bin of stated probability, the share that validation shows to be true. Empty without probabilities."""
+        return []
+
+    def for_validation(self) -> "Network":
+        """A network that learned from validation facts gives one that scores each as if it had not."""
+        return self
+
+    def trained_part(self) -> "Network":
+        """What another network can start from."""
+        return self
 
     def start_from(self, parent: "Network") -> None:
         """Take over what the stage before has learned: by default, all the weights of a like network."""

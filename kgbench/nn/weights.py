@@ -21,6 +21,7 @@ class Weights:
     device: torch.device | str = "cpu"
     epochs: Mapping[str, int] = field(default_factory=dict)  # by purpose, the epoch that its state is from
     built: Mapping[Graph, Network] = field(default_factory=dict)  # networks that need no building
+    for_validation: bool = False
 
     def network(self, graph: Graph, purpose: str = MAIN) -> Network:
         """Over the graph that it was trained on, or over any other if it is inductive."""
@@ -30,4 +31,5 @@ class Weights:
             network: Network = registry.build("network", self.settings, graph)
         if self.states:
             network.load_state_dict(self.states.get(purpose, self.states[MAIN]))
-        return network.to(self.device).eval()
+        network = network.to(self.device).eval()
+        return network.for_validation() if self.for_validation else network

@@ -6,7 +6,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rich.padding import Padding
 from rich.table import Column
+from rich.text import Text
 
 from kgbench.reporting.results import describe_cut, print_results
 from kgbench.runs.folder import RunFolder
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from kgbench.inference.run import Run
+
+_BELOW = ("path_", "weight_", "reasons")  # columns that are printed below the table
 
 
 def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
@@ -58,7 +62,7 @@ def describe_trial(trial: Mapping[Any, int]) -> str:
 
 def print_facts(facts: DataFrame, title: str | None = None) -> None:
     """Show readable names in place of labels where there are any."""
-    shown = [name for name in facts.columns if not name.endswith("_name") and not name.startswith(("path_", "weight_"))]
+    shown = [name for name in facts.columns if not name.endswith("_name") and not name.startswith(_BELOW)]
     columns = [
         Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown
     ]
@@ -68,14 +72,18 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
     if title:
         console().print(f"\n{title}", style="bold")
     console().print(table)
-    if "path_1" in facts:
-        _print_paths(facts)
+    if "path_1" in facts or "reasons" in facts:
+        _print_reasons(facts)
 
 
-def _print_paths(facts: DataFrame) -> None:
+def _print_reasons(facts: DataFrame) -> None:
     for row in facts.to_dict("records"):
         fact = " ".join(row.get(f"{slot}_name", row[slot]) for slot in ("head", "relation", "tail"))
         console().print(f"\n{printable(fact)}", style="bold")
+        if "reasons" in row:
+            for reason in row["reasons"]:
+                console().print(Padding(Text(printable(f"- {reason['text']}")), (0, 0, 0, 2), expand=False))
+            continue
         paths = [(row[str(key).replace("path", "weight")], row[key]) for key in row if str(key).startswith("path_")]
         lines = [f"{weight:7.3f}  {path}" for weight, path in paths if path]
         for line in lines or ["  No path of positive weight leads to it."]:

@@ -43,10 +43,10 @@ def read_checkpoint(path: Path, lazily: bool = True, checked: bool = True) -> di
 class Checkpoint(Weights):
     """A file {"network": settings, "states": {purpose: tensors}, …}. It stays as read if the file is replaced."""
 
-    def __init__(self, path: Path, device: torch.device | str = "cpu") -> None:
+    def __init__(self, path: Path, device: torch.device | str = "cpu", for_validation: bool = False) -> None:
         self.path, content = path, read_checkpoint(path)
         with damage_explained(path):
-            super().__init__(content["network"], content["states"], device, content["epochs"])
+            super().__init__(content["network"], content["states"], device, content["epochs"], {}, for_validation)
 
     def network(self, graph: Graph, purpose: str = MAIN) -> Network:
         with damage_explained(self.path, RuntimeError):

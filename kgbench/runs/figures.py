@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from kgbench.config.settings import RERANK
 from kgbench.evaluation.protocol import Rows
 
 _MODEL_COLOUR, _BASELINE_COLOUR, _SECOND_COLOUR = "#2a6fb0", "#a9b1b8", "#c8553d"
@@ -30,6 +31,10 @@ def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
         score_axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         score_axes.set_xlabel("epoch")
         score_axes.grid(alpha=0.3)
+        if stage == RERANK:  # which is chosen by its loss on rows that it left out
+            score_axes.set_visible(False)
+            loss_axes.tick_params(labelbottom=True)
+            loss_axes.set_xlabel("boosting round (held-out loss)")
         loss_axes.set_title(stage, y=1)
     scores[0].autoscale()
     losses[0].set_ylabel("training loss")
@@ -86,6 +91,21 @@ def calibration(table: pd.DataFrame, split: str) -> Figure:
     return figure
 
 
+def reliability(table: pd.DataFrame, split: str) -> Figure:
+    figure = _figure(5.5, 5.2, bottom=0.55)
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], "--", color=_BASELINE_COLOUR, label="perfect")
+    label = "cross-validated, with one standard error"
+    axes.errorbar(table["stated"], table["true"], table["error"], fmt="o-", color=_MODEL_COLOUR, capsize=3, label=label)
+    axes.set(
+        xlabel="stated probability", ylabel="share true, as the validation facts imply", xlim=(0, 1), ylim=(0, 1.2)
+    )
+    axes.set_title("Candidates that training lacks", y=1)
+    axes.legend(frameon=False, loc="upper left")
+    axes.grid(alpha=0.3)
+    return figure
+
+
 BY_TABLE: dict[str, Callable[[pd.DataFrame, str], Figure]] = {
-    plot.__name__: plot for plot in (breakdown, precision, calibration)
+    plot.__name__: plot for plot in (breakdown, precision, calibration, reliability)
 }

@@ -152,6 +152,10 @@ def _differences(stored: dict[str, Any], wanted: dict[str, Any], shown: int = 4)
     if "code" in keys and not ("code" in stored and "code" in wanted):  # a plugin may add no part that this run uses
         keys.remove("code")
     keys.sort(key=lambda key: key.count("."))
-    plainly = {"data.sha256": "the data differs", "code": "the plugin's code, or a module that it imports, has changed"}
+    plainly = {
+        "data.sha256": "the data differs",
+        "nodes": "the nodes' names, types or text differ",
+        "code": "the plugin's code, or a module that it imports, has changed",
+    }
     lines = [plainly.get(key, f"{key} is {stored.get(key)} there and {wanted.get(key)} here") for key in keys[:shown]]
     return "; ".join(lines) + (f"; and {len(keys) - shown} more" if len(keys) > shown else "")

@@ -9,8 +9,10 @@ from typing import Any
 from kgbench.config.compose import flatten
 from kgbench.config.overrides import key_of
 from kgbench.config.settings import Settings
+from kgbench.data.dataset import Dataset
 from kgbench.data.options import PATH_KEYS, ReadOptions
 
+DEFAULT_MISSING = 1 / 6
 DEVICE_KEYS = ("accelerator", "devices", "num_nodes", "precision")
 # What these do to the facts shows in the data's digest.
 _HOW_DATA_IS_READ = (*PATH_KEYS, "symmetric", *(field.name for field in fields(ReadOptions)))
@@ -21,17 +23,21 @@ _SHARED_BY_ARMS = ("seed", "experiment", "test", "refit", "data")
 
 
 def run_identity(
-    settings: Settings, data_sha256: str, code: str | None = None, start: str | None = None
+    settings: Settings, data_sha256: str, code: str | None = None, start: str | None = None, nodes: str | None = None
 ) -> dict[str, Any]:
     """A flat dict, so that two can be compared key by key.
 
-    `code` is the digest of any that is not kgbench's, and `start` that of the vectors in `init_from`.
+    `code` is the digest of any that is not kgbench's, `start` that of the vectors in `init_from`, and `nodes` that of
+    what the last stage reads of the entities.
     """
     stages = {name: _stage(settings, name) for name in settings.stages}
     model = {"name": settings.model.name, "stages": stages, "order": " ".join(stages)}
-    outside = {} if code is None else {"code": code}
+    outside: dict[str, Any] = {} if code is None else {"code": code}
     if settings.init_from is not None:
         outside["init_from"] = start or settings.init_from
+    if settings.rerank:
+        outside["reranker"] = {key: value for key, value in reranker_identity(settings).items() if key != "names"}
+        outside["nodes"] = nodes
     return dict(flatten({**_common(settings, data_sha256), "model": model, "refit": settings.refit, **outside}))
 
 
@@ -39,16 +45,39 @@ def stage_key(settings: Settings, data_sha256: str, name: str, parent_weights: s
     return digest([_common(settings, data_sha256), name, _stage(settings, name), parent_weights])
 
 
+def reranker_identity(settings: Settings) -> dict[str, Any]:
+    """`data.names` is for output only, so it may be added to a finished run."""
+    assert settings.reranker is not None
+    reads_names = settings.data["names"] is None or settings.data["nodes"] is not None
+    missing = settings.data["missing"] or DEFAULT_MISSING
+    return settings.reranker.model_dump() | {"missing": missing, "names": reads_names}
+
+
+def nodes_digest(settings: Settings, dataset: Dataset) -> str | None:
+    if not settings.rerank:
+        return None
+    names = dataset.names if reranker_identity(settings)["names"] else {}
+    read = [names, dataset.types, dataset.descriptions]
+    return digest([[each.get(label) for label in dataset.entities] if each else [] for each in read])
+
+
+def reranker_key(settings: Settings, dataset: Dataset, parent_weights: str | None) -> str:
+    own = reranker_identity(settings), nodes_digest(settings, dataset)
+    return digest([dataset.sha256, settings.seed, *own, parent_weights])
+
+
 def arm_key(config: Mapping[str, Any], with_devices: bool = True) -> str:
     """Equal for the runs of one arm of a comparison: all that can change a result counts, apart from the seed."""
     trainer = (_TRAINER_KEYS | {"max_time", *DEVICE_KEYS}) - set(() if with_devices else DEVICE_KEYS)
     sections = {
-        "data": set(config["data"]) - set(_HOW_DATA_IS_READ),
+        "data": set(config["data"]) - {*_HOW_DATA_IS_READ, "missing"},
         "model": {"name", "protocol", "stages"},
         "negatives": set(config["negatives"]) - {"n", "share"},  # which are written into the stages
         "trainer": trainer,
         "evaluation": {"selection_rows", "max_scores"},
     }
+    if config.get("rerank"):
+        sections["reranker"] = set(config["reranker"])
     start = {"init_from": config["init_from"]} if config.get("init_from") else {}
     return digest({name: {key: config[name][key] for key in keys} for name, keys in sections.items()} | start)
 

@@ -1,6 +1,7 @@
 """One run inside its claimed folder: train what is missing, measure it, publish the outputs."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 import yaml
 
-from kgbench.config.settings import Settings
+from kgbench.config.settings import RERANK, Settings
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.keys import headline
 from kgbench.evaluation.protocol import MAIN, Measured, Protocol
 from kgbench.files import write_json, write_text
 from kgbench.runs import provenance
 from kgbench.runs.budget import Budget
+from kgbench.runs.checkpoints import Checkpoint
 from kgbench.runs.ddp import Nodes
 from kgbench.runs.device import choose_device, choose_precision, count_devices, prepare
 from kgbench.runs.folder import BEST, FORMAT, REFIT, RunFolder, share_file
@@ -27,6 +29,8 @@ from kgbench.runs.outputs import write_history, write_tables
 from kgbench.runs.plugin_scores import record_scores
 from kgbench.runs.stages import LoggerFor, Stages, Trained
 from kgbench.terminal import note
+
+_LEAST_RERANKING_SECONDS = 5
 
 
 @dataclass
@@ -113,11 +117,27 @@ class Job:
     def train(self, logger_for: LoggerFor) -> dict[str, Any]:
         """Train, measure, refit in what time is left, and give the results."""
         runner, stages = self._fit(logger_for)
-        checkpoints = {stage.name: stage.checkpoint for stage in self._up_to_the_best(stages)}
+        used = self._up_to_the_best(stages)
+        if self.settings.rerank and (last := self._rerank(used[-1] if used else None)):
+            stages, used = [*stages, last], [*used, last]
+        checkpoints = {stage.name: stage.checkpoint for stage in used}
         measured = {split: measure_stages(checkpoints, self._evaluation, split, self.device) for split in self.splits}
         if self._evaluation is not self.protocol:
             note("The time limit allows only a subset of the held-out facts. `kgbench evaluate` tests all.")
-        return self._publish(stages, self._refit(runner, stages), measured)
+        return self._publish(stages, used, self._refit(runner, stages), measured)
+
+    def _rerank(self, parent: Trained | None) -> Trained | None:
+        """None, if the time limit leaves no room for it and there is a model without it."""
+        from kgbench.runs.reranking import rerank
+
+        deadline, started = self._budget.reranking_ends() if self._budget else math.inf, time.perf_counter()
+        if parent is not None and deadline - started < _LEAST_RERANKING_SECONDS:
+            return None
+        stage = rerank(self.settings, self.dataset, self.folder, parent, self.source, deadline)
+        self.started += time.perf_counter() - started - stage.seconds
+        if self._budget:
+            self._budget.plan_evaluation(Checkpoint(stage.checkpoint))
+        return stage
 
     def _fit(self, logger_for: LoggerFor) -> tuple[Stages, list[Trained]]:
         settings, budget = self.settings, self._budget
@@ -127,16 +147,18 @@ class Job:
             runner, {name: stage.epochs for name, stage in settings.stages.items()}
         )
 
-    def _refit(self, runner: Stages, stages: list[Trained]) -> list[Trained]:
+    def _refit(self, runner: Stages, stages: list[Trained]) -> list[Trained] | None:
+        """None if there is none. The last stage of `rerank` keeps its rules and trees, and reads the whole graph."""
+        stages = [stage for stage in stages if stage.name in self.settings.stages]
         deadline = self._budget.deadline if self._budget else None
         # Several nodes would not agree on the time, so there the refit starts, and is cut at once.
         is_late = deadline is not None and time.perf_counter() >= deadline and self.settings.trainer.num_nodes == 1
-        if not self.settings.refit or is_late or any(stage.cut_short for stage in stages):
-            return []
+        if not self.settings.refit or (is_late and stages) or any(stage.cut_short for stage in stages):
+            return None
         whole = self.dataset.for_refit(self.settings.refit)
         runner = dataclasses.replace(runner, dataset=whole, deadline=deadline, label="refit-")
         refits = self._on_their_own_clocks(runner, {stage.name: stage.best_epoch for stage in stages})
-        return [] if any(stage.cut_short for stage in refits) else refits
+        return None if any(stage.cut_short for stage in refits) else refits
 
     def _on_their_own_clocks(self, runner: Stages, epochs: dict[str, int]) -> list[Trained]:
         """A stage counts with the time that it took, also if that was in an earlier command."""
@@ -154,14 +176,18 @@ class Job:
             count -= 1
         return stages[:count]
 
-    def _training_results(self, stages: list[Trained], refits: list[Trained]) -> dict[str, Any]:
+    def _training_results(
+        self, stages: list[Trained], used: list[Trained], refits: list[Trained] | None
+    ) -> dict[str, Any]:
         cut = [stage.name for stage in stages if stage.cut_short]
-        if self.settings.refit and not refits:
+        if self.settings.rerank and used[-1].name != RERANK:
+            cut.append(RERANK)
+        if self.settings.refit and refits is None:
             cut.append("refit")
         results: dict[str, Any] = {
-            "stages": " ".join(stage.name for stage in self._up_to_the_best(stages)),
-            "refit": bool(refits),
-            "refit/spares_own_splits": bool(refits) and self.settings.refit == "auto",
+            "stages": " ".join(stage.name for stage in used),
+            "refit": refits is not None,
+            "refit/spares_own_splits": refits is not None and self.settings.refit == "auto",
             "cut_short": " ".join(cut),
         }
         for stage in stages:
@@ -170,11 +196,13 @@ class Job:
             results[f"stage/{stage.name}/best_epoch"] = stage.best_epoch
             results[f"stage/{stage.name}/converged"] = stage.converged
             results[f"stage/{stage.name}/train_s"] = stage.seconds
-        results |= {key: value for key, value in stages[-1].history[-1].items() if key.startswith("negatives/")}
+            results |= {key: value for key, value in stage.history[-1].items() if key.startswith("negatives/")}
         results["time/train_s"] = sum(stage.seconds for stage in stages)
         return results | ({"time/refit_s": sum(stage.seconds for stage in refits)} if refits else {})
 
-    def _publish(self, stages: list[Trained], refits: list[Trained], measured: dict[str, Measured]) -> dict[str, Any]:
+    def _publish(
+        self, stages: list[Trained], used: list[Trained], refits: list[Trained] | None, measured: dict[str, Measured]
+    ) -> dict[str, Any]:
         results = {
             "format": FORMAT,
             "command": self.command,
@@ -193,17 +221,21 @@ class Job:
         self.folder.set_aside_outputs()
         config = self.settings.model_dump()
         write_text(self.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-        share_file(self._up_to_the_best(stages)[-1].checkpoint, self.folder.path / BEST)
+        share_file(used[-1].checkpoint, self.folder.path / BEST)
         if "code" in self.identity:
             record_scores(self.folder, self.dataset.graph)
-        if refits:
+        if refits is not None and used[-1].name == RERANK:
+            from kgbench.runs.reranking import over_refit
+
+            over_refit(used[-1], refits[-1] if refits else None, self.folder.path / REFIT)
+        elif refits:
             share_file(refits[-1].checkpoint, self.folder.path / REFIT)
         write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)
         for split in reversed(self.splits):
             results |= measured[split].results
             write_tables(self.folder, split, measured[split], plotted=split == self.splits[-1])
-        results |= self._training_results(stages, refits)
-        trained = [*stages, *refits]
+        results |= self._training_results(stages, used, refits)
+        trained = [*stages, *(refits or ())]
         results["time/total_s"] = time.perf_counter() - self.started
         results["peak_memory_mb"] = max(provenance.peak_memory_mb(), *(stage.peak_memory_mb for stage in trained))
         write_json(self.folder.results, results)

@@ -8,7 +8,9 @@ from typing import Any
 import torch
 
 from kgbench import registry
+from kgbench.config.settings import RERANK
 from kgbench.data.dataset import Dataset
+from kgbench.evaluation.keys import CROSS_VALIDATED
 from kgbench.evaluation.protocol import Limits, Measured, Protocol
 from kgbench.evaluation.ranker import prefixed
 from kgbench.files import damage_explained, write_json
@@ -25,8 +27,13 @@ def measure_stages(checkpoints: Mapping[str, Path], protocol: Protocol, split: s
     results: dict[str, float] = {}
     for name in earlier:
         results |= prefixed(f"stage/{name}", protocol.headline(Checkpoint(checkpoints[name], device), split))
-    started = time.perf_counter()
-    final = protocol.measure(Checkpoint(checkpoints[last], device), split)
+    started, graph = time.perf_counter(), protocol.world(split).graph
+    weights = Checkpoint(checkpoints[last], device, for_validation=split == "valid")
+    weights.built = {graph: (network := weights.network(graph))}
+    final = protocol.measure(weights, split)
+    if split == "valid" and last == RERANK:
+        results[CROSS_VALIDATED] = True
+        final = final._replace(tables={**final.tables, "reliability": network.reliability()})
     results |= prefixed(f"stage/{last}", final.headline) | protocol.untested(split)
     return final._replace(results=final.results | {f"time/{split}_s": time.perf_counter() - started} | results)
 

@@ -29,7 +29,7 @@ def write_tables(folder: RunFolder, split: str, measured: Measured, plotted: boo
         if rows:
             table = pd.DataFrame(rows)
             write_table(table, folder.path / "tables" / f"{name}-{split}.csv")
-            if plotted:
+            if plotted or name == "reliability":  # which only validation has
                 _save(figures.BY_TABLE[name](table, split), folder, f"{name}-{split}")
 
 

@@ -17,7 +17,7 @@ from kgbench.errors import InputError
 from kgbench.files import Paths, user_path
 from kgbench.models.recipes import Recipe, choose_recipe
 from kgbench.runs.folder import RunFolder
-from kgbench.runs.identity import digest, run_identity
+from kgbench.runs.identity import digest, nodes_digest, run_identity
 from kgbench.runs.plugins import code_digest, installed_records, load_plugins
 from kgbench.runs.project import Project
 from kgbench.terminal import first_lines, note
@@ -44,19 +44,20 @@ class Runner:
     def recipe(self, overrides: Sequence[str]) -> Recipe:
         given, composer = by_key(overrides), self.project.composer
         is_own = "data.path" in given or given.get("data") == "data=file"
-        if not is_own or given.keys() & {"model", "experiment"} or composer.name != "config":
+        is_hybrid = given.get("model") == "model=hybrid"
+        if not (is_hybrid or (is_own and "model" not in given)) or "experiment" in given or composer.name != "config":
             return Recipe([], "")
         lines = [
             line
             for key, line in given.items()
             if key.partition(".")[0] not in ("model", "negatives", "run_dir", "sweep_dir")
         ]
-        return choose_recipe(self.dataset(composer.compose(["~model", *lines]).values["data"]), given)
+        return choose_recipe(self.dataset(composer.compose(["~model", *lines]).values["data"]), given, is_own)
 
     def plan(self, overrides: Sequence[str], hydra_job: Mapping[str, Any] = {}) -> Plan:
         recipe = self.recipe(overrides)
         try:
-            config = self.project.composer.compose([*recipe.overrides, *overrides], job=hydra_job)
+            config = self.project.composer.compose(recipe.around(overrides), job=hydra_job)
             return Plan(check(config), config, list(overrides), recipe)
         except InputError as error:
             raise InputError(f"{error}\n{recipe.reason}".strip()) from None
@@ -86,7 +87,9 @@ class Runner:
 
             start = read_start(settings.init_from)
             dataset = with_unseen_held_out(dataset, start, made_here=settings.data["name"] == "file")
-        identity = run_identity(settings, dataset.sha256, code, start.digest if start else None)
+        identity = run_identity(
+            settings, dataset.sha256, code, start.digest if start else None, nodes_digest(settings, dataset)
+        )
         folder = RunFolder(_run_dir(settings, dataset, digest([identity, variant] if variant else identity)))
         protocol = registry.build(
             "protocol", settings.model.protocol, dataset, Limits(**settings.evaluation.model_dump())
@@ -96,7 +99,7 @@ class Runner:
             if registry.find("module", stage.module["name"]).needs_confidence:
                 dataset.required_confidence()
         source = provenance.source_digest([code, *installed_records(plugins)] if code else [])
-        command = shlex.join(["kgbench", *plan.recipe.overrides, *plan.overrides, *self.project.flags])
+        command = shlex.join(["kgbench", *plan.recipe.around(plan.overrides), *self.project.flags])
         job = Job(settings, protocol, folder, identity, plugins, command, source, started)
         if job.leads and not brief:
             about = (

@@ -67,13 +67,24 @@ def test_noise_scores_at_chance(way, seed):
     facts, unseen = noise[:1200], noise[1200:]
     with tempfile.TemporaryDirectory() as folder:
         options = WAYS[way](Path(folder), facts)
-        refit = [line for line in choose_recipe(load_dataset(**options), {}).overrides if line.startswith("refit=")]
+        refit = [
+            line for line in choose_recipe(load_dataset(**options), {}, True).overrides if line.startswith("refit=")
+        ]
         run = train(Path(folder, "run"), *MEMORISER, *refit, *(f"data.{key}={value}" for key, value in options.items()))
     assert auc(run, facts_of_labels(run, "train"), unseen) > 0.75  # so a leak would show
     assert run.results["test/mrr"] < 1.7 * np.mean(1 / np.arange(1, ENTITIES - 8))
     assert run.results.get("test/classification/auc_roc", run.results["test/classification/accuracy"]) < 0.68
     if "test" in run.dataset.reserved:
         assert auc(run, facts_of_labels(run, "test"), unseen) == pytest.approx(0.5, abs=0.09)
+
+
+@pytest.mark.parametrize("way", ["with mirrors", "with doubles", "undirected, some both ways", "a folder"])
+def test_the_hybrid_finds_nothing_in_noise(way, tmp_path):
+    options = WAYS[way](tmp_path, random_facts(ENTITIES, 2, 1200))
+    memoriser = "model=hybrid", *MEMORISER[1:], "reranker.effort=0.1", "refit=false"
+    results = train(tmp_path / "run", *memoriser, *(f"data.{key}={value}" for key, value in options.items())).results
+    assert results["stages"] == "train rerank" and results["test/classification/accuracy"] < 0.6
+    assert max(results["valid/mrr"], results["test/mrr"]) < 1.5 * np.mean(1 / np.arange(1, ENTITIES - 16))
 
 
 def facts_of_labels(run, split):
@@ -95,7 +106,7 @@ def test_a_second_graphs_own_test_is_never_observed(tmp_path):
     files(second, train=noise[:150], test=noise[150:])
     one_file(tmp_path, random_facts(30, 2, 200, seed=1))
     data = f"data.path={tmp_path / 'facts.csv'}", f"data.test_graph={second}"
-    run = train(tmp_path / "run", *data, "model.layers=2", "trainer.max_epochs=1")
+    run = train(tmp_path / "run", *data, "reranker.effort=0.02")
     expected = run.score(noise[150:], graph=second / "train.csv")
     assert run.results["refit"]
     assert run.tested.score(noise[150:]).tolist() == run.score(noise[150:], graph=second).tolist() == expected.tolist()

@@ -17,9 +17,9 @@ from support import as_set, cli, metrics_of, same_weights, train, triples_of
 
 import kgbench
 from kgbench.data.dataset import Dataset
+from kgbench.evaluation.calibration import calibrate
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import top_answers
-from kgbench.inference.calibration import calibrate
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester

@@ -21,19 +21,18 @@ def dataset(entities, rows, **more):
 @pytest.mark.parametrize(
     ("data", "model"),
     [
-        (dataset(1000, 3000), "nbfnet"),
-        (dataset(100, 5000), "complex"),
-        (dataset(50_000, 100_000), "complex"),
-        (dataset(1000, 3000, inductive=dataset(9, 20)), "nbfnet"),
-        (dataset(50_000, 100_000, inductive=dataset(9, 20)), "snri"),
+        (dataset(1000, 3000), "hybrid"),
+        (dataset(50_000, 100_000), "hybrid"),
+        (dataset(1000, 3000, inductive=dataset(9, 20)), "rules"),
         (dataset(100, 500, confidence={"train": np.array([0.2, 1])}), "calibrated"),
-        (dataset(1000, 3000, confidence={"train": np.ones(2)}), "nbfnet"),
+        (dataset(1000, 3000, confidence={"train": np.ones(2)}), "hybrid"),
     ],
 )
-def test_the_model_follows_size_density_and_columns(data, model):
-    recipe = choose_recipe(data, {})
+def test_the_model_follows_the_columns_and_the_second_graph(data, model):
+    recipe = choose_recipe(data, {}, is_own=True)
     assert recipe.overrides[0] == f"model={model}" and "refit=true" in recipe.overrides and model in recipe.reason
-    assert configure(recipe.overrides).stages["train"].patience
+    settings = configure(recipe.overrides)
+    assert settings.rerank and all(stage.patience for name, stage in settings.stages.items() if name == "train")
 
 
 @pytest.fixture(scope="module")
@@ -47,14 +46,14 @@ def file(tmp_path_factory):
 
 def test_a_file_alone_is_trained_in_its_time(file, tmp_path):
     outcome = cli(
-        f"data.path={file}", "trainer.max_time=1e-3", f"run_dir={tmp_path}", "wandb.mode=disabled", "model.layers=1"
+        f"data.path={file}", "trainer.max_time=1e-3", f"run_dir={tmp_path}", "wandb.mode=disabled", "model.width=8"
     )
     results = kgbench.load(tmp_path).results
-    assert outcome.err.count("The model is nbfnet, because") == 1
-    assert (results["cut_short"], results["stage/train/epochs"]) == ("train refit", 1)
-    assert "The time limit cut this run short (stage train in epoch 1, no refit)" in outcome.out
+    assert outcome.err.count("The model is hybrid, because") == 1
+    assert (results["cut_short"], results["stage/train/epochs"]) == ("train rerank refit", 1)
+    assert "The time limit cut this run short (stage train in epoch 1, no rules or trees, no refit)" in outcome.out
     assert "refit: false" in cli("--cfg", f"data.path={file}", "refit=false").out
-    assert "The model is nbfnet" in cli(f"data.path={file}", "model.k=2").err
+    assert "The model is hybrid" in cli(f"data.path={file}", "model.k=2").err
 
 
 def test_an_explanation_is_a_chain_of_known_facts_between_the_two_entities(file, tmp_path, family_run):

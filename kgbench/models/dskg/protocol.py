@@ -33,9 +33,9 @@ class SequentialRanking(Ranking):
         network = checkpoint.network(self.dataset.graph)
         predictor: DskgPredictor = network.predictor(2 * len(self.rows(split)))  # type: ignore[assignment]
         if not (network.sequential and len(self.rows(split))):
-            return self.report(self.model_ranks(predictor.score_all, split), predictor.score, split)
+            return self.report(self.model_ranks(predictor.score_all, split), predictor, split)
         plain, enhanced = self._rank_both(predictor, split)
-        results, headline, tables, outcomes = self.report(enhanced, predictor.score, split)
+        results, headline, tables, outcomes = self.report(enhanced, predictor, split)
         relations = self.relation_ranks(predictor, split)
         others = {"unenhanced": plain.filtered, "cascade": relations * enhanced.filtered, "next_relation": relations}
         for name, ranks in others.items():

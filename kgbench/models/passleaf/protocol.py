@@ -100,7 +100,7 @@ class UncertainRanking(Ranking):
             return super().measure(checkpoint, split)
         predictor, prefix = self.predictor(checkpoint, split), self.prefix(split)
         ranks = self.model_ranks(predictor.score_all, split)
-        results, headline, tables, outcomes = self.report(ranks, predictor.score, split)
+        results, headline, tables, outcomes = self.report(ranks, predictor, split)
         guesses = self.guesses(checkpoint.network(self.dataset.graph, CONFIDENCE).confidences, split, rows)
         novel = ~self.dataset.graph.known.contains(self.triples(split))
         counted = self.rank(frequency_scorer(self.dataset.graph), split, (TAIL,))

@@ -56,7 +56,7 @@ class RelationRanking(Ranking):
         network: Any = checkpoint.network(self.dataset.graph)
         predictor, facts = network.predictor(2 * len(self.rows(split))), self.timely_facts(split)
         prefix = f"{self.timely_prefix(split)}/relation"
-        measured = self.report(self.model_ranks(predictor.score_all, split), predictor.score, split)
+        measured = self.report(self.model_ranks(predictor.score_all, split), predictor, split)
         own = summarise_relations(ranks := self.relation_ranks(predictor.score_all, facts))
         if len(facts) and hasattr(network, "sampled_relation_scores") and not network.encoder.by_edges:
             rows = self.triples(split)

@@ -1,0 +1,5 @@
+hybrid:
+  smoke:
+    width: 32
+    stages:
+      train: {epochs: 8, lr: 0.3}

@@ -1,0 +1,134 @@
+"""A network with the hybrid's last stage on top; without a network, the rules alone."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from kgbench import registry
+from kgbench.errors import InputError
+from kgbench.graph.triples import Graph
+from kgbench.models.hybrid.attributes import Attributes, attributes_of
+from kgbench.models.hybrid.describing import Describer
+from kgbench.models.hybrid.embeddings import Embeddings
+from kgbench.models.hybrid.evidence import Evidence, index_graph
+from kgbench.models.hybrid.mining import counted
+from kgbench.models.hybrid.predictor import RerankedPredictor
+from kgbench.models.hybrid.reasons import Reasoner, rule_table
+from kgbench.models.hybrid.sentences import sentence_embeddings
+from kgbench.models.hybrid.state import Learned, digest_of_entities
+from kgbench.nn.batch import Batch
+from kgbench.nn.encoder import Vectors
+from kgbench.nn.network import Names, Network, Reason
+from kgbench.nn.profile import profile_vectors
+from kgbench.registry import register
+
+_AFFORDABLE_QUERIES = 12_000  # in a search for new facts
+
+
+def read_entities(graph: Graph, settings: Mapping[str, Any]) -> tuple[Attributes, np.ndarray | None]:
+    """Their types and words, and their sentence embeddings if those are asked for."""
+    info = graph.info
+    if info is not None and not settings["names"]:
+        info = info._replace(names={})
+    attributes = attributes_of(info, settings["types"], settings["text"] != "none")
+    if settings["text"] != "sentences" or info is None or not (info.names or info.descriptions):
+        return attributes, None
+    return attributes, sentence_embeddings(info, settings["sentence_model"])
+
+
+@register("network", "reranked")
+class Reranked(Network):
+    """Embeddings, rules and text propose a query's candidates, and boosted trees order them.
+
+    On a graph of other entities, embeddings mean nothing, so the rules answer alone, counted on that graph too.
+
+    Args:
+        network: The settings of the network that is reranked, or None.
+        reranker: The keys under `reranker` in conf/config.yaml.
+    """
+
+    inductive, reciprocal, explains, has_reasons = True, True, True, True
+    model_name = "rules"  # for messages
+    learned: Learned
+
+    def __init__(self, graph: Graph, *, network: Mapping[str, Any] | None, reranker: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.graph, self.settings, self.cross_validated = graph, reranker, False
+        self.base: Network | None = registry.build("network", network, graph) if network else None
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
+        """Takes {"base": the network's state, "learned": the last stage's}."""
+        self.learned = Learned.restored(state_dict["learned"])
+        self.learned.check(self.graph)
+        self.is_own_graph = self.learned.entities == digest_of_entities(self.graph)
+        self.scorer, self.calibrator = self.learned.scorer, self.learned.calibrator
+        if self.base is not None and not (self.is_own_graph or self.base.inductive):
+            self.base, self.scorer, self.calibrator = (
+                None,
+                self.scorer.without_embeddings(),
+                self.learned.rules_calibrator,
+            )
+        self.uncertain = self.base is not None and self.base.uncertain
+        self.gives_probabilities = self.calibrator is not None
+        affordable = self.base.affordable_scores if self.base else np.inf
+        self.affordable_scores = min(affordable, _AFFORDABLE_QUERIES * self.graph.num_entities)
+        return None if self.base is None else self.base.load_state_dict(state_dict["base"], strict, assign)
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        if self.base is None:
+            raise InputError("This sampler asks a network of embeddings for its scores, and here rules answer alone.")
+        return self.base(batch)
+
+    def trained_part(self) -> Network:
+        return self.base or self
+
+    def for_validation(self) -> Network:
+        other = copy.copy(self)
+        other.cross_validated = True
+        vars(other).pop("_predictor", None)
+        return other
+
+    def predictor(self, expected_queries: int) -> RerankedPredictor:
+        return self._predictor
+
+    @cached_property
+    def _predictor(self) -> RerankedPredictor:
+        learned, graph = self.learned, self.graph
+        attributes, sentences, rules = learned.attributes, learned.sentences, learned.rules
+        if not self.is_own_graph and (attributes.labels or sentences is not None):
+            attributes, sentences = read_entities(graph, self.settings)
+        adjacency = index_graph(graph, attributes)
+        if not self.is_own_graph:
+            rules = counted(adjacency, rules, 0, self.settings["effort"], self.settings["direct_edges"])
+        evidence = Evidence(adjacency, rules, attributes, sentences)
+        embeddings = Embeddings(self.base, 1000) if self.base else None
+        describer = Describer(
+            evidence, embeddings, self.settings["direct_edges"], learned.features, self.scorer.perceptron
+        )
+        return RerankedPredictor(graph, describer, self.scorer, self.calibrator, learned, self.cross_validated)
+
+    def reasons(self, triples: np.ndarray, slots: np.ndarray, names: Names) -> list[list[Reason]]:
+        return Reasoner(self._predictor, names).explain(triples, slots)
+
+    def rule_table(self, names: Names) -> list[dict[str, Any]]:
+        return rule_table(self.learned.rules, names)
+
+    def reliability(self) -> list[dict[str, float]]:
+        return self.learned.reliability
+
+    def confidences(self, triples: np.ndarray) -> np.ndarray:
+        return super().confidences(triples) if self.base is None else self.base.confidences(triples)
+
+    def vectors(self) -> Vectors:
+        """Without embeddings, a relation is the confidence with which each step alone implies it."""
+        if self.base is not None:
+            return self.base.vectors()
+        rules, count = self.learned.rules, self.graph.num_relations
+        is_direct = (rules.lengths == 1) & (rules.bodies[:, 0] < 2 * count) & (rules.asked % 2 == 0)
+        matrix = np.eye(2 * count, dtype=np.float32)[::2].copy()
+        matrix[rules.asked[is_direct] // 2, rules.bodies[is_direct, 0]] += rules.confidence[is_direct]
+        return profile_vectors(self.graph, torch.from_numpy(matrix))

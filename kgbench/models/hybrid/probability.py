@@ -1,0 +1,141 @@
+"""The probability that a fact which the graph lacks is true. docs/hybrid.md derives it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from kgbench.evaluation.calibration import Calibration, calibrate
+from kgbench.graph.roles import Roles
+from kgbench.graph.statistics import degrees
+from kgbench.graph.triples import Graph
+from kgbench.models.hybrid.describing import Described
+from kgbench.models.hybrid.losses import HeldOutLoss
+from kgbench.models.hybrid.scoring import log_shares, places_by, predicted
+from kgbench.models.hybrid.trees import Forests, Growth, grow
+
+FEWEST_LABELS = 5
+_WEAK_PRIOR, _NO_PRIOR = 0.1, 1e-3
+_FOLDS, _BINS = 3, 10
+_ALL_OF_THE_BEST, _ONE_IN = 8, 6  # of a query's candidates: the best are all learned from, and a share of the rest
+_SUREST = 0.995  # no validation set can tell of more
+_SEVERAL_ANSWERS = 1.6  # per query, from which they do not exclude each other
+
+
+def inputs_of(described: Described, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, …): those of the logistic regression, and those of the trees that correct it."""
+    shares, answers = log_shares(scores, described.queries), described.column("query_answers")
+    fan_out, lone = np.log(np.maximum(described.column("query_fan_out") - 0.99, 0.01)), -np.log1p(1e-3 - np.exp(shares))
+    strong = [np.log(described.column(name) + 3e-3) for name in ("paths_best", "peers_best", "query_role_mean")]
+    linear = [shares, lone, *strong, np.log1p(answers), answers > 0, (answers > 0) * fan_out]
+    linear += [described.column(name) for name in ("embedding_score", "embedding_log_share") if name in described.names]
+    return np.column_stack(linear), np.hstack([shares[:, None], described.table], dtype=np.float32, casting="same_kind")
+
+
+class Calibrator(NamedTuple):
+    line: Calibration
+    trees: Forests
+    sharpening: Calibration  # of their sum, since trees that stop early stay too near the middle
+    lacking: float  # of the true facts outside training, the share that was not supplied at all
+
+    def log_odds(self, described: Described, scores: np.ndarray) -> np.ndarray:
+        """(rows,) that a candidate is true, given that no split holds it."""
+        true = self.outside_training(*inputs_of(described, scores))
+        # Where a query has one answer, that no rival was supplied either speaks for this one.
+        exclusive = np.clip((_SEVERAL_ANSWERS - described.column("query_fan_out")) / (_SEVERAL_ANSWERS - 1.1), 0, 1)
+        rivals = np.minimum(np.bincount(described.queries, true), _SUREST)[described.queries] - true
+        return special.logit(np.maximum(self.unsupplied(true, exclusive * rivals), 1e-12))
+
+    def outside_training(self, linear: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """(rows,) the probability of being true, given only that training lacks the candidate."""
+        log_odds = self.line.log_odds(linear) + predicted(self.trees, table)
+        return np.minimum(self.sharpening(log_odds[:, None]), _SUREST)
+
+    def unsupplied(self, true: np.ndarray, rivals: np.ndarray | float) -> np.ndarray:
+        """By Bayes's rule, once no other split holds it either, nor one of the rivals that would exclude it."""
+        return self.lacking * true / (1 - (1 - self.lacking) * (true + rivals))
+
+
+class Sample(NamedTuple):
+    """Candidates of all the queries that could be asked, not only of those that have a held-out answer."""
+
+    linear: np.ndarray
+    table: np.ndarray
+    triples: np.ndarray
+    weights: np.ndarray
+    folds: np.ndarray
+
+    @classmethod
+    def of(
+        cls, described: Described, scores: np.ndarray, triples: np.ndarray, weights: np.ndarray, is_kept: np.ndarray
+    ) -> "Sample":
+        """`weights` is (queries,), and `is_kept` (rows,)."""
+        queries = described.queries
+        places = places_by(scores, queries)
+        is_best = places < _ALL_OF_THE_BEST
+        is_kept = is_kept & (is_best | ((places + described.anchors[queries]) % _ONE_IN == 0))
+        folds = (described.anchors + described.steps)[queries] % _FOLDS
+        columns = *inputs_of(described, scores), triples, weights[queries] * np.where(is_best, 1, _ONE_IN), folds
+        return cls(*(column[is_kept] for column in columns))
+
+
+def sampled_queries(graph: Graph, steps: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` (anchor, step) queries of the (relations,) steps, the promising more often; and their weights."""
+    roles, random, edges = Roles(graph), np.random.default_rng(seed), degrees(graph)
+    sizes = np.bincount(graph.triples[:, 1], minlength=graph.num_relations) ** 0.75
+    queries, weights, size_of_entities = [], [], np.log(1 + edges)
+    for step, size in zip(steps, sizes, strict=True):
+        promise = (roles.fit_of_all(step) ** 2 + 1e-4) * size_of_entities
+        promise[roles.holders_of(step)] *= 3
+        chances = np.minimum(1, promise / promise.sum() * count * size / sizes.sum())
+        anchors = np.flatnonzero(random.random(len(chances)) < chances)
+        queries.append(np.column_stack([anchors, np.full(len(anchors), step)]))
+        weights.append(1 / chances[anchors])
+    return np.concatenate(queries), np.concatenate(weights)
+
+
+class Shares(NamedTuple):
+    """Of all true facts."""
+
+    valid: float
+    held_out: float  # validation and test
+    missing: float  # thought to be
+
+
+def fit_calibrator(
+    sample: Sample, is_valid: np.ndarray, is_supplied: np.ndarray, shares: Shares, growth: Growth
+) -> tuple[Calibrator, list[dict[str, float]]]:
+    """With its reliability. `is_supplied` settles one number: how much the graph can be lacking at the most."""
+
+    def fit(lacking: float) -> tuple[Calibrator, np.ndarray, HeldOutLoss]:
+        loss = HeldOutLoss(is_valid, sample.weights, (1 - lacking) * shares.valid / shares.held_out)
+        line = calibrate(sample.linear, is_valid, loss.labelled_share, sample.weights, _WEAK_PRIOR)
+        grown = grow(sample.table, line.log_odds(sample.linear), loss, sample.folds, _FOLDS, growth)
+        sharpening = calibrate(grown.scores[:, None], is_valid, loss.labelled_share, sample.weights, _NO_PRIOR)
+        return Calibrator(line, grown.forests, sharpening, lacking), sharpening.log_odds(grown.scores[:, None]), loss
+
+    assumed = shares.missing / (shares.missing + shares.held_out)
+    calibrator, scores, loss = fit(assumed)
+    if (bound := most_lacking(scores, is_supplied, sample.weights)) < assumed:
+        calibrator, scores, loss = fit(bound)
+    return calibrator, _reliability(special.expit(scores), loss)
+
+
+def most_lacking(scores: np.ndarray, is_supplied: np.ndarray, weights: np.ndarray) -> float:
+    """Even if the surest candidates are all true, the graph lacks no greater share than it does of them."""
+    order, bounds = np.argsort(-scores, kind="stable"), [1.0]
+    for count in 25 * 2 ** np.arange(8):
+        own = weights[order[:count]]
+        cases, share = own.sum() ** 2 / (own**2).sum(), 1 - own @ is_supplied[order[:count]] / own.sum()
+        bounds.append(share + 1.5 * np.sqrt(max(0, share * (1 - share)) / cases) + 1 / cases)
+    return float(min(bounds))
+
+
+def _reliability(stated: np.ndarray, loss: HeldOutLoss) -> list[dict[str, float]]:
+    bins, table = np.minimum(stated * _BINS, _BINS - 1).astype(int), []
+    for members in (bins == number for number in np.unique(bins)):
+        weights, labelled = loss.weights[members], loss.is_labelled[members]
+        found, expected = weights @ labelled, weights.sum() * loss.labelled_share
+        row = {"stated": weights @ stated[members] / weights.sum(), "true": found / expected}
+        table.append(row | {"error": np.sqrt(max(1, weights**2 @ labelled)) / expected, "candidates": weights.sum()})
+    return [{key: float(value) for key, value in row.items()} for row in table]

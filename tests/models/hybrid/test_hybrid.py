@@ -1,0 +1,198 @@
+"""The hybrid as users meet it: its answers, reasons and probabilities."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import all_facts, cli, facts_of, metrics_of, train, triples_of
+
+import kgbench
+from kgbench.inference.explanations import as_verb
+
+COLUMNS = ["head", "relation", "tail"]
+EFFORT = "reranker.effort=0.1"
+
+
+def company(people=360, seed=0, prefix=""):
+    """Nine in ten work where their team is based. Colleagues are so both ways; hobbies are noise."""
+    random, facts = np.random.default_rng(seed), []
+    teams = random.integers(people // 6, size=people)
+    facts += [(f"Team {team}", "based_in", f"City {team % 12}") for team in range(people // 6)]
+    for person, team in enumerate(teams):
+        city = team % 12 if random.random() < 0.9 else random.integers(12)
+        facts += [(f"P{person}", "member_of", f"Team {team}"), (f"P{person}", "works_in", f"City {city}")]
+        facts += [(f"P{person}", "likes", f"Hobby {hobby}") for hobby in random.choice(20, 2, replace=False)]
+        if person % 2:
+            facts += [(f"P{person}", "partner_of", f"P{person - 1}"), (f"P{person - 1}", "partner_of", f"P{person}")]
+    return pd.DataFrame([(prefix + h, r, prefix + t) for h, r, t in facts], columns=COLUMNS)
+
+
+@pytest.fixture(scope="module")
+def hidden():
+    """A sixth of the facts, with twins together, and five mirrors alone."""
+    facts = company()
+    is_hidden = (np.random.default_rng(1).random(len(facts)) < 1 / 6) & (facts["relation"] != "partner_of")
+    is_hidden[facts.index[facts["relation"] == "partner_of"][:50:10]] = True
+    return facts[~is_hidden], facts[is_hidden]
+
+
+@pytest.fixture(scope="module")
+def run(hidden, tmp_path_factory):
+    return train(tmp_path_factory.mktemp("hybrid") / "run", EFFORT, data=hidden[0], plots=True)
+
+
+@pytest.fixture(scope="module")
+def rules(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("rules") / "run", "model=rules", EFFORT, data=company())
+
+
+def test_it_is_the_default_beats_its_embeddings_and_says_what_validation_taught_it(run):
+    results = run.results
+    assert (results["model"], results["stages"], results["refit"]) == ("hybrid", "train rerank", True)
+    assert results["test/mrr"] > results["stage/train/test/mrr"] + 0.02 and results["valid/cross_validated"]
+    assert (run.path / "plots" / "reliability-valid.png").stat().st_size > 5000
+
+
+def test_the_order_of_predict_gives_the_reported_mrr(rules):
+    facts, ranks = all_facts(rules.dataset), []
+    for fact in facts_of(rules.dataset, "test"):
+        for slot in (0, 2):
+            query = {name: label for name, label in zip(COLUMNS, fact, strict=True) if name != COLUMNS[slot]}
+            table = rules.predict(**query, top=None, known=True)
+            scores = dict(zip(triples_of(table), table["score"], strict=True))
+            rivals = np.array([score for triple, score in scores.items() if triple not in facts])
+            ranks.append(1 + (rivals > scores[fact]).sum() + (rivals == scores[fact]).sum() / 2)
+    assert np.mean(1 / np.array(ranks)) == pytest.approx(rules.results["test/mrr"], abs=1e-3)
+
+
+def test_a_missing_mirror_ranks_first_with_a_high_probability(run, hidden):
+    for head, relation, tail in triples_of(hidden[1].query("relation == 'partner_of'")):
+        for best in (run.predict(head, relation, top=1), run.predict(None, relation, tail, top=1)):
+            assert triples_of(best) == [(head, relation, tail)] and best["probability"][0] > 0.85
+
+
+def test_a_fact_has_one_probability_however_it_is_asked_and_they_add_up_to_the_true_ones(run, hidden):
+    new, lacking = run.predict(top=400), set(triples_of(hidden[1]))
+    is_true = np.array([triple in lacking for triple in triples_of(new)])
+    assert new["probability"].sum() == pytest.approx(is_true.sum(), rel=0.35)
+    assert is_true[:50].mean() > 0.6 > 4 * is_true[200:].mean()
+    fresh = kgbench.load(run.path)
+    assert fresh.probability(new) == pytest.approx(new["probability"], abs=1e-3)
+    for row in new[::80].itertuples():
+        fact = row.head, row.relation, row.tail
+        for query in (fact, (*fact[:2], None), (None, *fact[1:]), (row.head, None, row.tail)):
+            table = fresh.predict(*query, top=None)
+            assert table["probability"][triples_of(table).index(fact)] == pytest.approx(row.probability, abs=1e-3)
+    assert run.probability(hidden[0][:3]).tolist() == [1, 1, 1]
+
+
+def test_a_complete_graph_gets_low_probabilities(tmp_path):
+    facts = pd.DataFrame([(a, "same", b) for a in range(150) for b in range(a) if a % 15 == b % 15], columns=COLUMNS)
+    assert train(tmp_path, EFFORT, data=facts).predict(top=100)["probability"].mean() < 0.1
+
+
+def test_reasons_cite_supplied_facts_whose_removal_lowers_the_score(rules):
+    other, drops = company(120, seed=2, prefix="new "), []
+    for fact in triples_of(other.query("relation == 'works_in'"))[:12]:
+        known = [each for each in triples_of(other) if each != fact]
+        (best,) = rules.predict(*fact[:2], top=1, graph=pd.DataFrame(known, columns=COLUMNS), explain=True).itertuples()
+        cited = {each for reason in best.reasons for each in reason["facts"]}
+        assert cited and cited <= set(known) and "such case" in best.reasons[0]["text"]
+        without = pd.DataFrame([each for each in known if each not in cited], columns=COLUMNS)
+        drops.append(best.score - rules.score([(*fact[:2], best.tail)], graph=without)[0])
+    assert min(drops) > 0 and np.median(drops) > 0.5
+
+
+def test_the_hybrid_answers_on_another_graph_by_its_rules(run):
+    other = company(120, seed=2, prefix="new ")
+    asked = other.query("relation == 'works_in'")[::6]
+    there = run.on_graph(other.drop(asked.index))
+    found = [there.predict(head, relation, top=1).iloc[0] for head, relation, _ in triples_of(asked)]
+    assert np.mean([best["tail"] for best in found] == asked["tail"]) > 0.7
+    assert np.mean([best["probability"] for best in found]) > 3 * there.predict(top=300)["probability"].median()
+
+
+def test_the_commands_show_and_write_reasons_and_rules_without_lightning(run, tmp_path):
+    words = "predict", run.path, "--head", "P9", "--relation", "likes", "--top", 3, "--explain"
+    listed = json.loads(cli(*words, "--json").out)
+    assert listed[0]["reasons"][0]["text"][:30] in cli(*words).out
+    for name, read in {
+        "a.csv": pd.read_csv,
+        "a.xlsx": partial(pd.read_excel, engine="openpyxl"),
+        "a.parquet": pd.read_parquet,
+    }.items():
+        cli(*words, "--out", tmp_path / name)
+        assert listed[0]["reasons"][0]["text"] in str(read(tmp_path / name)["reasons"][0])
+    cli("export", run.path, "--out", tmp_path / "out")
+    table = pd.read_csv(tmp_path / "out" / "rules.csv").set_index(["then", "if", "given"])
+    assert 0.8 < table["confidence"]["X works in Y", "X is member of A and A is based in Y", "X"] < 0.97
+    ask = f"kgbench.load({str(run.path)!r}).predict('P9', 'likes', explain=True)"
+    script = f"import kgbench, sys; {ask}; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "lightgbm" in modules and "pytorch_lightning" not in modules
+
+
+def test_a_run_is_repeatable_and_a_finished_last_stage_is_not_fitted_again(rules, tmp_path, capsys):
+    again = train(tmp_path, "model=rules", EFFORT, data=company())
+    assert metrics_of(again.results) == metrics_of(rules.results)
+    (tmp_path / "results.json").unlink()
+    capsys.readouterr()
+    assert train(tmp_path, "model=rules", EFFORT, data=company()).results["test/mrr"] == rules.results["test/mrr"]
+    assert "path rules" not in capsys.readouterr().err
+
+
+TOPICS = {
+    "Zoo": "lion tiger zebra giraffe elephant monkey wolf bear fox deer rabbit horse camel otter badger leopard",
+    "Band": "violin cello flute trumpet piano guitar drum harp oboe clarinet banjo tuba trombone viola organ saxophone",
+    "Orchard": "apple pear plum peach cherry mango banana lemon lime grape melon apricot papaya kiwi fig pineapple",
+    "Garage": "car truck bus van tractor motorcycle scooter bicycle jeep taxi lorry sedan limousine moped tram wagon",
+}
+
+
+@pytest.mark.parametrize("told_by", ["type", "description", "sentences"])
+def test_what_only_the_nodes_tell_is_learned(told_by, tmp_path):
+    things = [(word, topic) for topic, words in TOPICS.items() for word in words.split()]
+    things = [(f"{word}{copy}", word, topic) for word, topic in things for copy in range(6)]
+    facts = [(label, "kept_in", topic) for label, _, topic in things]
+    facts += [(label, "on", f"shelf {row * 7 % 11}") for row, (label, *_) in enumerate(things)]
+    nodes = pd.DataFrame(
+        [(label, word) for label, word, _ in things], columns=["id", "type" if told_by == "type" else "description"]
+    )
+    options = []
+    if told_by == "sentences":  # no two things share a word
+        pytest.importorskip("sentence_transformers")
+        nodes, options = nodes[::6], ["reranker.text=sentences"]
+        facts = [fact for fact in facts if fact[0].endswith("0")] + [(label, "by", "wall") for label in nodes["id"]]
+    nodes.to_csv(tmp_path / "nodes.csv", index=False)
+    data, given = pd.DataFrame(facts, columns=COLUMNS), f"data.nodes={tmp_path / 'nodes.csv'}"
+    asked = data.query("relation == 'kept_in'")[::5]
+    run = train(tmp_path / "run", "model=rules", "refit=true", EFFORT, given, *options, data=data.drop(asked.index))
+    best = pd.concat([run.predict(head, "kept_in", top=1, explain=True) for head in asked["head"]])
+    assert np.mean(best["tail"].to_numpy() == asked["tail"]) > 0.75  # a quarter by chance
+    words = {"type": "is of type", "description": "described as", "sentences": "the text of"}[told_by]
+    assert words in str(best["reasons"].tolist())
+    nodes[1:].to_csv(tmp_path / "nodes.csv", index=False)
+    with pytest.raises(kgbench.InputError, match="types or text differ"):
+        train(tmp_path / "run", "model=rules", "refit=true", EFFORT, given, *options, data=data.drop(asked.index))
+
+
+@pytest.mark.parametrize("model", ["korder", "dskg", "calibrated", "nbfnet"])
+def test_rerank_follows_any_model_that_ranks_entities(model, tmp_path):
+    run = train(tmp_path, f"model={model}", "rerank=true", "data.size=700", "trainer.max_epochs=1")
+    before = run.results["stages"].split()[-2]
+    assert run.results["test/mrr"] > run.results[f"stage/{before}/test/mrr"]
+    table = run.predict(*facts_of(run.dataset, "valid")[0][:2], explain=True)
+    assert table["reasons"].map(len).all() and ("confidence" in table) == (model == "calibrated")
+
+
+def test_a_model_that_names_relations_is_not_reranked():
+    assert "negatives=uniform" in cli("model=rgcn", "rerank=true").err
+
+
+def test_relations_read_as_words():
+    labels = "works_at", "memberOf", "LOCATED_IN", "_hypernym", "CtD", "P31"
+    assert list(map(as_verb, labels)) == ["works at", "is member of", "is located in", "hypernym", "CtD", "P31"]
