@@ -23,12 +23,10 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "dataset", "evaluate", "load", "register", "report", "sweep", "train"]
 
 
-def train(
-    *overrides: str, data: DataFrame | str | PathLike[str] | None = None, plugins: Paths = (), config_dir: Paths = ()
-) -> Run:
+def train(*overrides: str, data: Any = None, plugins: Paths = (), config_dir: Paths = ()) -> Run:
     """Train with the command line's overrides, as in `train("model=korder", "data=umls")`.
 
-    `data` is a DataFrame of facts, or a name or path as `dataset` takes it.
+    `data` is anything that `dataset` takes.
     """
     started = time.perf_counter()  # before the imports, which count against a time limit
     from kgbench.inference.run import Run
@@ -73,16 +71,17 @@ def load(path: str | PathLike[str], plugins: Paths = ()) -> Run:
     return Run(folder)
 
 
-def dataset(data: DataFrame | str | PathLike[str], **options: Any) -> Dataset:
-    """The labels and id triples of a named set, a file, a folder or a DataFrame. `options` are the `data.` keys."""
+def dataset(data: Any, **options: Any) -> Dataset:
+    """The labels and id triples of a named set, of one or several paths, or of a graph in memory.
+
+    That is a DataFrame, triples, a networkx or PyG graph, or a dict of splits. `options` are the `data.` keys.
+    """
     from kgbench.data.sources import resolve
 
     return resolve(data, **options)
 
 
-def evaluate(
-    score: ScoreFunction, data: Dataset | DataFrame | str | PathLike[str], *, test: bool = True, memory_mb: float = 256
-) -> dict[str, Any]:
+def evaluate(score: ScoreFunction, data: Any, *, test: bool = True, memory_mb: float = 256) -> dict[str, Any]:
     """The keys of results.json for any `score(heads, relations, tails)` of broadcastable id tensors."""
     from kgbench.data.dataset import Dataset
     from kgbench.evaluation.external import evaluate_scorer
