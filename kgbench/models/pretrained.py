@@ -54,7 +54,7 @@ class Pretrained:
         """The embedding tables of a network that was trained on `dataset.train`."""
         from kgbench.data.vector_files import labelled
 
-        tables, seen = _tables(network, dataset, origin), np.flatnonzero(dataset.graph.seen_entities)
+        tables, seen = _tables(network.trained_part(), dataset, origin), np.flatnonzero(dataset.graph.seen_entities)
         entities, relations = (None if table is None else table.detach().cpu().numpy() for table in tables)
         assert entities is not None
         blocks = [] if relations is None else np.split(relations, len(relations) // dataset.num_relations)[:2]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kgbench.data.writing import read_groups
-from kgbench.evaluation.keys import baseline_key, headline, lower_is_better
+from kgbench.evaluation.keys import CROSS_VALIDATED, baseline_key, headline, lower_is_better
 from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.significance import LEVEL, Difference, difference, holm, margin_of
 from kgbench.reporting.sweep.verdicts import Verdict
@@ -47,6 +47,8 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> ReportTable:
     if any(trivial.values()):
         text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
+    if task.split == "valid" and any(arm.first.results.get(CROSS_VALIDATED) for arm in task.arms):
+        caption += " A reranked arm learned from the validation facts, so its scores here are cross-validated."
     return ReportTable("scores", caption, pd.DataFrame(numbers), pd.DataFrame(text).fillna(""))
 
 
