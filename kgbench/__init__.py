@@ -11,8 +11,6 @@ from kgbench.registry import register
 if TYPE_CHECKING:
     from os import PathLike
 
-    from pandas import DataFrame
-
     from kgbench.data.dataset import Dataset
     from kgbench.evaluation.external import ScoreFunction
     from kgbench.files import Paths

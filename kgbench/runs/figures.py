@@ -34,7 +34,7 @@ def learning(histories: Mapping[str, Rows], criterion: str) -> Figure:
         if stage == RERANK:  # which is chosen by its loss on rows that it left out
             score_axes.set_visible(False)
             loss_axes.tick_params(labelbottom=True)
-            loss_axes.set_xlabel("boosting round (held-out loss)")
+            loss_axes.set_xlabel("round of the last trees (held-out loss)")
         loss_axes.set_title(stage, y=1)
     scores[0].autoscale()
     losses[0].set_ylabel("training loss")

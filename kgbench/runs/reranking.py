@@ -25,11 +25,15 @@ def rerank(
     if file.exists() and not (done := Trained.read(RERANK, file)).cut_short:
         return done
     started, options = time.perf_counter(), reranker_identity(settings)
-    fitter = Fitter(dataset, base, options, settings.seed, deadline, lambda line: note(f"{RERANK:8} {line}"))
+    made_here = settings.data["name"] == "file" and "valid" not in dataset.reserved
+    fitter = Fitter(dataset, base, options, settings.seed, made_here, deadline, lambda line: note(f"{RERANK:8} {line}"))
     learned = fitter.fit()
     history: list[dict[str, Any]] = [{"epoch": rounds, "loss": float(loss)} for rounds, loss in fitter.losses.items()]
     history = history or [{"epoch": 0, "loss": 0.0}]
-    history[-1] |= {"seconds": time.perf_counter() - started, "cut_short" if fitter.cut_short else "converged": True}
+    history[-1] |= {
+        "seconds": time.perf_counter() - started,
+        "cut_short" if fitter.effort.is_lowered else "converged": True,
+    }
     record = {
         "best_epoch": history[-1]["epoch"],
         "history": history,

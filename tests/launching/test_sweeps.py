@@ -1,7 +1,6 @@
 """Which jobs a sweep has, and how it runs them."""
 
 import json
-import os
 import shlex
 from importlib import resources
 from pathlib import Path
@@ -95,7 +94,7 @@ def test_a_launcher_gives_the_run_that_this_process_would(launcher, tmp_path):
 
 def test_cores_and_gpus_are_divided():
     def shares(cores, gpus, slots):
-        machine = Machine(cores, tuple(gpus), slots, Path(), os.getpid())
+        machine = Machine(cores, tuple(gpus), slots, Path())
         return [
             (share["OMP_NUM_THREADS"], share.get("CUDA_VISIBLE_DEVICES")) for share in map(machine.share, range(slots))
         ]

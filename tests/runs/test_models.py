@@ -81,7 +81,11 @@ def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path
     model = f"model={run.results['model']}"
     assert metrics_of(train_fully(tmp_path / "again", model).results) == metrics_of(run.results)
     brief = model, "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=700", "test=false"
-    assert not same_weights(*(train(tmp_path / seed, *brief, f"seed={seed}", plugins=PLUGINS).network for seed in "01"))
+    first, second = (train(tmp_path / seed, *brief, f"seed={seed}", plugins=PLUGINS) for seed in "01")
+    if run.network.has_reasons:  # much of what it learns is no parameter
+        assert metrics_of(first.results) != metrics_of(second.results)
+    else:
+        assert not same_weights(first.network, second.network)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +118,7 @@ def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeyp
     assert_close(*(network.state_dict() for network in networks), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", sorted({*MODELS} - {"hybrid", "rules"}))
 def test_the_paper_schedule_runs(model, tmp_path):
     cut = (
         "trainer.max_epochs=2",

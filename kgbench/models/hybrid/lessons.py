@@ -19,6 +19,7 @@ from kgbench.models.hybrid.scoring import folds_of
 
 FOLDS = 10
 _HIDDEN_ALONE = 0.1  # of the twins, so that the trees learn what a known twin means
+_PAIRS_HIDDEN_ALONE = 0.01
 _BATCH = 2048  # queries between looks at the clock
 
 
@@ -66,15 +67,15 @@ def triples_of(described: Described) -> np.ndarray:
 def lessons_from(
     described: Described,
     hidden: KnownTriples,
-    unlabelled: Callable[[np.ndarray], np.ndarray] | None,
+    graph: Graph,
+    twins: list[Rules],
     columns: Callable[[Described], list[np.ndarray]],
 ) -> Lessons:
-    """`unlabelled` says which triples are neither answers nor wrong ones."""
+    """A candidate that is not hidden, and whose twin the graph has, is unlabelled rather than wrong."""
     triples, queries = triples_of(described), described.queries
     is_answer = hidden.contains(triples)
     is_kept = np.bincount(queries, is_answer)[queries] > 0
-    if unlabelled is not None:
-        is_kept &= is_answer | ~unlabelled(triples)
+    is_kept &= is_answer | (twin_confidence(graph, twins, triples) == 0)
     keys = np.column_stack([described.anchors[queries], described.steps[queries], described.answers])[is_kept]
     return Lessons(
         [each[is_kept] for each in columns(described)], SoftmaxLoss(queries[is_kept], is_answer[is_kept]), keys
@@ -88,13 +89,13 @@ def hidden_folds(graph: Graph, valid: np.ndarray, seed: int) -> Iterator[tuple[G
     """
     facts, random = graph.triples, np.random.default_rng(seed)
     groups: np.ndarray | None
-    if _holds_out_pairs(graph, valid):
+    if by_pairs := _holds_out_pairs(graph, valid):
         groups = np.unique(np.sort(facts[:, ::2], 1) @ [graph.num_entities, 1], return_inverse=True)[1]
     else:
         groups = twin_groups(graph, np.zeros(len(facts), bool))
     folds = random.permutation(len(facts)) % FOLDS
     if groups is not None:
-        is_together = random.random(len(facts))[groups] >= _HIDDEN_ALONE
+        is_together = random.random(len(facts))[groups] >= (_PAIRS_HIDDEN_ALONE if by_pairs else _HIDDEN_ALONE)
         folds = np.where(is_together, (random.permutation(len(facts)) % FOLDS)[groups], folds)
     for fold in range(FOLDS):
         if 0 < (folds == fold).sum() < len(facts):

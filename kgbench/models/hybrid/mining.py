@@ -10,6 +10,7 @@ from kgbench.models.hybrid.threads import in_threads
 from kgbench.models.hybrid.votes import Votes
 
 _FACTS, _ANCHORS = 1200, 2800  # sampled to find rules and to count them, times the root of the number of steps
+_LEAST_ROOT = 10  # with few relations, each has many rare rules
 _FIRST_COUNT = 0.3  # of that effort, by which the rules to keep are chosen
 _WIDTH = 1500  # paths of each length, from each end of a fact
 _JOINS = 3000  # paths of each length between the two ends
@@ -70,7 +71,7 @@ def counted(graph: Adjacency, rules: PathRules, seed: int, effort: float, direct
 def _samples(kinds: np.ndarray, num_kinds: int, effort: float, seed: int) -> list[np.ndarray]:
     """Some of the positions of each kind, by the square roots of their numbers."""
     order, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds, minlength=num_kinds)[:num_kinds]
-    total = effort * np.sqrt(num_kinds)
+    total = effort * max(np.sqrt(num_kinds), _LEAST_ROOT)
     counts = np.minimum(sizes, np.ceil(total * np.sqrt(sizes) / np.sqrt(sizes).sum())).astype(int)
     random, starts = np.random.default_rng(seed), np.cumsum(sizes) - sizes
     return [

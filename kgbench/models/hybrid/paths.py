@@ -63,9 +63,9 @@ def follow(
     starts, room = np.zeros(len(anchors) + 1, np.int64), _VOTES * len(anchors)
     entities, strengths, sources = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, np.int32)
     # The paths that the current rule's prefixes have reached, by length: (length, path, node on it)
-    paths = np.empty((LONGEST + 1, _PATHS, LONGEST + 1), np.int32)
+    paths = np.full((LONGEST + 1, _PATHS, LONGEST + 1), -1, np.int32)
     weights, counts = np.empty((LONGEST + 1, _PATHS), np.float32), np.zeros(LONGEST + 1, np.int64)
-    groups, places, used = np.empty(_PATHS, np.int64), np.full(num_entities, -1, np.int64), 0
+    groups, places, used = np.empty(_PATHS, np.int64), np.full(num_entities, -1, np.int32), 0
     for query in range(len(anchors)):
         paths[0, 0, 0], weights[0, 0], counts[0] = anchors[query], 1, 1
         for rule in range(spans[query, 0], spans[query, 1]):
@@ -91,23 +91,27 @@ def follow(
                 start, stop = first_edge[groups[path]], first_edge[groups[path] + 1]
                 stride = 1 if stop - start <= most else (stop - start + most - 1) // most
                 weight = weights[before, path] * stride / (stop - start)
+                # In registers, since this is the innermost loop. A place beyond the path's end holds -1.
+                a, b, c = paths[before, path, 0], paths[before, path, 1], paths[before, path, 2]
+                d, e, f = paths[before, path, 3], paths[before, path, 4], paths[before, path, 5]
                 for edge in range(start if stride == 1 else start + path % stride, stop, stride):
-                    node, is_new = targets[edge], True
-                    for place in range(length):
-                        is_new &= paths[before, path, place] != node
-                    if not is_new:
+                    node = np.uint32(targets[np.uint64(edge)])
+                    if (node == a) | (node == b) | (node == c) | (node == d) | (node == e) | (node == f):
                         continue
-                    if node < num_entities:
-                        if places[node] < first_vote:
-                            places[node], entities[used], strengths[used], sources[used] = used, node, 0, rule
-                            used += 1
-                        strengths[places[node]] += weight
+                    if node < num_entities and places[node] >= first_vote:
+                        strengths[np.uint64(places[node])] += weight
+                    elif node < num_entities:
+                        vote = np.uint64(used)  # numba checks a signed index for being negative
+                        places[node], entities[vote], strengths[vote], sources[vote] = used, node, weight, rule
+                        used += 1
                     if node == wanted and weight > heaviest:
                         heaviest, trail[length] = weight, node
                         for place in range(length):
                             trail[place] = paths[before, path, place]
+                    if not goes_on:
+                        continue
                     carried += min(weight, least_weight)
-                    if goes_on and carried >= least_weight and counts[length] < _PATHS:
+                    if carried >= least_weight and counts[length] < _PATHS:
                         carried -= least_weight
                         for place in range(length):
                             paths[length, counts[length], place] = paths[before, path, place]

@@ -13,8 +13,8 @@ from kgbench.graph.csr import run_starts
 from kgbench.models.hybrid.losses import SoftmaxLoss
 
 _WIDTH, _ROLE_WIDTH = 96, 32
-_EPOCHS, _BATCH, _RATE = 4, 64, 5e-3
-_FEWEST_STEPS = 300
+_EPOCHS, _BATCH, _RATE = 5, 64, 4e-3
+_FEWEST_STEPS, _SAMPLED_ROWS = 300, 100_000
 
 
 class Inputs(NamedTuple):
@@ -26,6 +26,11 @@ class Inputs(NamedTuple):
     anchors: np.ndarray  # (rows,) in `roles`
     answers: np.ndarray  # (rows,) in `roles`
     roles: sparse.csr_array  # (entities, steps): the logarithm of one more than the number of edges
+
+    def of(self, is_kept: np.ndarray) -> "Inputs":
+        by_row = self.table, self.queries, self.steps, self.anchors, self.answers
+        table, queries, steps, anchors, answers = (column[is_kept] for column in by_row)
+        return Inputs(table, queries, steps, anchors, answers, self.roles)
 
 
 class Perceptron(nn.Module):
@@ -99,11 +104,15 @@ def fit_perceptron(inputs: Inputs, is_answer: np.ndarray, seed: int, deadline: f
         torch.manual_seed(seed)
         perceptron = Perceptron(inputs.table.shape[1], inputs.roles.shape[1])
     # Counts and chances span orders of magnitude, so each is read on a log scale from its small values on.
-    sample = torch.from_numpy(inputs.table[:: 1 + len(inputs.table) // 100_000])
+    sample = torch.from_numpy(inputs.table[:: 1 + len(inputs.table) // _SAMPLED_ROWS])
     perceptron.unit = sample.abs().masked_fill(sample == 0, torch.nan).nanquantile(0.15, 0).nan_to_num(1)
     logs = (sample / perceptron.unit).asinh()
     perceptron.centre, perceptron.spread = logs.mean(0), logs.std(0) + 1e-2
-    table, (rows, is_real) = perceptron.standardised(torch.from_numpy(inputs.table)), _padded(inputs.queries)
+    table, (rows, is_real) = torch.empty(inputs.table.shape, dtype=torch.float16), _padded(inputs.queries)
+    for start in range(0, len(table), _SAMPLED_ROWS):  # in pieces and in half precision, since it is large
+        table[start : start + _SAMPLED_ROWS] = perceptron.standardised(
+            torch.from_numpy(inputs.table[start : start + _SAMPLED_ROWS])
+        )
     others = [weight for weight in perceptron.parameters() if weight is not perceptron.by_step]
     groups = [{"params": others, "weight_decay": 0.05}, {"params": [perceptron.by_step], "weight_decay": 0.3}]
     optimiser, random = torch.optim.AdamW(groups, _RATE, fused=True), np.random.default_rng(seed)
@@ -136,4 +145,4 @@ def _padded(queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rows(table: Tensor, rows: np.ndarray) -> Tensor:
-    return table.index_select(0, torch.from_numpy(rows.ravel())).view(*rows.shape, -1)
+    return table.index_select(0, torch.from_numpy(rows.ravel())).view(*rows.shape, -1).float()

@@ -16,7 +16,7 @@ from kgbench.models.hybrid.trees import Forests, Growth, grow
 
 FEWEST_LABELS = 5
 _WEAK_PRIOR, _NO_PRIOR = 0.1, 1e-3
-_FOLDS, _BINS = 3, 10
+_BINS = 10
 _ALL_OF_THE_BEST, _ONE_IN = 8, 6  # of a query's candidates: the best are all learned from, and a share of the rest
 _SUREST = 0.995  # no validation set can tell of more
 _SEVERAL_ANSWERS = 1.6  # per query, from which they do not exclude each other
@@ -74,7 +74,7 @@ class Sample(NamedTuple):
         places = places_by(scores, queries)
         is_best = places < _ALL_OF_THE_BEST
         is_kept = is_kept & (is_best | ((places + described.anchors[queries]) % _ONE_IN == 0))
-        folds = (described.anchors + described.steps)[queries] % _FOLDS
+        folds = (described.anchors + described.steps)[queries]
         columns = *inputs_of(described, scores), triples, weights[queries] * np.where(is_best, 1, _ONE_IN), folds
         return cls(*(column[is_kept] for column in columns))
 
@@ -110,7 +110,7 @@ def fit_calibrator(
     def fit(lacking: float) -> tuple[Calibrator, np.ndarray, HeldOutLoss]:
         loss = HeldOutLoss(is_valid, sample.weights, (1 - lacking) * shares.valid / shares.held_out)
         line = calibrate(sample.linear, is_valid, loss.labelled_share, sample.weights, _WEAK_PRIOR)
-        grown = grow(sample.table, line.log_odds(sample.linear), loss, sample.folds, _FOLDS, growth)
+        grown = grow(sample.table, line.log_odds(sample.linear), loss, sample.folds % growth.forests, growth)
         sharpening = calibrate(grown.scores[:, None], is_valid, loss.labelled_share, sample.weights, _NO_PRIOR)
         return Calibrator(line, grown.forests, sharpening, lacking), sharpening.log_odds(grown.scores[:, None]), loss
 

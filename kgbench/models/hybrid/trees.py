@@ -42,6 +42,7 @@ class Growth(NamedTuple):
     leaves: int
     rate: float
     rounds: int  # at the most
+    forests: int
     seed: int
     deadline: float  # by `time.perf_counter`
 
@@ -80,9 +81,9 @@ class Grown(NamedTuple):
     losses: dict[int, float]  # of those scores, by the number of rounds
 
 
-def grow(rows: np.ndarray, start: np.ndarray, loss: Loss, folds: np.ndarray, count: int, growth: Growth) -> Grown:
-    """`count` forests that correct the (rows,) `start`. Forest k leaves out fold k, and those rows stop them."""
-    threads = torch.get_num_threads()
+def grow(rows: np.ndarray, start: np.ndarray, loss: Loss, folds: np.ndarray, growth: Growth) -> Grown:
+    """Forests that correct the (rows,) `start`. Forest k leaves out fold k, and those rows stop them."""
+    threads, count = torch.get_num_threads(), growth.forests
     options = _OPTIONS | {"num_leaves": growth.leaves, "learning_rate": growth.rate, "num_threads": threads}
     options["seed"] = growth.seed % 2**31
     whole = lightgbm.Dataset(rows, np.zeros(len(rows), np.float32), params=options).construct()

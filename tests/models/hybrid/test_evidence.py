@@ -157,7 +157,7 @@ def test_probabilities_are_recovered_from_labels_that_most_true_candidates_lack(
     sample = Sample(table[:, :1], table, table, np.ones(count), np.arange(count) % 3)
     shares = Shares((1 - assumed) / 10, (1 - assumed) / 5, assumed)
     is_supplied = is_true & (place < 2)
-    fitted, _ = fit_calibrator(sample, is_true & (place == 0), is_supplied, shares, Growth(7, 0.1, 20, 0, np.inf))
+    fitted, _ = fit_calibrator(sample, is_true & (place == 0), is_supplied, shares, Growth(7, 0.1, 20, 3, 0, np.inf))
     stated = fitted.unsupplied(fitted.outside_training(sample.linear, table), 0)[~is_supplied]
     bins = np.minimum(stated * 5, 4).astype(int)
     for members in (bins == number for number in np.unique(bins)):

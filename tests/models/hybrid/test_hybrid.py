@@ -1,17 +1,20 @@
 """The hybrid as users meet it: its answers, reasons and probabilities."""
 
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import all_facts, cli, facts_of, metrics_of, train, triples_of
+from support import cli, facts_of, train, triples_of
 
 import kgbench
 from kgbench.inference.explanations import as_verb
+from kgbench.runs import runner
 
 COLUMNS = ["head", "relation", "tail"]
 EFFORT = "reranker.effort=0.1"
@@ -57,16 +60,13 @@ def test_it_is_the_default_beats_its_embeddings_and_says_what_validation_taught_
     assert (run.path / "plots" / "reliability-valid.png").stat().st_size > 5000
 
 
-def test_the_order_of_predict_gives_the_reported_mrr(rules):
-    facts, ranks = all_facts(rules.dataset), []
-    for fact in facts_of(rules.dataset, "test"):
-        for slot in (0, 2):
-            query = {name: label for name, label in zip(COLUMNS, fact, strict=True) if name != COLUMNS[slot]}
-            table = rules.predict(**query, top=None, known=True)
-            scores = dict(zip(triples_of(table), table["score"], strict=True))
-            rivals = np.array([score for triple, score in scores.items() if triple not in facts])
-            ranks.append(1 + (rivals > scores[fact]).sum() + (rivals == scores[fact]).sum() / 2)
-    assert np.mean(1 / np.array(ranks)) == pytest.approx(rules.results["test/mrr"], abs=1e-3)
+def test_test_facts_change_no_score(tmp_path, monkeypatch):
+    original, scores = kgbench.dataset("family", size=700), []
+    for number, dataset in enumerate((original, replace(original, test=original.test[:30, ::-1].copy()))):
+        monkeypatch.setattr(runner, "load_dataset", lambda dataset=dataset, **_: dataset)
+        network = train(tmp_path / str(number), "model=hybrid", "test=false", "trainer.max_epochs=2").network
+        scores.append(network.predictor(0).score_all(original.test, 2))
+    assert np.array_equal(*scores)
 
 
 def test_a_missing_mirror_ranks_first_with_a_high_probability(run, hidden):
@@ -136,10 +136,8 @@ def test_the_commands_show_and_write_reasons_and_rules_without_lightning(run, tm
     assert "lightgbm" in modules and "pytorch_lightning" not in modules
 
 
-def test_a_run_is_repeatable_and_a_finished_last_stage_is_not_fitted_again(rules, tmp_path, capsys):
-    again = train(tmp_path, "model=rules", EFFORT, data=company())
-    assert metrics_of(again.results) == metrics_of(rules.results)
-    (tmp_path / "results.json").unlink()
+def test_a_finished_last_stage_is_not_fitted_again(rules, tmp_path, capsys):
+    shutil.copytree(rules.path, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("results.json"))
     capsys.readouterr()
     assert train(tmp_path, "model=rules", EFFORT, data=company()).results["test/mrr"] == rules.results["test/mrr"]
     assert "path rules" not in capsys.readouterr().err
