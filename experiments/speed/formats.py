@@ -20,6 +20,11 @@ import numpy as np
 import pandas as pd
 
 EDGES, EDGES_BESIDE_PANDAS, EDGES_PER_NODE, REPEATS = 30_000, 1_000_000, 10, 3
+# By name: how an entity, a relation and a description are spelled. The second is as long as biomedical graphs' are.
+BESIDE_PANDAS = {
+    "pandas": ("node{}", "r{}", "What is known about the node {}"),
+    "pandas-long": ("NCBIGene:{:07}", "biolink:relation_{}", "What is known about {}, in a few words"),
+}
 RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="http://x.org/"'
 # By file name: what comes first, a node, what comes between, an edge, and what comes last.
 TEXTS = {
@@ -92,9 +97,12 @@ def write(path: Path, count: int) -> None:
     path.write_text(first + nodes + between + "".join(edge.format(h=h, r=r, t=t) for h, r, t in edges.tolist()) + last)
 
 
-def write_nodes(path: Path, count: int) -> None:
-    rows = (f"node{n},Name of {n},Kind {n % 9},What is known about the node {n}\n" for n in range(count))
-    path.write_text("id,name,type,description\n" + "".join(rows))
+def write_with_nodes(edges: Path, nodes: Path, entity: str, relation: str, description: str) -> None:
+    ids = [entity.format(number) for number in range(EDGES_BESIDE_PANDAS // EDGES_PER_NODE)]
+    facts = (f"{ids[h]},{relation.format(r)},{ids[t]}\n" for h, r, t in random_edges(EDGES_BESIDE_PANDAS).tolist())
+    edges.write_text("head,relation,tail\n" + "".join(facts))
+    rows = [(label, f"Name of {n}", f"Kind {n % 9}", description.format(n)) for n, label in enumerate(ids)]
+    pd.DataFrame(rows, columns=["id", "name", "type", "description"]).to_csv(nodes, index=False)
 
 
 def read(path: Path, nodes: Path | None = None, by_pandas: bool = False) -> tuple[float, float]:
@@ -124,10 +132,10 @@ def measure(names: list[str]) -> dict:
             return np.min([pool.submit(read, *arguments).result() for _ in range(REPEATS)], axis=0)
 
         for name in names:
-            paths = [Path(tempfile.mkdtemp(dir=folder)) / name.replace("pandas", "edges.csv") for _ in range(2)]
-            if name == "pandas":
-                write(edges := paths[0], EDGES_BESIDE_PANDAS)
-                write_nodes(nodes := edges.with_name("nodes.csv"), EDGES_BESIDE_PANDAS // EDGES_PER_NODE)
+            paths = [Path(tempfile.mkdtemp(dir=folder)) / name for _ in range(2)]
+            if name in BESIDE_PANDAS:
+                edges, nodes = (paths[0].with_name(each) for each in ("edges.csv", "nodes.csv"))
+                write_with_nodes(edges, nodes, *BESIDE_PANDAS[name])
                 first, second = least(edges, nodes, True), least(edges, nodes)
             else:
                 write(paths[0], EDGES)
@@ -140,4 +148,4 @@ def measure(names: list[str]) -> dict:
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1:] or ["pandas", *TEXTS, *FRAMES])
+    measure(sys.argv[1:] or [*BESIDE_PANDAS, *TEXTS, *FRAMES])

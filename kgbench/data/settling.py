@@ -19,6 +19,7 @@ from kgbench.data.splitting import (
     as_dataset,
     conflicting_facts,
     hold_out,
+    may_have_twins,
     merge_duplicates,
 )
 from kgbench.errors import InputError
@@ -137,8 +138,9 @@ def _with_labels_of_facts(dataset: Dataset, origin: str) -> Dataset:
 
 
 def _split(dataset: Dataset, origin: str, shares: Mapping[str, float], seed: int) -> Dataset:
-    as_listed = Graph(dataset.train, dataset.num_entities, dataset.num_relations)
-    groups = twin_groups(as_listed, dataset.is_undirected(dataset.train))
+    sizes, groups = (dataset.num_entities, dataset.num_relations), None
+    if len(dataset.undirected) or may_have_twins(dataset.train, *sizes):
+        groups = twin_groups(Graph(dataset.train, *sizes), dataset.is_undirected(dataset.train))
     if groups is not None:
         twins = int((np.bincount(groups)[groups] > 1).sum())
         notice = f"{twins:,} facts repeat another as its mirror, inverse or double. Such twins go into one split."

@@ -11,6 +11,7 @@ import numpy as np
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.errors import InputError
 from kgbench.graph.csr import run_starts
+from kgbench.graph.twins import TWIN_SHARE
 
 DEFAULT_SHARE = 0.1
 
@@ -72,23 +73,37 @@ def conflicting_facts(rows: Rows, num_entities: int, num_relations: int) -> int:
     return len(np.unique(keys[order[1:][disagrees]]))
 
 
+def may_have_twins(triples: np.ndarray, num_entities: int, num_relations: int) -> bool:
+    """Whether enough facts of some relation join a pair that another fact joins. Ruling twins out takes one sort."""
+    heads, relations, tails = triples.T
+    keys = np.minimum(heads, tails) * num_entities + np.maximum(heads, tails)
+    keys *= num_relations
+    keys += relations
+    keys.sort()
+    is_first = run_starts(keys // num_relations)
+    is_alone = is_first & np.append(is_first[1:], True)
+    sharing = np.bincount(keys[~is_alone] % num_relations, minlength=num_relations)
+    sizes = np.bincount(relations, minlength=num_relations)
+    sizes -= np.bincount(relations[heads == tails], minlength=num_relations)  # as the rules count them
+    return bool(((sharing > 0) & (sharing >= np.floor(TWIN_SHARE * sizes))).any())
+
+
 def hold_out(rows: Rows, shares: Mapping[str, float], seed: int, groups: np.ndarray | None = None) -> dict[str, Rows]:
     """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train.
 
     Rows with the same number in the (rows,) `groups` go into one split.
     """
-    groups = np.arange(len(rows), dtype=np.int32) if groups is None else groups
-    sizes = np.bincount(groups).astype(np.int32)
+    sizes = np.ones(len(rows), np.int32) if groups is None else np.bincount(groups).astype(np.int32)
     order = np.random.default_rng(seed).permutation(np.arange(len(sizes), dtype=np.int32))
     spare = order[~_first_mentions(rows.triples, groups, order)][::-1]
-    totals = np.append(0, np.cumsum(sizes[spare]))
+    totals = np.arange(len(spare) + 1) if groups is None else np.append(0, np.cumsum(sizes[spare]))
     counts = {split: max(1, round(share * len(rows))) if share else 0 for split, share in shares.items()}
     places, start = np.zeros(len(sizes), np.int8), 0
     for place, split in enumerate(sorted(counts), 1):  # test is first, so another validation share leaves it unchanged
         if (stop := int(np.searchsorted(totals, totals[start] + counts[split]))) > len(spare):
             raise _too_sparse(rows, totals[-1], counts, sizes.max())
         places[spare[start:stop]], start = place, stop
-    places = places[groups]
+    places = places if groups is None else places[groups]
     return {split: rows[places == place] for place, split in enumerate(["train", *sorted(counts)])}
 
 
@@ -98,12 +113,12 @@ def as_dataset(name: str, entities: list[str], relations: list[str], splits: Map
     return Dataset(name, entities, relations, train, valid, test, confidence or None)
 
 
-def _first_mentions(triples: np.ndarray, groups: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _first_mentions(triples: np.ndarray, groups: np.ndarray | None, order: np.ndarray) -> np.ndarray:
     """For each group of `order`, whether it is the first in that order to name one of its entities or relations."""
     count = len(order)
     places = np.empty_like(order)
     places[order] = np.arange(count, dtype=order.dtype)
-    places = places[groups]
+    places = places if groups is None else places[groups]
     is_first = np.zeros(count + 1, dtype=bool)  # the extra place takes the ids that no row names
     for columns in (triples[:, ::2], triples[:, 1:2]):
         first = np.full(columns.max() + 1, count, dtype=order.dtype)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import random_graph
 
 from kgbench.data.sources import load_dataset, resolve
-from kgbench.data.splitting import Rows, hold_out, merge_duplicates, triple_keys
+from kgbench.data.splitting import Rows, hold_out, may_have_twins, merge_duplicates, triple_keys
 from kgbench.errors import InputError
 from kgbench.graph.triples import Graph
 from kgbench.graph.twins import twin_groups
@@ -94,3 +94,16 @@ def test_twins_are_those_of_the_plain_definition_and_stay_together(other, turned
 def test_a_graph_without_twins_keeps_its_released_split():
     frame = pd.DataFrame([(f"e{i % 13}", f"r{i % 3}", f"e{i % 17}") for i in range(200)], columns=["h", "r", "t"])
     assert resolve(frame).sha256.startswith("102f5950d431")
+
+
+def test_twins_are_ruled_out_only_where_there_are_none():
+    generator, outcomes = np.random.default_rng(0), set()
+    for _ in range(200):
+        facts = generator.integers(0, [30, 2, 30], (20, 3))
+        copies = facts[generator.random(20) < generator.uniform(0.5, 1), :: generator.choice([1, -1])]
+        copies[:, 1] += generator.choice([0, 2])
+        rows = np.unique(np.concatenate([facts, copies]), axis=0)
+        has_twins = twin_groups(Graph(rows, 30, 4), np.zeros(len(rows), bool)) is not None
+        outcomes.add((may_have_twins(rows, 30, 4), has_twins))
+    assert (False, True) not in outcomes
+    assert {(True, True), (False, False)} <= outcomes

@@ -45,7 +45,7 @@ class Table:
     @cached_property
     def filled(self) -> np.ndarray:
         """(columns, rows) bool: which cells hold text."""
-        cells = [as_numpy(pc.binary_length(column)) > 0 for column in self.columns]
+        cells = [_has_text(column) for column in self.columns]
         return np.array(cells, dtype=bool).reshape(len(self.columns), len(self))
 
     def called(self, format_name: str) -> Table:
@@ -170,8 +170,16 @@ def relabelled(column: pa.ChunkedArray, new_label: Callable[[Any], str]) -> pa.C
 
 def sample_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A few thousand of the cells that are not empty, from all over the column, since it may be sorted."""
-    rows = np.flatnonzero(as_numpy(pc.binary_length(column)))
-    return column.take(as_arrow(rows[:: max(1, len(rows) // _SAMPLED_CELLS)]))
+    rows = np.flatnonzero(_has_text(column))
+    rows = rows[:: max(1, len(rows) // _SAMPLED_CELLS)]
+    starts = np.cumsum([0, *map(len, column.chunks)])  # `take` would first join the chunks, which copies all their text
+    parts = zip(column.chunks, starts, np.split(rows, np.searchsorted(rows, starts[1:-1])), strict=False)
+    return pa.chunked_array([chunk.take(as_arrow(own - start)) for chunk, start, own in parts], column.type)
+
+
+def _has_text(column: pa.ChunkedArray) -> np.ndarray:
+    """(rows,) bool"""
+    return np.concatenate([np.zeros(0, bool), *(np.from_dlpack(pc.binary_length(each)) > 0 for each in column.chunks)])
 
 
 def counted(count: int, noun: str) -> str:
