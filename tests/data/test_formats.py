@@ -311,3 +311,42 @@ def test_parquet_may_name_its_codec(read):
 def test_one_line_says_how_the_file_was_read(read):
     (line,) = read("~from;~to\na;b\n", "meets.csv").reading
     assert line.endswith("meets.csv as CSV with ;: head '~from', tail '~to', 1 row, all of the relation 'meets'.")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ":ID,:LABEL,name,:START_ID,:END_ID,:TYPE\n1,Person,Ann,,,\n2,Film,Up,,,\ne1,,,1,2,IN\n",
+        ":START_ID,:TYPE,:END_ID,key:ID,name,:LABEL\n,,,1,Ann,Person\n1,IN,2,,,\n,,,2,Up,Film\n",
+        "_id,_labels,_type,_start,_end,name\n1,Person,,,,Ann\n2,Film,,,,Up\n,,IN,1,2,\n",
+        "_id:id,_labels:label,name,_start:id,_end:id,_type:label\n1,:Person,Ann,,,\n2,:Film,Up,,,\n,,,1,2,IN\n",
+    ],
+)
+def test_nodes_may_lie_among_the_edges_in_any_column_order(read, content):
+    dataset = read(content)
+    assert facts_of(dataset) == [("1", "IN", "2")]
+    assert (dataset.names, dataset.types) == ({"1": "Ann", "2": "Up"}, {"1": ("Person",), "2": ("Film",)})
+
+
+@pytest.mark.parametrize("header", [":ID,:START_ID,:END_ID,:TYPE", "_id,_start,_end,_type"])
+def test_an_edge_that_lacks_an_end_is_no_node(read, header):
+    with pytest.raises(InputError, match="line 4: the head is empty"):
+        read(f"{header}\n1,,,\ne1,1,2,IN\ne2,,2,IN\n")
+
+
+def test_edges_among_nodes_keep_a_mark_that_comes_before_their_ends(read):
+    dataset = read(":ID,negated,:START_ID,:END_ID,:TYPE\n1,,,,\n,false,1,2,IN\n,true,2,1,IN\n")
+    assert facts_of(dataset) == [("1", "IN", "2")]
+
+
+@pytest.mark.parametrize("extension", ["ncol", "el", "wel", "edge", "elist"])
+def test_an_edge_lists_other_extensions(read, extension):
+    assert all_facts(read("a b 2\nb c 3\n", f"net.{extension}")) == {("a", "net", "b"), ("b", "net", "c")}
+
+
+def test_an_empty_confidence_offers_the_setting_that_keeps_its_fact(read):
+    content = "~id,~label,~from,~to,confidence:Double\n1,knows,a,b,\n2,knows,b,c,0.5\n"
+    with pytest.raises(InputError, match="line 2: the confidence is empty") as error:
+        read(content)
+    dataset = read(content, **data_options([str(error.value).split('"')[-2]]))
+    assert (all_facts(dataset), dataset.confidence) == ({("a", "knows", "b"), ("b", "knows", "c")}, None)

@@ -241,3 +241,10 @@ def test_an_unknown_encoding_is_refused(read):
 def test_a_row_past_the_limit_is_refused_with_its_line(read):
     with pytest.raises(InputError, match=r"line 202: the row is too long. The limit is 2 MiB"):
         read(gzip.compress(f"{ASCII}a,r,{'x' * 5_000_000}\n".encode()), "facts.csv.gz")
+
+
+def test_a_namespace_before_each_end_is_no_head(read):
+    content = table(None, "DB,{h},{r},NS,{t}")
+    with pytest.raises(InputError, match="line 1: the second column looks like the heads") as error:
+        read(content)
+    assert all_facts(read(content, **data_options([str(error.value).split('"')[1]]))) == set(FACTS)

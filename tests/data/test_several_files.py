@@ -237,3 +237,19 @@ def test_a_graph_that_can_spare_few_facts_holds_out_fewer(load):
     facts = [(f"a{i}", "r", "hub") for i in range(400)] + random_facts(entities=12, rows=45)
     dataset = load({"f.csv": as_csv(facts)}, "f.csv", valid=0.1, test=0.1)
     assert 10 <= len(dataset.test) < 44 and "few facts can be spared" in dataset.notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "names"),
+    [
+        ("id,name,note", ["a,,first", "b,,second", "c,,"], {}),
+        ("id,is_leader", ["a,True", "b,False", "c,"], {}),
+        ("id,color", ["a,red", "b,blue", "c,green"], {}),
+        ("id,born", ["a,1990-01-02", "b,1991-03-04", "c,1992-05-06"], {}),
+        ("id,country", ["a,Peru", "b,Peru", "c,Peru"], {}),
+        ("id,color,person", ["a,red,Ann", "b,blue,Bo", "c,green,Cy"], {"a": "Ann", "b": "Bo", "c": "Cy"}),
+    ],
+)
+def test_another_attribute_is_not_taken_for_the_name(load, header, rows, names):
+    files = {"e.csv": "head,relation,tail\na,r,b\nb,r,c\n", "n.csv": "\n".join([header, *rows])}
+    assert load(files, "e.csv", nodes="n.csv").names == names

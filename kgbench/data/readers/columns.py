@@ -160,6 +160,19 @@ def columns_setting(columns: Sequence[str | int] | Mapping[str, str | int]) -> s
     return shlex.quote(setting) if re.search(r'[$`"\\!]', setting) else f'"{setting}"'
 
 
+def role_setting(role: str, index: int | None, titles: Sequence[str] | None, roles: Roles, choice: Choice) -> str:
+    """The override that gives the role this column, or none, and keeps the other columns as they are."""
+    kept: dict[str, str | int]
+    if titles and not choice.positions:
+        kept = {**choice.names, **dict.fromkeys(choice.lacking, "none")}
+        kept[role] = "none" if index is None else "".join(titles[index : index + 1]) or f"column {index + 1}"
+    else:
+        kept = {**{key: place + 1 for key, place in roles.items()}, **dict.fromkeys(choice.lacking, "none")}
+        kept.setdefault("relation", "none")
+        kept[role] = "none" if index is None else index + 1
+    return columns_setting(kept)
+
+
 def _typed(column: str | int) -> str:
     if isinstance(column, int) or re.fullmatch(r"[^\W\d][\w .:-]*", column):
         return str(column)

@@ -34,7 +34,10 @@ def read_table(path: Path, min_columns: int = 3, encoding: str | None = None) ->
     try:
         check_size(path, size=path.stat().st_size)
         if (reader := reader_for(path)) is None:
-            raise InputError(f"{path}: kgbench does not read this kind of file. Save it as {FORMATS}.")
+            raise InputError(
+                f"{path}: kgbench does not read this kind of file. Save it as {FORMATS}. "
+                "If it is text with a fact on each line, rename it to .txt."
+            )
         table = reader(path, min_columns, encoding).without_blank_rows()
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path; a relative one starts at {Path.cwd()}.") from error
@@ -102,7 +105,7 @@ _BINARY: dict[str, Reader] = {
 }
 _TEXT: dict[str, Reader] = {
     **dict.fromkeys(("", ".tsv", ".csv", ".txt", ".tab", ".psv", ".dat", ".triples"), read_delimited),
-    **dict.fromkeys((".edges", ".edgelist"), read_edge_list),
+    **dict.fromkeys((".edges", ".edge", ".edgelist", ".elist", ".el", ".wel", ".ncol"), read_edge_list),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".cyjs"), _json),
     **dict.fromkeys((".graphml", ".gexf", ".xml", ".owl", ".rdf", ".rdfs"), _xml),
     ".sif": read_sif,

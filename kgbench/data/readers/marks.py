@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kgbench.data.dataset import SPLITS
-from kgbench.data.readers.columns import TRIPLE, Choice, Roles, columns_setting
+from kgbench.data.readers.columns import TRIPLE, Choice, Roles, role_setting
 from kgbench.data.readers.nonfacts import DOUBTFUL_NULLS, NULLS
 from kgbench.data.readers.table import Table, among, counted, quoted
 from kgbench.data.readers.titles import plain
@@ -66,14 +66,7 @@ class Marks:
         return [index for index in spare if pattern is None or pattern.fullmatch(plain(self.title(index)))]
 
     def _setting(self, role: str, index: int | None) -> str:
-        """The override that gives the role this column, or none, and keeps the other columns as they are."""
-        by_name = self.titles and not self.choice.positions
-        kept: dict[str, str | int] = {**self.choice.names} if by_name else {key: i + 1 for key, i in self.roles.items()}
-        kept |= dict.fromkeys(self.choice.lacking, "none")
-        if not by_name and "relation" not in self.roles:
-            kept["relation"] = "none"
-        kept[role] = "none" if index is None else self.title(index) if by_name else index + 1
-        return columns_setting(kept)
+        return role_setting(role, index, self.titles, self.roles, self.choice)
 
     def _refuse_any(self, is_bad: np.ndarray, index: int, cause: str, role: str) -> None:
         for row in np.flatnonzero(is_bad)[:1]:

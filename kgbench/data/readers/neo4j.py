@@ -1,7 +1,8 @@
-"""Two tables of Neo4j's that are not yet a row for each edge: APOC's export, and whole nodes in a query's result."""
+"""Neo4j's tables that are not yet a row for each edge: nodes among the edges, and whole nodes in a query's result."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,6 @@ _RELATIONSHIP = rf"\[:[^{{\]]+(?:{_MAP})?\]"  # [:KNOWS {since: 1999}]
 _STEP = re.compile(rf"({_NODE})(?=(<?)-({_RELATIONSHIP})->?({_NODE}))", re.DOTALL)
 _ANY_NODE = r"(?s)^(\((:[^{}()]+|(:[^{}()]+)?\{.*\})\)|\{.*:.*\})$"
 _ANY_RELATIONSHIP = r"(?s)^(\[:.+\]|\{.*\})$"
-_APOC_TITLES = {"_id", "_start", "_end"}
 _SAMPLED_ROWS = 20
 
 
@@ -31,8 +31,11 @@ def unfolded(table: Table) -> Table:
     titles, body = (
         (table.header, table) if table.header else (table.cells(row), table.keep(np.arange(len(table)) > row))
     )
-    if _APOC_TITLES.issubset(map(str.lower, titles)):
-        return _apoc_export(replace(body, header=[each.lower() if each[:1] == "_" else each for each in titles]))
+    if _is_apoc(titles):
+        rows = replace(body, header=[each.lower() if each[:1] == "_" else each for each in titles])
+        return _nodes_apart(rows).called("APOC's CSV")
+    if len(titles) <= len(body.columns) and _has_id_and_ends(titles) and _are_nodes(body, titles).any():
+        return _nodes_apart(replace(body, header=titles))
     if not len(body) or not all(re.fullmatch(r"[\w.()]*", title) for title in titles):
         return table
 
@@ -72,24 +75,43 @@ def _text(literal: str) -> str:
 def _header_row(table: Table) -> int:
     """The first, unless APOC's header lies below a title."""
     rows = range(min(len(table), _SAMPLED_ROWS))
-    return next((row for row in rows if _APOC_TITLES.issubset(map(str.lower, table.cells(row)))), 0)
+    return next((row for row in rows if _is_apoc(table.cells(row))), 0)
 
 
-def _apoc_export(rows: Table) -> Table:
-    """Nodes fill the columns before _start, and edges the others."""
+def _is_apoc(titles: Sequence[str]) -> bool:
+    return {"_id", "_start", "_end"}.issubset(title.lower().partition(":")[0] for title in titles)
+
+
+def _has_id_and_ends(titles: Sequence[str]) -> bool:
+    return all(_places(titles, role) for role in ("id", "head", "tail"))
+
+
+def _places(titles: Sequence[str], *roles: str) -> list[int]:
+    return [index for index, title in enumerate(titles) if any(is_reserved(title, role) for role in roles)]
+
+
+def _are_nodes(rows: Table, titles: Sequence[str]) -> np.ndarray:
+    """(rows,) bool: those with an id and nothing of an edge. One that only lacks its ends is a faulty edge."""
+    of_edges = rows.filled[_places(titles, "head", "relation", "tail")].any(axis=0)
+    return rows.filled[_places(titles, "id")[0]] & ~of_edges
+
+
+def _nodes_apart(rows: Table) -> Table:
+    """In APOC's order, nodes fill the columns before the head's, and edges the others."""
     titles = rows.header or []
-    start = titles.index("_start")
-    is_node = rows.filled[titles.index("_id")] & ~rows.filled[start]
-    node_columns = slice(0, start) if titles.index("_id") < start else slice(None)
-    edge_columns = slice(start, None) if titles.index("_end") > start else slice(None)
+    is_node, of_edges = _are_nodes(rows, titles), _places(titles, "head", "relation", "tail")
+    start, ids = of_edges[0], _places(titles, "id")[0]
+    properties = [index for index in range(start) if index != ids]
+    is_in_order = ids < start and not (rows.filled[start:] & is_node).any()
+    is_in_order = is_in_order and not (rows.filled[properties] & ~is_node).any()
+    node_columns = range(start) if is_in_order else [i for i in range(len(titles)) if i not in of_edges]
+    edge_columns = range(start if is_in_order else 0, len(titles))
 
-    def part(wanted: np.ndarray, columns: slice) -> Table:
-        return replace(
-            rows.keep(wanted), columns=rows.keep(wanted).columns[columns], header=titles[columns], widths=None
-        )
+    def part(wanted: np.ndarray, places: Sequence[int]) -> Table:
+        kept = rows.keep(wanted)
+        return replace(kept, columns=[kept.columns[i] for i in places], header=[titles[i] for i in places], widths=None)
 
-    nodes = replace(part(is_node, node_columns), notices=())
-    return replace(part(~is_node, edge_columns), node_table=nodes, format="APOC's CSV")
+    return replace(part(~is_node, edge_columns), node_table=replace(part(is_node, node_columns), notices=()))
 
 
 def _steps(body: Table, index: int) -> tuple[Table, list[pa.ChunkedArray]]:

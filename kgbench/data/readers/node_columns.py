@@ -12,7 +12,7 @@ from kgbench.data.readers.header import SEARCHED_ROWS
 from kgbench.data.readers.sides import paired_ends
 from kgbench.data.readers.table import Table, among, as_numpy, matching, sample_of
 from kgbench.data.readers.titles import is_reserved, plain
-from kgbench.data.readers.values import is_number
+from kgbench.data.readers.values import DATE, FALSE, TRUE, holds_mostly, is_number
 
 # Each from the surest on. In a node table, `label` is as often the node's kind as its name.
 _NAME_TITLES = (
@@ -30,6 +30,11 @@ _TEXT_TITLES = (
     re.compile(r"text|abstract|summary|comment|annotation|gloss|overview|bio|about|\w+ description"),
 )
 _ID_TITLE = re.compile(r"(\w+ )*(id|identifier)( \w+)?")
+_NO_NAME_TITLE = re.compile(
+    r"(\w+ )*(id|identifier)( \w+)?|(\w+ )*(colou?r|shape|style|fill|icon|image|url|uri|iri|link|xrefs?"
+    r"|source|provided by|gender|sex|status|group|community|cluster|date|time|timeset|pos|position)"
+)
+_DISTINCT_NAMES = 2 / 3  # the share of different cells that a column needs, where its title does not call them names
 _ROWS_PER_KIND = 4  # ids to each text, from which a column holds kinds, not names
 _ENOUGH_ROWS = 8
 _PROSE_WORDS = 7  # in a typical cell, from which a column holds descriptions
@@ -112,9 +117,12 @@ def node_columns(table: Table, titles: Sequence[str], ids: int, names_only: bool
     if len(others) == 1 and not types and _defines_names(table.columns[others[0]]):
         return NodeColumns([], [], [], others[0])
     descriptions = descriptions or [index for index in untitled if _is_prose(table.columns[index])][:1]
-    if not names and not _titled([ids], {ids: plain(titles[ids])}, _NAME_TITLES):  # else the ids are the names
+    ids_are_names = _titled([ids], {ids: plain(titles[ids])}, _NAME_TITLES)
+    is_left_empty = any(_NAME_TITLES[0].fullmatch(plain(title)) for title in titles)
+    if not (names or ids_are_names or is_left_empty):
         spare = [index for index in distinct if index in texts and index not in descriptions]
-        names = _untitled_name(table, [index for index in spare if not _ID_TITLE.fullmatch(words[index])], others)
+        able = [index for index in spare if _may_be_names(words[index], table.columns[index])]
+        names = _untitled_name(table, able, others)
     return NodeColumns(names, types, descriptions)
 
 
@@ -128,6 +136,16 @@ def _untitled_name(table: Table, distinct: list[int], others: list[int]) -> list
         return distinct[:1]
     texts = [index for index in distinct if not is_number(table.columns[index]).all()]
     return texts if len(texts) == 1 else []
+
+
+def _may_be_names(title: str, column: pa.ChunkedArray) -> bool:
+    """Not if it holds flags or dates, or if it has a title and that or its repeats show another attribute."""
+    cells = sample_of(column)
+    if _NO_NAME_TITLE.fullmatch(title) or holds_mostly(cells, f"{TRUE} {FALSE}".split()):
+        return False
+    if matching(cells, DATE).all():
+        return False
+    return not title or pc.count_distinct(cells).as_py() >= _DISTINCT_NAMES * len(cells)
 
 
 def _repeats(table: Table, index: int) -> bool:

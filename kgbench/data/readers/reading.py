@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from kgbench.data.cells import MIDNIGHT, unguarded
 from kgbench.data.indexing import Facts, Labels
 from kgbench.data.options import ReadOptions
-from kgbench.data.readers.columns import ROLES, TRIPLE, Choice, Roles, labelling, parse_columns
+from kgbench.data.readers.columns import ROLES, TRIPLE, Choice, Roles, labelling, parse_columns, role_setting
 from kgbench.data.readers.ends import read_ends
 from kgbench.data.readers.formats import read_table
 from kgbench.data.readers.header import Header, check_column_names, copies_of, find_header, is_unknown_header
@@ -67,7 +67,7 @@ def table_facts(
         notices.append(f"{body.place(0)}: skipped {quoted(filter(None, titles))} as the header.")
         _require_rows(body := body.keep(~copies_of(titles, body, roles)))
     _check_text_lines(table, body, header, roles)
-    whole, labels = _complete_rows(body, header, roles, options, options.relation or relation)
+    whole, labels = _complete_rows(body, header, roles, choice, options, options.relation or relation)
     if len(whole) < len(body):
         notices.append(f"{table.origin}: skipped {counted(len(body) - len(whole), 'row')} with an empty cell.")
     body = whole
@@ -92,7 +92,7 @@ def table_facts(
 
 
 def _complete_rows(
-    body: Table, header: Header | None, roles: Roles, options: ReadOptions, relation: str
+    body: Table, header: Header | None, roles: Roles, choice: Choice, options: ReadOptions, relation: str
 ) -> tuple[Table, list[pa.DictionaryArray]]:
     """The rows without an empty cell or a null, and their heads, relations and tails."""
 
@@ -108,7 +108,11 @@ def _complete_rows(
     body = with_nulls_emptied(body, roles, options.na_values, options.skip_incomplete)
     if options.skip_incomplete:
         _require_rows(body := body.keep(np.logical_and.reduce(_filled(body, roles))))
-    _check_cells(body, roles, " To leave out all such rows, add data.skip_incomplete=true.")
+    remedy = " To leave out all such rows, add data.skip_incomplete=true."
+    if "confidence" in roles and _filled(body, labelling(roles)).all():  # an optional property of whole facts
+        setting = role_setting("confidence", None, header.cells if header else body.header, roles, choice)
+        remedy += f" To keep them, and ignore all confidences, add {setting}."
+    _check_cells(body, roles, remedy)
     return body, labels_of(body)
 
 

@@ -13,7 +13,7 @@ from kgbench.data.readers.marks import SPLIT_OF
 from kgbench.data.readers.sides import companions
 from kgbench.data.readers.table import Table, among, as_numpy, matching, quoted, sample_of
 from kgbench.data.readers.titles import is_reserved, plain
-from kgbench.data.readers.values import DIRECTIONS, holds_mostly, is_binary, is_number, numbers_in
+from kgbench.data.readers.values import DATE, DIRECTIONS, holds_mostly, is_binary, is_number, numbers_in
 from kgbench.errors import InputError
 
 _NO_ENTITY = re.compile(
@@ -30,7 +30,7 @@ _LABELLING = ("label", "kind")
 _FEW_ROWS = 20
 _STRAY_ROWS = 0.1  # the share of a file of pairs that may have a third cell, which is then reported
 _WEIGHTED_PAIRS: dict[str, str | int] = {"head": 1, "relation": "none", "tail": 2, "confidence": 3}
-_DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+_RELATIONS_PER_END = 10  # from which a second column holds entities
 
 
 def choose_reading(readings: list[Roles], titles: Sequence[str], body: Table, choice: Choice, has_name: bool) -> Roles:
@@ -92,7 +92,7 @@ def _with_untitled_relation(pairs: Roles, titles: Sequence[str], body: Table, ha
 def _may_be_relation(title: str, column: pa.ChunkedArray, is_between: bool) -> bool:
     """Whether it holds a few words again and again, which are neither directions, splits, dates nor truth values."""
     cells = sample_of(column)
-    if _NO_RELATION.fullmatch(plain(title)) or is_reserved(title, "ignored") or matching(cells, _DATE).all():
+    if _NO_RELATION.fullmatch(plain(title)) or is_reserved(title, "ignored") or matching(cells, DATE).all():
         return False
     if holds_mostly(cells, [*DIRECTIONS, *SPLIT_OF]):
         return False
@@ -191,7 +191,24 @@ def positional_roles(body: Table) -> Roles:
                 )
     elif _counts_up(body.columns[used[0]]):
         raise body.error(0, "the first column may number the rows. Add a header, or set data.columns=[2,3,4].")
+    else:
+        _check_not_shifted(body, roles)
     return _with_relation_last(body, roles) or roles
+
+
+def _check_not_shifted(body: Table, roles: Roles) -> None:
+    """A namespace or a type may stand before the head, as in HGNC,EGFR,is a,FPLX,ERBB."""
+    sizes = {index: len(sample_of(body.columns[index]).unique()) for index in body.used}
+    first, second, third = (sizes.get(roles[role], 0) for role in TRIPLE)
+    if second < max(_FEW_ROWS, _RELATIONS_PER_END * max(first, third)):
+        return
+    tail = max((index for index in sizes if index > roles["tail"]), key=sizes.__getitem__)
+    shifted, plain_triple = [roles["relation"], roles["tail"], tail], list(labelling(roles).values())
+    settings = [columns_setting([index + 1 for index in each]) for each in (shifted, plain_triple)]
+    raise body.error(
+        0,
+        f"the second column looks like the heads. If it is, add {settings[0]}; if it is the relation, {settings[1]}.",
+    )
 
 
 def _with_relation_last(body: Table, roles: Roles) -> Roles | None:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 # Titles that a format reserves. They outrank any other, since a property may well be called `type` or `source`.
+# APOC's option useTypes writes _start:id and _type:label.
 _RESERVED = {
-    "head": r".*:start_id|~from|_start",
-    "relation": r".*:type|~label|_type|type\(\w+\)",
-    "tail": r".*:end_id|~to|_end",
-    "id": r".*:id|~id|_id",
-    "types": r".*:label|~label|_labels|labels\(\w+\)",
+    "head": r".*:start_id|~from|_start(:id)?",
+    "relation": r".*:type|~label|_type(:label)?|type\(\w+\)",
+    "tail": r".*:end_id|~to|_end(:id)?",
+    "id": r"(?!_start:|_end:).*:id|~id|_id",
+    "types": r"(?!_type:).*:label|~label|_labels|labels\(\w+\)",
     "ignored": r".*:ignore",
 }
 _OPTIONS = re.compile(r"(?i)(?<=[:_]id)\((?P<space>[^()]*)\)(?=\s*(\{.*\})?$)|\s*\{.*\}$")  # :ID(Person){label:Person}

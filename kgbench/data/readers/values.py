@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from kgbench.data.readers.table import among, as_numpy, as_text, matching
 
 NUMBER = r"^[-+−–]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?[ \x{a0}\x{202f}]?%?$"
+DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
 # The second lines have what spreadsheets write in other languages.
 TRUE = "true t yes y positive pos correct right valid real supports supported "
 TRUE += "wahr ja vrai oui verdadero verdadeiro vero waar истина"
