@@ -7,8 +7,8 @@ defaults:
 name: hybrid
 rerank: true
 scorer: {name: complex}
-n3: 0.04
-relation_loss: 0.25
+n3: 0.03
+relation_loss: 0.5
 stages:
   train:
     network: {encoder: {spread: 0.001}}

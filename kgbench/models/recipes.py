@@ -10,6 +10,7 @@ from kgbench.data.dataset import Dataset
 
 _SPARSE = 12  # facts per entity, below which embeddings need a stronger penalty and more negatives
 _SMALL = 20_000  # facts, up to which the batches stay small
+_LARGE = 100_000
 _WIDTHS = {2e4: 512, 2e5: 256, 1e6: 128, np.inf: 64}  # by the most entities
 _ROWS_IN_ALL = {"quick": 4.5e6, "best": 1.5e7}  # bounds the epochs of a large graph
 
@@ -60,17 +61,20 @@ def _sizes(dataset: Dataset, schedule: str) -> dict[str, float | str]:
     density, settings = facts / entities, dict[str, float | str]()
     if density < _SPARSE:
         settings |= {"model.n3": 0.1, "model.relation_loss": 0.1, "stage.lr": 0.3}
+    elif facts > _LARGE:
+        settings |= {"model.n3": 0.04, "model.relation_loss": 0.25}
     if density > entities / 4:  # most pairs are joined, and the question is by what
         settings["model.relation_loss"] = 2.0
     if dataset.num_relations > 1000:  # scoring them all would cost more than the negatives do
         settings["model.relation_loss"] = 0
     if facts > _SMALL:
         width = next(width for most, width in _WIDTHS.items() if entities <= most)
+        most_epochs = 60 if schedule == "best" else 24 if density < _SPARSE else 40
         settings |= {
-            "model.width": width if facts > 5 * _SMALL else min(width, 256),
+            "model.width": width if facts > _LARGE else min(width, 256),
             "stage.batch_size": 512,
-            "stage.shared_negatives": 4096 if density < _SPARSE and facts < 10 * _SMALL else 1024,
-            "stage.epochs": int(np.clip(_ROWS_IN_ALL[schedule] // facts, 2, 24 if schedule == "quick" else 60)),
+            "stage.shared_negatives": 4096 if density < _SPARSE and facts < 2 * _LARGE else 1024,
+            "stage.epochs": int(np.clip(_ROWS_IN_ALL[schedule] // facts, 2, most_epochs)),
             "stage.validate_every": int(np.clip(1e6 // facts, 1, 4)),
         }
     return settings

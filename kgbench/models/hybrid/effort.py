@@ -10,7 +10,7 @@ from kgbench.models.hybrid.trees import Growth
 
 # At an effort of 1: queries from folds of the training facts, for the last trees, and for the probabilities.
 _FOLD_QUERIES, _VALID_QUERIES, _PROBABILITY_QUERIES = 100_000, 25_000, 6_000
-_LEAST_FOLD_QUERIES = 15_000
+_LEAST_FOLD_QUERIES = 18_000
 _TREE_ANSWERS = 16_000  # of the first, that the rules' trees are grown on
 _FACTS_PER_SECOND, _SECONDS = 500, (40, 300)  # about what an effort of 1 takes, and its bounds
 _LARGE = 50_000  # facts
@@ -34,7 +34,9 @@ class Effort:
             max(200, int(self.level * min(count, affordable_scores / graph.num_entities)))
             for count in (_VALID_QUERIES, _PROBABILITY_QUERIES)
         )
-        rules = (7000 if facts > _LARGE else 4000) / math.sqrt(2 * graph.num_relations)
+        rules = (7000 if facts > _LARGE or facts < 4 * graph.num_entities else 4000) / math.sqrt(
+            2 * graph.num_relations
+        )
         self.rules = int(np.clip(rules, 300, 1500) * max(0.2, self.level**0.5))  # for each side of a relation
 
     def by(self, share: float) -> float:

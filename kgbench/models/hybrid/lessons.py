@@ -18,6 +18,7 @@ from kgbench.models.hybrid.losses import SoftmaxLoss
 from kgbench.models.hybrid.scoring import folds_of
 
 FOLDS = 10
+_DEALS = 2  # into folds. A small graph gains from hiding each fact again, among others
 _HIDDEN_ALONE = 0.1  # of the twins, so that the trees learn what a known twin means
 _PAIRS_HIDDEN_ALONE = 0.01
 _BATCH = 2048  # queries between looks at the clock
@@ -83,7 +84,7 @@ def lessons_from(
 
 
 def hidden_folds(graph: Graph, valid: np.ndarray, seed: int) -> Iterator[tuple[Graph, np.ndarray]]:
-    """The graph without a tenth of its facts, and those facts; ten times.
+    """The graph without a tenth of its facts, and those facts; over and over.
 
     Twins are mostly hidden together. So are all facts about a pair of entities, if the validation facts were.
     """
@@ -93,13 +94,14 @@ def hidden_folds(graph: Graph, valid: np.ndarray, seed: int) -> Iterator[tuple[G
         groups = np.unique(np.sort(facts[:, ::2], 1) @ [graph.num_entities, 1], return_inverse=True)[1]
     else:
         groups = twin_groups(graph, np.zeros(len(facts), bool))
-    folds = random.permutation(len(facts)) % FOLDS
-    if groups is not None:
-        is_together = random.random(len(facts))[groups] >= (_PAIRS_HIDDEN_ALONE if by_pairs else _HIDDEN_ALONE)
-        folds = np.where(is_together, (random.permutation(len(facts)) % FOLDS)[groups], folds)
-    for fold in range(FOLDS):
-        if 0 < (folds == fold).sum() < len(facts):
-            yield replace(graph, triples=facts[folds != fold], confidence=None), facts[folds == fold]
+    for _ in range(_DEALS):
+        folds = random.permutation(len(facts)) % FOLDS
+        if groups is not None:
+            is_together = random.random(len(facts))[groups] >= (_PAIRS_HIDDEN_ALONE if by_pairs else _HIDDEN_ALONE)
+            folds = np.where(is_together, (random.permutation(len(facts)) % FOLDS)[groups], folds)
+        for fold in range(FOLDS):
+            if 0 < (folds == fold).sum() < len(facts):
+                yield replace(graph, triples=facts[folds != fold], confidence=None), facts[folds == fold]
 
 
 def _holds_out_pairs(graph: Graph, valid: np.ndarray) -> bool:
