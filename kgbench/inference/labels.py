@@ -88,6 +88,10 @@ class Vocabulary:
         close += process.extract(text, texts, scorer=fuzz.ratio, limit=20)
         return unknown(self.kind, text, self.readable(self.labels), close={match for match, _, _ in close})
 
+    def exact(self, label: str) -> int:
+        """-1 for what is no label, letter for letter."""
+        return self._by_label.get(label, -1)
+
     def name_of(self, number: int) -> str:
         return self.names.get(self.labels[number], self.labels[number])
 
@@ -131,6 +135,15 @@ class Labels:
         """(rows, 3) ids of (head, relation, tail) labels."""
         rows = [[self.of(slot).find(text) for slot, text in enumerate(triple)] for triple in triples]
         return np.array(rows, np.int64).reshape(-1, 3)
+
+    def exact_ids(self, triples: Iterable[Iterable[str]]) -> np.ndarray:
+        """(rows, 3) ids of stored labels, with -1 for one that this graph lacks."""
+        rows = [[self.of(slot).exact(label) for slot, label in enumerate(triple)] for triple in triples]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def spelled(self, triples: np.ndarray) -> list[tuple[str, str, str]]:
+        entities, relations = self.entities.labels, self.relations.labels
+        return [(entities[head], relations[relation], entities[tail]) for head, relation, tail in triples.tolist()]
 
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
         """Labels, then `columns`, then readable names if the data has any."""
