@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from kgbench.cli import audit, evaluate, export, predict, report, train
+from kgbench.cli import audit, evaluate, export, handover, predict, report, serve, train
 from kgbench.errors import InputError, explained, unknown
 
 _COMMANDS = {
@@ -15,6 +15,8 @@ _COMMANDS = {
     "evaluate": evaluate.main,
     "export": export.main,
     "report": report.main,
+    "serve": serve.main,
+    "handover": handover.main,
 }
 
 

@@ -53,6 +53,8 @@ class Dataset:
     undirected: np.ndarray = field(default_factory=no_triples)  # the supplied rows that hold both ways
     reserved: tuple[str, ...] = ()  # the held-out splits that the user brought
     settled: dict[str, int] = field(default_factory=dict)  # for the audit, by its keys: what reading took out
+    spaces: Mapping[str, str] = field(default_factory=dict)  # as in `Nodes`, and so are the literals
+    literals: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         rows = " / ".join(f"{len(self.split(split)):,}" for split in SPLITS)
@@ -130,12 +132,12 @@ class Dataset:
 
     @property
     def nodes(self) -> Nodes:
-        return Nodes(self.names, self.types, self.descriptions)
+        return Nodes(self.names, self.types, self.descriptions, self.spaces, self.literals)
 
     def with_nodes(self, nodes: Nodes) -> Dataset:
         """With these names, types and descriptions. A second graph gains them too."""
         second = self.inductive and self.inductive.with_nodes(self.inductive.nodes | nodes)
-        return replace(self, names=nodes.names, types=nodes.types, descriptions=nodes.descriptions, inductive=second)
+        return replace(self, **vars(nodes), inductive=second)
 
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
@@ -284,7 +286,7 @@ class Dataset:
             self.inductive.save(folder / "inductive")
         with atomic_write(folder / "triples.npz") as file:
             np.savez(file, allow_pickle=False, **self._arrays())
-        Nodes(types=self.types, descriptions=self.descriptions).save(folder / NODES)
+        replace(self.nodes, names={}).save(folder / NODES)
         self.spare_nodes.save(folder / SPARE_NODES)  # `load` leaves these, since few commands need them
         labels = {"name": self.name, "entities": self.entities, "relations": self.relations}
         write_json(folder / "vocabulary.json", labels | {"names": dict(self.names.items()), "reserved": self.reserved})
@@ -311,6 +313,8 @@ class Dataset:
             names=labels["names"],
             types=nodes.types,
             descriptions=nodes.descriptions,
+            spaces=nodes.spaces,
+            literals=nodes.literals,
             false={split: triples[f"{split}_false"] for split in SPLITS if f"{split}_false" in triples},
             withheld=triples.get("withheld", no_triples()),
             undirected=triples.get("undirected", no_triples()),

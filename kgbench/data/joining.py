@@ -62,7 +62,9 @@ def _with_bare_literals(parts: Mapping[str, Facts]) -> dict[str, Facts]:
     uses = Counter(literals.values())
     bare = {term: text for term, text in literals.items() if text and uses[text] == 1 and text not in terms}
     tails = {key: relabelled(facts.tails, lambda term: bare.get(term, term)) for key, facts in rdf.items()}
-    return {**parts, **{key: replace(facts, tails=tails[key]) for key, facts in rdf.items()}}
+    spelled = Nodes(literals={bare.get(term, term): term for term in literals})
+    changed = {key: replace(facts, tails=tails[key], nodes=facts.nodes | spelled) for key, facts in rdf.items()}
+    return {**parts, **changed}
 
 
 def _with_id_spaces(parts: Mapping[str, Facts]) -> dict[str, Facts]:
@@ -73,7 +75,7 @@ def _with_id_spaces(parts: Mapping[str, Facts]) -> dict[str, Facts]:
     changed = {}
     for key, facts in parts.items():
         heads, tails = map(_labels, (facts.heads, facts.tails), facts.ends, [clashing] * 2)
-        nodes = Nodes.merged([facts.nodes, *map(_described, (heads, tails), facts.ends)])
+        nodes = Nodes.merged([facts.nodes, *map(_described, (heads, tails), facts.ends, [clashing] * 2)])
         changed[key] = replace(facts, heads=heads, tails=tails, nodes=nodes)
     if clashing:
         key, facts = next(iter(changed.items()))
@@ -105,7 +107,7 @@ def _spaces_that_share_ids(sides: list[tuple[pa.ChunkedArray, End]]) -> list[str
     return sorted(filter(None, spaces.take(rows).filter(as_arrow(is_shared)).unique().to_pylist()))
 
 
-def _described(labels: pa.ChunkedArray, end: End) -> Nodes:
+def _described(labels: pa.ChunkedArray, end: End, clashing: list[str]) -> Nodes:
     names, types = dict[str, str](), dict[str, tuple[str, ...]]()
     if end.names is not None:
         rows = first_rows(pc.if_else(as_arrow(as_numpy(pc.binary_length(end.names)) > 0), labels, end.names))
@@ -116,4 +118,13 @@ def _described(labels: pa.ChunkedArray, end: End) -> Nodes:
         add_types(types, labels.take(rows).to_pylist(), end.types.take(rows).to_pylist())
     elif end.space:
         types = dict.fromkeys(labels.unique().to_pylist(), (end.space,))
-    return Nodes(names, types)
+    return Nodes(names, types, spaces=_spaces_of(labels, end, clashing))
+
+
+def _spaces_of(labels: pa.ChunkedArray, end: End, clashing: list[str]) -> dict[str, str]:
+    marked = {space: f"{space}:" for space in clashing}
+    if isinstance(end.space, str):
+        return dict.fromkeys(labels.unique().to_pylist(), marked.get(end.space, end.space)) if end.space else {}
+    rows = first_rows(labels)
+    pairs = zip(labels.take(rows).to_pylist(), end.space.take(rows).to_pylist(), strict=True)
+    return {label: marked.get(space, space) for label, space in pairs if space}

@@ -47,17 +47,18 @@ class Nodes:
     names: Mapping[str, str] = field(default_factory=dict)  # of entities and relations
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the main one first
     descriptions: Mapping[str, str] = field(default_factory=dict)
+    # What a label no longer shows, so that results go back under the user's own ids:
+    spaces: Mapping[str, str] = field(default_factory=dict)  # its id space, and a colon if the label starts with both
+    literals: Mapping[str, str] = field(default_factory=dict)  # the RDF literal, as N-Triples writes it
 
     def __bool__(self) -> bool:
-        return bool(self.names or self.types or self.descriptions)
+        return any(vars(self).values())
 
     def __or__(self, other: Nodes) -> Nodes:
         """Where both say something of a label, `other` wins."""
         if not (self and other):
             return self or other
-        return Nodes(
-            {**self.names, **other.names}, {**self.types, **other.types}, {**self.descriptions, **other.descriptions}
-        )
+        return Nodes(**{key: {**own, **getattr(other, key)} for key, own in vars(self).items()})
 
     @staticmethod
     def merged(several: Iterable[Nodes]) -> Nodes:
@@ -65,17 +66,25 @@ class Nodes:
         if len(given := list(filter(None, several))) < 2:
             return given[0] if given else Nodes()
         names, descriptions, types = dict[str, str](), dict[str, str](), dict[str, tuple[str, ...]]()
+        spaces, literals = dict[str, str](), dict[str, str]()
         for nodes in reversed(given):
+            spaces.update(nodes.spaces)
+            literals.update(nodes.literals)
             names.update(nodes.names)
             descriptions.update(nodes.descriptions)
             for label, own in nodes.types.items():
                 later = types.get(label, own)
                 types[label] = own if later == own else tuple(dict.fromkeys(own + later))
-        return Nodes(names, types, descriptions)
+        return Nodes(names, types, descriptions, spaces, literals)
 
     def or_else(self, other: Nodes) -> Nodes:
-        """With those of the three mappings that are empty here taken from `other`."""
-        return Nodes(self.names or other.names, self.types or other.types, self.descriptions or other.descriptions)
+        """With those of the mappings that are empty here taken from `other`."""
+        return Nodes(**{key: own or getattr(other, key) for key, own in vars(self).items()})
+
+    def own_id(self, label: str) -> tuple[str, str]:
+        """Its id space, if it has one, and the id as it was supplied."""
+        space = self.spaces.get(label, "")
+        return (space[:-1], label.removeprefix(space)) if space.endswith(":") else (space, label)
 
     def only(self, labels: Collection[str]) -> Nodes:
         return self._mapped(lambda values: {label: value for label, value in values.items() if label in labels})
@@ -84,7 +93,7 @@ class Nodes:
         return self._mapped(lambda values: {new_label(label): value for label, value in values.items()})
 
     def _mapped(self, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> Nodes:
-        return Nodes(change(self.names), change(self.types), change(self.descriptions))
+        return Nodes(*map(change, vars(self).values()))
 
     def save(self, path: Path) -> None:
         if self or path.exists():
@@ -97,7 +106,7 @@ class Nodes:
         stored = read_json(path)
         with damage_explained(path, AttributeError):
             types = {label: tuple(each) for label, each in stored["types"].items()}
-            return cls(stored["names"], types, stored["descriptions"])
+            return cls(stored["names"], types, stored["descriptions"], stored.get("spaces", {}), stored.get("literals", {}))
 
 
 def add_types(types: dict[str, tuple[str, ...]], labels: Iterable[str], cells: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """Writing a table to a file, with labels kept as text."""
 
+import io
 import json
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,7 @@ from kgbench.errors import InputError
 from kgbench.files import atomic_write
 
 _XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
+_XLSX_WIDTH = 420  # of a column at the most, in pixels
 
 
 def as_json(table: pd.DataFrame) -> str:
@@ -27,11 +29,20 @@ def check_format(path: Path) -> None:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     check_format(path)
-    if "reasons" in table and path.suffix.lower() not in (".json", ".parquet"):  # a cell holds no list
+    with atomic_write(path) as file:
+        _write(table, path.suffix.lower(), file)
+
+
+def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
+    _write(table, suffix, file := io.BytesIO())
+    return file.getvalue()
+
+
+def _write(table: pd.DataFrame, suffix: str, file: IO[bytes]) -> None:
+    if "reasons" in table and suffix not in (".json", ".parquet"):  # a cell holds no list
         texts = [" | ".join(reason["text"] for reason in each) for each in table["reasons"]]
         table = table.assign(reasons=pd.Series(texts, table.index, dtype="str"))
-    with atomic_write(path) as file:
-        _WRITERS[path.suffix.lower()](table, file)
+    _WRITERS[suffix](table, file)
 
 
 def read_groups(path: Path) -> pd.DataFrame:
@@ -55,10 +66,12 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
         raise InputError(f"A sheet holds {_XLSX_ROWS:,} rows, not {len(table):,}. Write .parquet or .csv instead.")
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
         for row, cells in enumerate([tuple(table.columns), *table.itertuples(index=False, name=None)]):
             for column, cell in enumerate(cells):
                 if not isinstance(cell, str):
-                    sheet.write(row, column, cell)
+                    sheet.write(row, column, None if pd.isna(cell) else cell)
                 elif len(cell.encode("utf-16-le")) // 2 <= _XLSX_CELL:
                     sheet.write_string(row, column, cell)
                 else:
@@ -66,6 +79,7 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
                         f"A sheet's cell holds {_XLSX_CELL:,} characters, and {cell[:40]!r}... has {len(cell):,}. "
                         "Write .parquet, .json or .csv instead."
                     )
+        sheet.autofit(_XLSX_WIDTH)
 
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], object]] = {

@@ -35,6 +35,7 @@ class Eligibility:
         loops = np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in dataset.splits])
         self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(loops)
         self.loops = _looping_relations(dataset, loops)
+        self.declined: KnownTriples | None = None
         self.seen_relations = np.bincount(graph.triples[:, RELATION], minlength=graph.num_relations) > 0
         if trained_on is not None:
             self.loops, self.seen_relations = self.loops | trained_on.loops, trained_on.seen_relations
@@ -43,6 +44,12 @@ class Eligibility:
         looping = copy.copy(self)
         looping.loops = np.ones_like(self.loops)
         return looping
+
+    def without(self, declined: KnownTriples) -> "Eligibility":
+        """`bar` bars these too. They may still be asked about."""
+        other = copy.copy(self)
+        other.declined, other._unseen = declined, self._unseen
+        return other
 
     def seen(self, slot: int) -> np.ndarray:
         """(ids,) bool"""
@@ -76,7 +83,7 @@ class Eligibility:
             rows, ids = np.arange(len(queries)), queries[:, 2 - slot]
         is_barred = self._is_false_loop(replace_slot(queries[rows], slot, ids))
         scores[rows[is_barred], ids[is_barred]] = -np.inf
-        for barred in (self.dataset.rejected, facts):
+        for barred in (self.dataset.rejected, self.declined, facts):
             if barred is not None and len(barred.triples):
                 answers = barred.answers(queries, slot)
                 rows, positions = expand_spans(answers.starts, answers.stops)

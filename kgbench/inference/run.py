@@ -21,11 +21,13 @@ from kgbench.errors import InputError
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
+from kgbench.inference.decisions import DECISIONS, Decision, DecisionLog
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import explanations, names_in, reasons
 from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.inference.probabilities import probabilities
+from kgbench.inference.review import Review
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
@@ -155,6 +157,18 @@ class Run:
             return self._suggest(ids, top, known, explain)
         return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
 
+    def predict_many(
+        self, queries: Iterable[Any], top: int | None = 10, known: bool = False, explain: bool = False
+    ) -> pd.DataFrame:
+        """Answer (head, relation, tail) rows with None in at most one place. The column `query` counts them from 1."""
+        self._check(top, explain)
+        rows = as_triples(queries)
+        run = self._holding(None, (cell for row in rows for cell in row[::2]))
+        ids = np.array(list(map(run._finder.find, rows)), np.int64).reshape(-1, 3)
+        if ((ids == OPEN).sum(1) > 1).any():
+            raise InputError("Only one part of a query can be None.")
+        return run._answer(ids, top, known, explain)
+
     def predict_file(
         self, path: PathLike, top: int | None = 10, known: bool = False, explain: bool = False, **options: Any
     ) -> pd.DataFrame:
@@ -185,7 +199,7 @@ class Run:
         parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
         without = None if known else self.dataset.known
         # The whole list is the one that evaluation ranks, from which its scores can be checked.
-        eligible = self._eligible.with_loops() if known and top is None else self._eligible
+        eligible = self._eligible.with_loops() if known and top is None else self._eligible.without(self.review.rejected)
         for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
             rows = np.flatnonzero(queries[:, slot] == OPEN)
             part = answer(predictor, np.maximum(queries[rows], 0), slot, top, eligible, without)
@@ -250,6 +264,12 @@ class Run:
 
             write_table(pd.DataFrame(self.network.rule_table(names_in(self.labels))), user_path(out) / "rules.csv")
 
+    def hand_over(self, out: PathLike, **options: Any) -> list[Decision]:
+        """Write what `kgbench handover` would, whose options these are. `formats` is a list."""
+        from kgbench.inference.handover.bundle import hand_over
+
+        return hand_over(self, user_path(out), **options)
+
     def pretrained(self) -> Pretrained:
         """The evaluated model's embeddings by label, as a module's `init_from` takes them from a run."""
         from kgbench.models.pretrained import Pretrained
@@ -284,6 +304,11 @@ class Run:
         return Labels(self.dataset)
 
     @cached_property
+    def review(self) -> Review:
+        """What was accepted and rejected on the page of `kgbench serve`. No rejected suggestion is listed again."""
+        return Review(DecisionLog(self.path / DECISIONS), self.dataset, self.labels)
+
+    @cached_property
     def _predictor(self) -> Predictor:
         return self.network.predictor(1)
 
@@ -306,7 +331,7 @@ class Run:
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
-        found = self._suggester.suggest((head, relation, tail), trial, top)
+        found = self._suggester.suggest((head, relation, tail), trial, top, self.review.rejected)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
@@ -320,7 +345,7 @@ class Run:
             table = pd.concat([supplied, table], ignore_index=True)[:top]
         if explain:
             triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
-            table = self._explained(table, triples, np.full(len(triples), TAIL))
+            table = self._explained(table, triples, self._suggester.proposer.open_slots[triples[:, RELATION]])
         table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
         table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table

@@ -6,6 +6,7 @@ import numpy as np
 
 from kgbench.errors import InputError
 from kgbench.evaluation.calibration import calibrate
+from kgbench.graph.known import KnownTriples
 from kgbench.graph.rules import Rules, implied_confidence
 from kgbench.graph.twins import turning_rules
 from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
@@ -52,13 +53,13 @@ class Suggester:
         share = len(dataset.valid) / len(dataset.triples("valid", "test"))
         self.probability = calibrate(self.trial.features[testable], labels[testable], share)
 
-    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
+    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None, declined: KnownTriples) -> Suggestions:
         """The two patterns differ where `other` has its own entities."""
         everything, tried = matches(self.trial.triples, trial_pattern).all(), self.proposer.eligible
         trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
         found = trial if self.other is None else Proposer(self.other[0]).propose(self.other[1], pattern)
         eligible = self.other[0] if self.other else tried
-        found = found.where(~eligible.dataset.known.contains(found.triples))
+        found = found.where(~eligible.dataset.known.contains(found.triples) & ~declined.contains(found.triples))
         checked = self._best(trial.where(self._by_twins(trial, tried) == 0), top, tried)[0]
         return Suggestions(*self._best(found, top, eligible), *self._counts(checked))
 
@@ -87,11 +88,11 @@ class ProbableFacts(Suggester):
     def _prepare(self) -> None:
         self.unaware = self.evaluated.for_validation()
 
-    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
+    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None, declined: KnownTriples) -> Suggestions:
         tried = self.proposer.eligible
         eligible, network = self.other or (tried, self.evaluated)
         found = (Proposer(eligible) if self.other else self.proposer).propose(network, pattern)
-        found = found.where(~eligible.dataset.known.contains(found.triples))
+        found = found.where(~eligible.dataset.known.contains(found.triples) & ~declined.contains(found.triples))
         chances = probabilities(network.predictor(0), eligible, found.triples)
         order = _most_probable(found.triples, chances, eligible, top)
         trial = self.proposer.propose(self.unaware, trial_pattern).triples

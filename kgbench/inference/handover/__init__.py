@@ -1,0 +1,1 @@
+"""Suggestions and decisions for other tools, under the user's own ids."""

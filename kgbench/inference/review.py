@@ -1,0 +1,86 @@
+"""A run's decisions, read against its graph."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbench.data.dataset import Dataset
+from kgbench.graph.known import KnownTriples
+from kgbench.graph.triples import RELATION
+from kgbench.inference.decisions import ACCEPTED, FACT, SUGGESTION, Decision, DecisionLog, Triple
+from kgbench.inference.labels import Labels
+
+
+class Changes(NamedTuple):
+    """Each is a list of (head, relation, tail) labels."""
+
+    add: list[Triple]  # accepted, and the graph lacks them
+    remove: list[Triple]  # rejected, and the graph holds them
+    rejected: list[Triple]  # rejected, and the graph lacks them: never to be suggested
+    confirmed: list[Triple]  # accepted, and the graph holds them: no longer doubtful
+
+
+class Review:
+    """A decision on an undirected fact holds both ways round."""
+
+    def __init__(self, log: DecisionLog, dataset: Dataset, labels: Labels) -> None:
+        self.log, self.dataset, self.labels = log, dataset, labels
+        self._rejected: tuple[object, KnownTriples] | None = None  # with the decisions that it was made from
+
+    def decisions(self) -> list[Decision]:
+        """Those that stand, the oldest first."""
+        return list(self.log.standing().values())
+
+    def on(self, triples: list[Triple]) -> list[Decision | None]:
+        """The decision on each, if any."""
+        if not (standing := self.log.standing()):
+            return [None] * len(triples)
+        turnable = self._are_undirected(self.labels.exact_ids(triples))
+        pairs = zip(triples, turnable, strict=True)
+        return [standing.get(each) or (standing.get(each[::-1]) if turns else None) for each, turns in pairs]
+
+    def decide(
+        self, triple: Triple, decision: str | None, probability: float | None = None, reasons: Iterable[str] = ()
+    ) -> Decision:
+        """Record "accepted" or "rejected" for a triple of labels or names. None takes the decision back."""
+        if triple not in self.log.standing():  # an earlier run's may name what this graph no longer has
+            ids = self.labels.ids([triple])
+            is_turned = self.dataset.is_undirected(ids) & ~self.dataset.supplied_undirected.contains(ids)
+            (triple,) = self.labels.spelled(ids[:, ::-1] if is_turned[0] else ids)
+        (earlier,) = self.on([triple])
+        kind, time = FACT if self.holds([triple])[0] else SUGGESTION, datetime.now(UTC).isoformat(timespec="seconds")
+        made = Decision(*(earlier.triple if earlier else triple), decision, kind, time, probability, list(reasons))
+        self.log.append(made)
+        return made
+
+    def changes(self, decisions: Iterable[Decision] | None = None) -> Changes:
+        """What the run's own decisions, or these, mean for the graph."""
+        found, given = Changes([], [], [], []), self.decisions() if decisions is None else list(decisions)
+        for each, is_held in zip(given, self.holds([each.triple for each in given]), strict=True):
+            if each.decision == ACCEPTED:
+                (found.confirmed if is_held else found.add).append(each.triple)
+            else:
+                (found.remove if is_held else found.rejected).append(each.triple)
+        return found
+
+    def holds(self, triples: list[Triple]) -> np.ndarray:
+        """(triples,) bool: which are facts of the graph."""
+        ids = self.labels.exact_ids(triples)
+        is_held = (ids >= 0).all(1)
+        is_held[is_held] = self.dataset.known.contains(ids[is_held])
+        return is_held
+
+    @property
+    def rejected(self) -> KnownTriples:
+        """The suggestions that must not return."""
+        standing = self.log.standing()
+        if self._rejected is None or self._rejected[0] is not standing:
+            ids = self.labels.exact_ids(self.changes(standing.values()).rejected)
+            ids = ids[(ids >= 0).all(1)]
+            self._rejected = standing, self.dataset.index(np.concatenate([ids, ids[self._are_undirected(ids), ::-1]]))
+        return self._rejected[1]
+
+    def _are_undirected(self, ids: np.ndarray) -> np.ndarray:
+        return (ids >= 0).all(1) & (self.dataset.symmetric[ids[:, RELATION]] | self.dataset.is_undirected(ids))
