@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
+import kgbench
 from kgbench.cli.arguments import run_parser
 from kgbench.errors import needing_extra
 
@@ -22,9 +23,16 @@ def _parser() -> argparse.ArgumentParser:
 def main(words: Sequence[str]) -> None:
     arguments = _parser().parse_intermixed_args(words)
     with needing_extra("kgbench serve", "serve"):
-        from kgbench.inference.serve.server import serve
+        from kgbench.inference.serve.server import listening, serve, token_for
+    from kgbench.reporting.summary import describe_doubts
 
-    serve(arguments.run, arguments.plugins, arguments.host, arguments.port, os.environ.get("KGBENCH_TOKEN"))
+    with listening(arguments.host, arguments.port) as listener:
+        token = token_for(listener.getsockname()[0], os.environ.get("KGBENCH_TOKEN"))
+        run = kgbench.load(arguments.run, arguments.plugins)
+        notes = list(describe_doubts(run, None))
+        if run.names_relations:
+            notes.append("This model was trained to name relations, and ranks entities poorly.")
+        serve(run, listener, token, arguments.plugins, notes)
 
 
 def _port(text: str) -> int:

@@ -20,6 +20,8 @@ commands:
   kgbench predict RUN ...         answer a query, score a file, or list new facts
   kgbench evaluate RUN            test a saved run
   kgbench export RUN --out DIR    write the embeddings with their labels
+  kgbench serve RUN               review suggestions and doubtful facts in a browser; a JSON API
+  kgbench handover RUN --out DIR  write suggestions and decisions for a spreadsheet, Neo4j or RDF
   kgbench report SWEEP_DIR        compare a sweep's runs: one page, tables, verdicts
 
 examples:

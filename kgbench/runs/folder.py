@@ -14,6 +14,7 @@ from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, user_path
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
 FAILED = "failed"  # in a sweep's folder: a file for each job that failed
+LISTS = "lists"  # those that `serve` has made, for its next start
 _LOCK, _IDENTITY = ".lock", "identity.json"
 _OF_HYDRA = (".hydra", "kgbench.log")  # which it writes before the run starts, if it is asked to
 _PLUGIN_SCORES = "plugin-scores.json"

@@ -18,6 +18,7 @@ from kgbench.inference.handover.neo4j import neo4j_files
 from kgbench.inference.handover.rdf import rdf_files
 from kgbench.inference.labels import SLOT_NAMES
 from kgbench.inference.review import Review
+from kgbench.inference.wanted import likeliest, wanted_relations
 
 if TYPE_CHECKING:
     from kgbench.inference.run import Run
@@ -42,8 +43,8 @@ def hand_over(
     formats = list(formats)
     for kind in formats:  # a wrong option is told before the search, which takes a while
         files_of(kind, [], run.review, base_iri, id_property)
-    relations = [relation] if relation else run.results.get("target") or [None]
-    found = likeliest(run, relations, top + len(run.review.changes().add)) if top else []
+    relations = [relation] if relation else wanted_relations(run)
+    found: Any = likeliest(run, relations, top + len(run.review.changes().add)).to_dict("records") if top else []
     rows = with_suggestions(run.review, found, top)
     files = [files_of(kind, rows, run.review, base_iri, id_property) for kind in formats]
     for stale in out.glob("neo4j/import/*-[0-9]*.csv") if "neo4j" in formats else ():
@@ -52,13 +53,6 @@ def hand_over(
         with atomic_write(out / name) as file:
             file.write(content)
     return rows
-
-
-def likeliest(run: Run, relations: Sequence[str | None], top: int) -> list[dict[str, Any]]:
-    """The most probable new facts of these relations together, with reasons where they come cheaply."""
-    tables = [run.predict(relation=each, top=top, explain=run.network.has_reasons) for each in relations]
-    table = pd.concat(tables).sort_values("probability", ascending=False, kind="stable")[:top]
-    return table.to_dict("records")  # type: ignore[return-value]
 
 
 def with_suggestions(review: Review, suggestions: Sequence[Mapping[str, Any]], top: int) -> list[Decision]:
