@@ -47,3 +47,15 @@ def read(tmp_path_factory):
         return load_dataset(path=str(folder / name), **{"valid": 0, "test": 0, **options})
 
     return read
+
+
+@pytest.fixture(scope="session")
+def clinic_run(tmp_path_factory):
+    """Embeddings of `support.clinic`, with its node table. Tests must not change it."""
+    from support import clinic, train
+
+    folder = tmp_path_factory.mktemp("clinic")
+    for table, name in zip(clinic(), ("edges.csv", "nodes.csv"), strict=True):
+        table.to_csv(folder / name, index=False)
+    data = f"data.path={folder / 'edges.csv'}", f"data.nodes={folder / 'nodes.csv'}", "data.symmetric=resembles"
+    return train(folder / "run", *data, "model=complex", "model.width=32", "trainer.max_epochs=25", "refit=true")

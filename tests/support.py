@@ -6,6 +6,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import torch
 from hypothesis import strategies as st
 
@@ -102,3 +103,18 @@ def module_around(network, settings, graph, **stage):
     module = stage_module(settings, [*settings.stages][-1], data)
     module.network, module.stage, module.seed = network, module.stage.model_copy(update=stage), 0
     return module
+
+
+def clinic(groups=6, size=10):
+    """Edges and nodes. Facts stay within a group: d23 is drug 3 of group 2. The places p0, p1, … have no type."""
+    random, facts = np.random.default_rng(0), []
+    for group, member in np.ndindex(groups, size):
+        drug, gene = f"d{group}{member}", f"g{group}{member}"
+        facts += [(drug, "treats", f"i{group}{each}") for each in random.choice(5, 3, replace=False)]
+        facts += [(drug, "binds", f"g{group}{each}") for each in random.choice(size, 4, replace=False)]
+        facts += [(gene, "linked_to", f"i{group}{member % 5}"), (gene, "linked_to", f"g{group}{(member + 1) % size}")]
+        facts += [(drug, "resembles", f"d{group}{(member + 1) % size}"), (drug, "made_in", f"p{group}")]
+    edges, kinds = pd.DataFrame(facts, columns=["head", "relation", "tail"]), {"d": "Drug", "g": "Gene", "i": "Illness"}
+    ids = sorted(label for label in {*edges["head"], *edges["tail"]} if label[0] in kinds)
+    nodes = [(label, f"{kinds[label[0]]} {label[1:]}", kinds[label[0]]) for label in ids]
+    return edges, pd.DataFrame(nodes, columns=["id", "name", "type"])

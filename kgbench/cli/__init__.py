@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from kgbench.cli import audit, evaluate, export, predict, report, train
+from kgbench.cli import audit, evaluate, export, predict, report, similar, train
 from kgbench.errors import InputError, explained, unknown
 
 _COMMANDS = {
     "train": train.main,
     "audit": audit.main,
     "predict": predict.main,
+    "similar": similar.main,
     "evaluate": evaluate.main,
     "export": export.main,
     "report": report.main,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import kgbench
 from kgbench.cli.arguments import data_options, run_parser
+from kgbench.cli.output import add_output, add_top, check_output, put_out
 from kgbench.errors import InputError
 
 
@@ -25,30 +26,25 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"--{slot}", metavar="LABEL")
     parser.add_argument("--file", type=Path, help="a table of triples to score; a ? in one cell makes a row a query")
     parser.add_argument("--graph", type=Path, metavar="FILE", help="predict within these facts, about other entities")
-    parser.add_argument("--top", type=_top, default=10, metavar="N", help="answers per query, or 'all' (default: 10)")
+    parser.add_argument("--type", metavar="TYPE", help="give only answers of this type")
+    add_top(parser, "answers per query", 10)
     parser.add_argument("--known", action="store_true", help="keep in the facts that the data already holds")
     parser.add_argument(
         "--explain", action="store_true", help="say why each answer ranks where it does, if the model can"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write .csv, .tsv, .xlsx, .json or .parquet instead")
-    parser.add_argument("--overwrite", action="store_true", help="replace the --out file if it exists")
+    add_output(parser)
     return parser
 
 
 def main(words: Sequence[str]) -> None:
     arguments = _parser().parse_intermixed_args(_with_labels_attached(words))
-    from kgbench.data.writing import as_json, check_format, write_table
-    from kgbench.reporting.summary import describe_doubts, describe_trial, print_facts
+    from kgbench.reporting.summary import describe_doubts, describe_trial
     from kgbench.terminal import note
 
     parts = arguments.head, arguments.relation, arguments.tail
     if arguments.file and parts != (None, None, None):
         raise InputError("--file holds its own queries. Leave out --head, --relation and --tail.")
-    if arguments.out:
-        check_format(arguments.out)
-        if arguments.out.exists() and not arguments.overwrite:
-            raise InputError(f"{arguments.out} already exists. Choose another name, or add --overwrite.")
+    check_output(arguments)
     options = data_options(arguments.overrides)
     if options and not (arguments.graph or arguments.file):
         raise InputError(f"'{arguments.overrides[0]}' says how to read a file. Add --file or --graph, or leave it out.")
@@ -62,17 +58,9 @@ def main(words: Sequence[str]) -> None:
             note(notice)
     if run.names_relations and not arguments.file and None in (arguments.head, arguments.tail):
         note("This model was trained to name relations, and ranks entities poorly. For those, use negatives=uniform.")
-    if arguments.file:
-        facts = run.predict_file(arguments.file, arguments.top, arguments.known, arguments.explain, **options)
-    else:
-        facts = run.predict(*parts, arguments.top, arguments.known, explain=arguments.explain)
-    if arguments.out:
-        write_table(facts, arguments.out)
-        note(f"Wrote {len(facts):,} rows to {arguments.out}.")
-    if arguments.json:
-        print(as_json(facts), end="")
-    elif not arguments.out:
-        print_facts(facts)
+    asked = {key: getattr(arguments, key) for key in ("top", "known", "explain", "type")}
+    facts = run.predict_file(arguments.file, **asked, **options) if arguments.file else run.predict(*parts, **asked)
+    put_out(facts, arguments)
     if "checked" in facts.attrs:
         note(describe_trial(facts.attrs))
 
@@ -84,9 +72,3 @@ def _with_labels_attached(words: Sequence[str]) -> list[str]:
         is_label = joined and joined[-1] in ("--head", "--relation", "--tail") and not word.startswith("--")
         joined.append(f"{joined.pop()}={word}" if is_label else word)
     return joined
-
-
-def _top(text: str) -> int | None:
-    if text != "all" and not (text.isdecimal() and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"{text!r} must be a whole number above 0, or 'all'")
-    return None if text == "all" else int(text)

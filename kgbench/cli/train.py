@@ -18,6 +18,7 @@ commands:
   kgbench [KEY=VALUE ...]         train, then test (with no keys: the built-in family graph)
   kgbench audit NAME_OR_PATH      say what in the data will mislead
   kgbench predict RUN ...         answer a query, score a file, or list new facts
+  kgbench similar RUN LABEL       list the entities most like one
   kgbench evaluate RUN            test a saved run
   kgbench export RUN --out DIR    write the embeddings with their labels
   kgbench report SWEEP_DIR        compare a sweep's runs: one page, tables, verdicts

@@ -13,12 +13,33 @@ from kgbench.graph.statistics import degrees, fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL, undirected
 from kgbench.inference.answers import open_scores, top_answers
 from kgbench.inference.eligibility import Eligibility
+from kgbench.inference.entity_types import EntityTypes
 from kgbench.nn.network import Network
 
 ANSWERS_PER_QUERY = 10
 MAX_QUERIES = 50_000
 _BEAM_PER_PAIR = 10
-Pattern = tuple[int | None, int | None, int | None]  # the head, relation and tail that facts must have, if any
+
+
+class Pattern(NamedTuple):
+    """What facts must have, where it is not None."""
+
+    head: int | None = None
+    relation: int | None = None
+    tail: int | None = None
+    type: str | None = None  # of either end that is left open
+
+    def matches(self, triples: np.ndarray, types: EntityTypes) -> np.ndarray:
+        """(rows,) bool"""
+        fixed = [slot for slot in (HEAD, RELATION, TAIL) if self[slot] is not None]
+        holds = (triples[:, fixed] == [self[slot] for slot in fixed]).all(1)
+        if self.type is not None:
+            holds &= types.having({self.type})[triples[:, self.open_ends]].any(1)
+        return holds
+
+    @property
+    def open_ends(self) -> list[int]:
+        return [slot for slot in (HEAD, TAIL) if self[slot] is None]
 
 
 class Candidates(NamedTuple):
@@ -28,11 +49,6 @@ class Candidates(NamedTuple):
 
     def where(self, holds: np.ndarray) -> "Candidates":
         return Candidates(*(column[holds] for column in self))
-
-
-def matches(triples: np.ndarray, pattern: Pattern) -> np.ndarray:
-    fixed = [slot for slot, value in enumerate(pattern) if value is not None]
-    return (triples[:, fixed] == [pattern[slot] for slot in fixed]).all(1)
 
 
 class Proposer:
@@ -45,27 +61,33 @@ class Proposer:
         tails_per_head, heads_per_tail = fan_outs(graph)
         self.open_slots = np.where(tails_per_head <= heads_per_tail, TAIL, HEAD)
 
-    def propose(self, network: Network, pattern: Pattern = (None, None, None)) -> Candidates:
+    def propose(self, network: Network, pattern: Pattern = Pattern()) -> Candidates:  # noqa: B008
         """The best few answers that the graph lacks, to each of the most promising queries."""
         limit = int(np.clip(network.affordable_scores // self.graph.num_entities, 1, MAX_QUERIES))
         if network.sequential:
-            return self._search(network.predictor(limit), pattern, limit)  # type: ignore[arg-type]
+            found = self._search(network.predictor(limit), pattern, limit)  # type: ignore[arg-type]
+        else:
+            found = self._ask(network, pattern, limit)
+        types = self.eligible.types
+        return found.where(pattern.matches(found.triples, types) & types.fit(found.triples))
+
+    def _ask(self, network: Network, pattern: Pattern, limit: int) -> Candidates:
         queries = self._queries(pattern, limit)
         predictor = network.predictor(len(queries))
         parts = []
         for slot in (HEAD, TAIL):
             asked = queries[self.open_slots[queries[:, RELATION]] == slot]
             for rows in chunks(asked, self.graph.num_entities, DEFAULT_MEMORY_MB):
-                parts.append(self._describe(open_scores(predictor, rows, slot, self.eligible, self.known), rows, slot))
+                scores = open_scores(predictor, rows, slot, self.eligible, self.known)
+                parts.append(self._describe(scores, rows, slot, pattern))
         parts = [part for part in parts if part is not None]
         if not parts:
             return Candidates(queries[:0], np.empty(0, np.float32), np.empty((0, 0)))
-        found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
-        return found.where(matches(found.triples, pattern))
+        return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _search(self, predictor: Sequential, pattern: Pattern, limit: int) -> Candidates:
         """By beam search, from the entity that the pattern names or from all. A fact found both ways counts once."""
-        (head, relation, tail), count = pattern, self.graph.num_relations
+        (head, relation, tail, _), count = pattern, self.graph.num_relations
         relations = np.arange(count) if relation is None else np.array([relation])
         if head is None and tail is None:
             pairs, priors = best_pairs(predictor, limit, None, np.concatenate([relations, relations + count]))
@@ -90,13 +112,13 @@ class Proposer:
 
     def _queries(self, pattern: Pattern, limit: int) -> np.ndarray:
         queries, promise = np.empty((0, 3), np.int64), np.empty(0)
-        for relation in range(self.graph.num_relations) if pattern[RELATION] is None else [pattern[RELATION]]:
-            anchor_slot = 2 - self.open_slots[relation]
+        for relation in range(self.graph.num_relations) if pattern.relation is None else [pattern.relation]:
+            anchor_slot = 2 - int(self.open_slots[relation])
             role = int(self.roles.number(np.array(relation), anchor_slot))
             fit = self.roles.fit_of_all(role)
             if self.roles.mean_count[role] < 1.1:  # one answer is all that an entity has, so ask those that lack it
                 fit *= np.where(self.roles.holds[:, [role]].toarray()[:, 0], 0.1, 1)
-            anchors = np.flatnonzero(fit)
+            anchors = np.flatnonzero(fit * self._may_ask(pattern, relation, anchor_slot))
             if pattern[anchor_slot] is not None:
                 anchors = anchors[anchors == pattern[anchor_slot]]
                 fit += np.inf
@@ -108,13 +130,30 @@ class Proposer:
                 queries, promise = queries[best], promise[best]
         return queries
 
-    def _describe(self, scores: np.ndarray, queries: np.ndarray, slot: int) -> Candidates | None:
+    def _may_ask(self, pattern: Pattern, relation: int, slot: int) -> np.ndarray:
+        """(entities,) bool: the anchors in this slot whose types leave room for a fact of the pattern."""
+        types = self.eligible.types
+        if pattern.type is None or (pattern[2 - slot] is None and pattern.type in types.taken(relation, 2 - slot)):
+            return types.fitting(relation, slot)
+        return types.fitting(relation, slot) & types.having({pattern.type}) & (pattern[slot] is None)
+
+    def _describe(self, scores: np.ndarray, queries: np.ndarray, slot: int, pattern: Pattern) -> Candidates | None:
+        """An answer's features are those among all its rivals, so asking for a type changes no probability."""
         triples, own, rows = top_answers(scores, queries, slot, ANSWERS_PER_QUERY)
+        totals, leaders = torch.from_numpy(scores).logsumexp(1).numpy(), scores.max(1)
+        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        if pattern.type is not None:
+            best = np.full((len(queries), ANSWERS_PER_QUERY), -np.inf)
+            best[rows, places] = own
+            is_wanted = self.eligible.types.having({pattern.type})
+            is_settled = is_wanted[queries[:, 2 - slot]] & (pattern[2 - slot] is None)  # by the anchor's own type
+            np.copyto(scores, -np.inf, where=~(is_settled[:, None] | is_wanted))
+            triples, own, rows = top_answers(scores, queries, slot, ANSWERS_PER_QUERY)
+            places = (best[rows] > own[:, None]).sum(1)
         if not len(rows):
             return None
-        first = np.searchsorted(rows, rows)
-        log_share = own - torch.from_numpy(scores).logsumexp(1).numpy()[rows]
-        features = [own, log_share, np.exp(log_share), own[first] - own, np.log1p(np.arange(len(rows)) - first)]
+        log_share = own - totals[rows]
+        features = [own, log_share, np.exp(log_share), leaders[rows] - own, np.log1p(places)]
         features += self._graph_features(triples, np.full(len(triples), slot))
         return Candidates(triples, own, np.column_stack(features).astype(np.float64))
 

@@ -9,6 +9,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.graph.csr import expand_spans, sorted_distinct
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
+from kgbench.inference.entity_types import EntityTypes
 
 LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
 
@@ -26,7 +27,8 @@ def _looping_relations(dataset: Dataset, loops: np.ndarray) -> np.ndarray:
 
 class Eligibility:
     """No answer names a label that the model has seen no fact of, is a row that the user rejected, or joins an
-    entity to itself by a relation that hardly ever does.
+    entity to itself by a relation that hardly ever does. By default, none is of a type that its side of the relation
+    never takes.
 
     `graph` is what the model sees of `dataset`. `trained_on` is another data set whose relations it learned, if any.
     """
@@ -36,13 +38,25 @@ class Eligibility:
         self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(loops)
         self.loops = _looping_relations(dataset, loops)
         self.seen_relations = np.bincount(graph.triples[:, RELATION], minlength=graph.num_relations) > 0
+        self.types: EntityTypes = EntityTypes(dataset, trained_on.types if trained_on else None)
+        self._by_relation = bool(dataset.types)
+        self._wanted: np.ndarray | None = None
         if trained_on is not None:
             self.loops, self.seen_relations = self.loops | trained_on.loops, trained_on.seen_relations
 
-    def with_loops(self) -> "Eligibility":
-        looping = copy.copy(self)
-        looping.loops = np.ones_like(self.loops)
-        return looping
+    def as_ranked(self) -> "Eligibility":
+        """With the loops and the odd types that evaluation ranks too."""
+        ranked = copy.copy(self)
+        ranked.loops, ranked._by_relation = np.ones_like(self.loops), False
+        return ranked
+
+    def of_type(self, name: str | None) -> "Eligibility":
+        """Only entities of this type answer, whatever the relation takes."""
+        if name is None:
+            return self
+        typed = copy.copy(self)
+        typed._wanted, typed._by_relation = self.types.having({name}), False
+        return typed
 
     def seen(self, slot: int) -> np.ndarray:
         """(ids,) bool"""
@@ -67,8 +81,10 @@ class Eligibility:
         )
 
     def bar(self, scores: np.ndarray, queries: np.ndarray, slot: int, facts: KnownTriples | None) -> None:
-        """Write -inf into (queries, candidates) scores where `allows` does not hold, and for the given facts."""
+        """Write -inf into (queries, candidates) scores for what is no answer, and for the given facts."""
         scores[:, self._unseen[slot]] = -np.inf
+        if slot != RELATION:
+            self._bar_types(scores, queries, slot)
         if slot == RELATION:
             rows = np.flatnonzero(queries[:, HEAD] == queries[:, TAIL])
             rows, ids = np.repeat(rows, len(self.loops)), np.tile(np.arange(len(self.loops)), len(rows))
@@ -81,6 +97,14 @@ class Eligibility:
                 answers = barred.answers(queries, slot)
                 rows, positions = expand_spans(answers.starts, answers.stops)
                 scores[rows, answers.ids[positions]] = -np.inf
+
+    def _bar_types(self, scores: np.ndarray, queries: np.ndarray, slot: int) -> None:
+        if self._wanted is not None:
+            np.copyto(scores, -np.inf, where=~self._wanted)
+        for relation in np.unique(queries[:, RELATION]).tolist() if self._by_relation else ():
+            is_odd = ~self.types.fitting(relation, slot)
+            for row in np.flatnonzero(queries[:, RELATION] == relation):
+                np.copyto(scores[row], -np.inf, where=is_odd)
 
     @cached_property
     def _unseen(self) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.graph.heaviest import Path
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.labels import Labels
-from kgbench.nn.network import Names, Network
+from kgbench.nn.network import Names, Network, Reason
 
 PATHS = 3  # per answer
 _PREPOSITIONS = ("of", "in", "by", "to", "at", "on", "with", "from", "for")
@@ -31,14 +31,18 @@ def as_verb(relation: str) -> str:
 
 
 def reasons(network: Network, labels: Labels, dataset: Dataset, triples: np.ndarray, slots: np.ndarray) -> pd.Series:
-    """For each answer, a list of {"text": str, "facts": [(head, relation, tail), …]}."""
+    found = network.reasons(triples, np.where(slots == HEAD, HEAD, TAIL), names_in(labels))
+    return labelled_reasons(found, labels, dataset)
+
+
+def labelled_reasons(found: list[list[Reason]], labels: Labels, dataset: Dataset) -> pd.Series:
+    """For each row, a list of {"text": str, "facts": [(head, relation, tail), …]}."""
 
     def as_supplied(facts: np.ndarray) -> list[tuple[str, ...]]:
         is_turned = dataset.is_undirected(facts) & ~dataset.supplied_undirected.contains(facts)
         facts = np.where(is_turned[:, None], facts[:, ::-1], facts)
         return [tuple(labels.of(slot).labels[number] for slot, number in enumerate(fact)) for fact in facts.tolist()]
 
-    found = network.reasons(triples, np.where(slots == HEAD, HEAD, TAIL), names_in(labels))
     told: list[Any] = [[{"text": text, "facts": as_supplied(facts)} for text, facts in each] for each in found]
     return pd.Series(told, dtype=object)
 

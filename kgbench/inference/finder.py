@@ -10,7 +10,7 @@ import numpy as np
 from kgbench.errors import InputError
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.eligibility import Eligibility
-from kgbench.inference.labels import OPEN, Labels
+from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels
 from kgbench.terminal import note
 
 REPORTED = 20  # notices about the rows of one file
@@ -33,6 +33,20 @@ class Finder:
                     "a guess. Add such facts to the training data or, if they are held out, train with refit=true."
                 )
         return ids
+
+    def find_type(self, text: str | None, queries: np.ndarray) -> str | None:
+        """The type that is wanted of the answers to (rows, 3) queries, with a notice if their relation takes none."""
+        if text is None:
+            return None
+        name, is_open = self.eligible.types.find(text), queries[:, [HEAD, TAIL]] == OPEN
+        if not is_open.any():
+            raise InputError("A type limits the entities that answer. Leave the head or the tail open, or give none.")
+        if len(queries) == 1 and (relation := int(queries[0, RELATION])) != OPEN:
+            slots = np.array([HEAD, TAIL])[is_open[0]].tolist()
+            if not any(name in self.eligible.types.taken(relation, slot) for slot in slots):
+                ends = " or ".join(SLOT_NAMES[slot] for slot in slots)
+                note(f"No fact of {self.labels.relations.name_of(relation)!r} has a {ends} of the type {name!r}.")
+        return name
 
     def note_doubts(self, rows: Iterable[Sequence[Any]], ids: np.ndarray) -> None:
         pairs = zip(rows, ids.tolist(), strict=True)

@@ -134,8 +134,15 @@ class Labels:
 
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
         """Labels, then `columns`, then readable names if the data has any."""
-        labels = {name: [self.of(slot).labels[i] for i in triples[:, slot]] for slot, name in enumerate(SLOT_NAMES)}
-        readable = {f"{name}_name": self.of(slot).readable(labels[name]) for slot, name in enumerate(SLOT_NAMES)}
+        return self._frame({name: (self.of(slot), triples[:, slot]) for slot, name in enumerate(SLOT_NAMES)}, columns)
+
+    def entity_table(self, ids: Mapping[str, np.ndarray], **columns: Any) -> pd.DataFrame:
+        """As `table`, with a column of labels for each array of entities."""
+        return self._frame({name: (self.entities, each) for name, each in ids.items()}, columns)
+
+    def _frame(self, ids: Mapping[str, tuple[Vocabulary, np.ndarray]], columns: dict[str, Any]) -> pd.DataFrame:
+        labels = {name: [vocabulary.labels[i] for i in each] for name, (vocabulary, each) in ids.items()}
+        readable = {f"{name}_name": vocabulary.readable(labels[name]) for name, (vocabulary, _) in ids.items()}
         names = readable if self.has_names else {}
         texts = dict.fromkeys([*labels, *names], "str")
         return pd.DataFrame(labels | columns | names).astype(texts)

@@ -35,6 +35,7 @@ from kgbench.runs.plugin_scores import check_scores
 from kgbench.terminal import note
 
 if TYPE_CHECKING:
+    from kgbench.inference.similar import Likeness
     from kgbench.inference.suggestions import Suggester
     from kgbench.models.pretrained import Pretrained
 
@@ -137,6 +138,7 @@ class Run:
         known: bool = False,
         graph: PathLike | pd.DataFrame | None = None,
         explain: bool = False,
+        type: str | None = None,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
 
@@ -144,19 +146,26 @@ class Run:
         new facts are ranked by an added `probability`, and `attrs` says how a trial on held-out facts went.
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
         `graph` is as for `on_graph`. `explain` adds `reasons`, or for NBFNet the paths that most support each answer.
-        The hybrid gives every answer a `probability`.
+        The hybrid gives every answer a `probability`. `type` limits the answers to the entities of a type; in a list of
+        new facts, either end that is left open may be of it.
         """
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
-            return run.predict(head, relation, tail, top, known, explain=explain)
+            return run.predict(head, relation, tail, top, known, explain=explain, type=type)
         ids = self._finder.find((head, relation, tail))
         self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
-            return self._suggest(ids, top, known, explain)
-        return self._answer(np.array([ids]), top, known, explain).drop(columns="query")
+            return self._suggest(ids, top, known, explain, type)
+        return self._answer(np.array([ids]), top, known, explain, type).drop(columns="query")
 
     def predict_file(
-        self, path: PathLike, top: int | None = 10, known: bool = False, explain: bool = False, **options: Any
+        self,
+        path: PathLike,
+        top: int | None = 10,
+        known: bool = False,
+        explain: bool = False,
+        type: str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """Score a file's triples, and answer its rows with a `?` in one cell. The column `query` counts them from 1.
 
@@ -170,7 +179,7 @@ class Run:
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._finder.find)
         run._finder.note_doubts((queries.rows[number - 1] for number in numbers), ids)
-        table = run._answer(ids, top, known, explain)
+        table = run._answer(ids, top, known, explain, type)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:
             table.attrs = {"unanswered": unanswered}
@@ -179,13 +188,16 @@ class Run:
             note(f"Not answered: {len(unanswered):,} of {len(queries.rows):,} rows.")
         return table
 
-    def _answer(self, queries: np.ndarray, top: int | None, known: bool, explain: bool) -> pd.DataFrame:
+    def _answer(
+        self, queries: np.ndarray, top: int | None, known: bool, explain: bool, type: str | None = None
+    ) -> pd.DataFrame:
+        wanted = self._finder.find_type(type, queries)
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
         whole = np.flatnonzero((queries != OPEN).all(1))
         parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
         without = None if known else self.dataset.known
         # The whole list is the one that evaluation ranks, from which its scores can be checked.
-        eligible = self._eligible.with_loops() if known and top is None else self._eligible
+        eligible = (self._eligible.as_ranked() if known and top is None else self._eligible).of_type(wanted)
         for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
             rows = np.flatnonzero(queries[:, slot] == OPEN)
             part = answer(predictor, np.maximum(queries[rows], 0), slot, top, eligible, without)
@@ -227,6 +239,28 @@ class Run:
         rows = as_triples(triples)
         run = self._holding(graph, (row[slot] for row in rows for slot in (HEAD, TAIL)))
         return run, run._finder.ids(rows)
+
+    def similar(self, entity: str, top: int | None = 10, type: str | None = None) -> pd.DataFrame:
+        """The entities most like one: columns entity, similarity, shared_facts, and `reasons` as `predict` has them."""
+        self._check(top, explain=False)
+        run, row = self._holding(None, [entity]), (str(entity) if entity is None else entity, None, None)
+        ids = np.array([run._finder.find(row)])
+        run._finder.note_doubts([row], ids)
+        return run._likeness.most_like(int(ids[0, HEAD]), top, run._finder.find_type(type, ids))
+
+    def duplicates(self, top: int | None = 100) -> pd.DataFrame:
+        """Pairs that seem to be the same thing twice, the surest first: columns entity, other, similarity and why."""
+        from kgbench.inference.duplicates import Duplicates
+
+        self._check(top, explain=False)
+        return Duplicates(self._likeness.in_common).table(top)
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        from kgbench.inference.in_common import InCommon
+        from kgbench.inference.similar import Likeness
+
+        return Likeness(InCommon(self.dataset, self.labels), self._eligible, self.network)
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -301,18 +335,18 @@ class Run:
         kind = ProbableFacts if self.network.gives_probabilities else Suggester
         return kind(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
 
-    def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool) -> pd.DataFrame:
-        from kgbench.inference.candidates import matches
+    def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None) -> pd.DataFrame:
+        from kgbench.inference.candidates import Pattern
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
-        trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
-        found = self._suggester.suggest((head, relation, tail), trial, top)
+        pattern = Pattern(head, relation, tail, self._finder.find_type(type, np.array([ids])))
+        trial = pattern if self.dataset is self._trained_on else Pattern(relation=relation)
+        found = self._suggester.suggest(pattern, trial, top)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
-            facts = np.unique(
-                self.dataset.known.triples[matches(self.dataset.known.triples, (head, relation, tail))], axis=0
-            )
+            facts = self.dataset.known.triples
+            facts = np.unique(facts[pattern.matches(facts, self._eligible.types)], axis=0)
             facts = facts[self.dataset.once_each(facts)]
             scores = self._predictor.score(facts)
             best = np.argsort(-scores, kind="stable")[:top]

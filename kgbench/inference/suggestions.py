@@ -8,7 +8,7 @@ from kgbench.errors import InputError
 from kgbench.evaluation.calibration import calibrate
 from kgbench.graph.rules import Rules, implied_confidence
 from kgbench.graph.twins import turning_rules
-from kgbench.inference.candidates import Candidates, Pattern, Proposer, matches
+from kgbench.inference.candidates import Candidates, Pattern, Proposer
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.probabilities import probabilities
 from kgbench.nn.network import Network
@@ -54,7 +54,8 @@ class Suggester:
 
     def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None) -> Suggestions:
         """The two patterns differ where `other` has its own entities."""
-        everything, tried = matches(self.trial.triples, trial_pattern).all(), self.proposer.eligible
+        tried = self.proposer.eligible
+        everything = trial_pattern.matches(self.trial.triples, tried.types).all()
         trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
         found = trial if self.other is None else Proposer(self.other[0]).propose(self.other[1], pattern)
         eligible = self.other[0] if self.other else tried

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kgbench.inference.run import Run
 
 _BELOW = ("path_", "weight_", "reasons")  # columns that are printed below the table
+_HEADING = ("head", "relation", "tail", "entity")  # of a row's reasons
 
 
 def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
@@ -64,7 +65,7 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
     """Show readable names in place of labels where there are any."""
     shown = [name for name in facts.columns if not name.endswith("_name") and not name.startswith(_BELOW)]
     columns = [
-        Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown
+        Column(name, justify="right" if facts[name].dtype.kind in "fi" else "left", overflow="fold") for name in shown
     ]
     table = plain_table(columns)
     for row in facts[[f"{name}_name" if f"{name}_name" in facts else name for name in shown]].itertuples(index=False):
@@ -78,7 +79,7 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
 
 def _print_reasons(facts: DataFrame) -> None:
     for row in facts.to_dict("records"):
-        fact = " ".join(row.get(f"{slot}_name", row[slot]) for slot in ("head", "relation", "tail"))
+        fact = " ".join(row.get(f"{name}_name", row[name]) for name in _HEADING if name in row)
         console().print(f"\n{printable(fact)}", style="bold")
         if "reasons" in row:
             for reason in row["reasons"]:
