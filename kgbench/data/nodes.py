@@ -106,7 +106,9 @@ class Nodes:
         stored = read_json(path)
         with damage_explained(path, AttributeError):
             types = {label: tuple(each) for label, each in stored["types"].items()}
-            return cls(stored["names"], types, stored["descriptions"], stored.get("spaces", {}), stored.get("literals", {}))
+            return cls(
+                stored["names"], types, stored["descriptions"], stored.get("spaces", {}), stored.get("literals", {})
+            )
 
 
 def add_types(types: dict[str, tuple[str, ...]], labels: Iterable[str], cells: Iterable[str]) -> None:

@@ -72,7 +72,9 @@ def files_of(kind: str, rows: list[Decision], review: Review, base_iri: str, id_
         raise unknown("format", kind, FORMATS)
     if kind in ("xlsx", "csv"):
         return {f"review.{kind}": table_bytes(_as_table(rows, review), f".{kind}")}
-    texts = neo4j_files(rows, review.dataset, id_property) if kind == "neo4j" else rdf_files(rows, review.dataset, base_iri)
+    texts = (
+        neo4j_files(rows, review.dataset, id_property) if kind == "neo4j" else rdf_files(rows, review.dataset, base_iri)
+    )
     return {f"{kind}/{name}": text.encode() for name, text in texts.items()}
 
 

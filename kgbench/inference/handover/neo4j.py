@@ -85,11 +85,19 @@ def _load_files(rows: list[Decision], dataset: Dataset, keys: dict[str, str]) ->
         evidence = f"+= {{probability: toFloat(row.probability), reasons: {cell('reasons')}}}"
         actions = {
             None: [f"MERGE {suggestion}", f"SET suggestion {evidence}"],
-            ACCEPTED: [f"OPTIONAL MATCH {suggestion}", "DELETE suggestion", f"MERGE {fact}", f"ON CREATE SET fact {evidence}"],
+            ACCEPTED: [
+                f"OPTIONAL MATCH {suggestion}",
+                "DELETE suggestion",
+                f"MERGE {fact}",
+                f"ON CREATE SET fact {evidence}",
+            ],
             REJECTED: [f"OPTIONAL MATCH {suggestion}", f"OPTIONAL MATCH {fact}", "DELETE suggestion, fact"],
         }
         lines = [f"LOAD CSV WITH HEADERS FROM 'file:///{_LOADED}' AS row", f"WITH row WHERE row.batch = '{number}'"]
-        lines += [match("head", first, (cells[0] for cells in group)), match("tail", second, (cells[2] for cells in group))]
+        lines += [
+            match("head", first, (cells[0] for cells in group)),
+            match("tail", second, (cells[2] for cells in group)),
+        ]
         lines += [*actions[decision], f"RETURN {len(group)} AS expected, count(DISTINCT row) AS matched;"]
         scripts["decisions" if decision else "suggestions"] += "\n".join(lines) + "\n\n"
     return {f"load/{_LOADED}": _csv(table)} | {f"load/{name}.cypher": text for name, text in scripts.items()}

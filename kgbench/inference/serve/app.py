@@ -37,7 +37,12 @@ def create_app(run: Run, lists: LongLists, token: str | None = None, notes: Sequ
 
     # FastAPI's own docs pages load from a CDN.
     app = FastAPI(
-        title="kgbench", version=version("kgbench"), description=_ABOUT, lifespan=lifespan, docs_url=None, redoc_url=None
+        title="kgbench",
+        version=version("kgbench"),
+        description=_ABOUT,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
     )
     app.state.service = service
     app.include_router(router)

@@ -44,7 +44,9 @@ class Guard:
         if self.token is None:
             if _is_loopback(request.headers.get("host", "")):
                 return None
-            return JSONResponse({"detail": "This server answers as localhost. For other names, set KGBENCH_TOKEN."}, 403)
+            return JSONResponse(
+                {"detail": "This server answers as localhost. For other names, set KGBENCH_TOKEN."}, 403
+            )
         cookie = f"kgbench-{(request.scope.get('server') or ('', ''))[1]}"  # cookies do not tell ports apart
         if request.scope["path"] == "/" and self._is_token(request.query_params.get("token", "")):
             response = RedirectResponse("./", 303)  # so that the address bar does not keep it
@@ -64,7 +66,9 @@ def _is_from_elsewhere(request: Request) -> bool:
     headers = request.headers
     if "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host"):
         return True
-    is_link = request.method == "GET" and request.scope["path"] in _PAGES and headers.get("sec-fetch-dest") == "document"
+    is_link = (
+        request.method == "GET" and request.scope["path"] in _PAGES and headers.get("sec-fetch-dest") == "document"
+    )
     return headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not is_link
 
 

@@ -58,4 +58,6 @@ class Search:
             start = int(self.breaks[line + 1])
 
     def _spelled_alike(self, wanted: str, top: int) -> list[int]:
-        return [line for *_, line in process.extract(wanted, self.busiest, scorer=fuzz.ratio, limit=top, score_cutoff=70)]
+        return [
+            line for *_, line in process.extract(wanted, self.busiest, scorer=fuzz.ratio, limit=top, score_cutoff=70)
+        ]

@@ -23,7 +23,9 @@ def listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host.") from error
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+        ) from error
     # asyncio does this only for sockets that it made. Without it, every answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -41,7 +43,9 @@ def serve(run: Run, listener: socket.socket, token: str | None, plugins: Sequenc
     address, port = listener.getsockname()[:2]
     if ipaddress.ip_address(address).is_unspecified:
         address = socket.gethostname()
-    link = f"http://{f'[{address}]' if ':' in address else address}:{port}/" + (f"?token={quote(token)}" if token else "")
+    link = f"http://{f'[{address}]' if ':' in address else address}:{port}/" + (
+        f"?token={quote(token)}" if token else ""
+    )
     note(f"Decisions are saved at once in {run.review.log.path}. Ctrl-C stops the server.")
     print(f"Open {link}", flush=True)
     config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3)

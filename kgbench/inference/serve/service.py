@@ -55,7 +55,9 @@ class Service:
             "model": run.results["model"],
             "entities": run.dataset.num_entities,
             "facts": int(self.around.sizes.sum()),
-            "relations": [{"label": label, "name": name, "phrase": as_verb(name), "facts": n} for label, name, n in named],
+            "relations": [
+                {"label": label, "name": name, "phrase": as_verb(name), "facts": n} for label, name, n in named
+            ],
             "target": [relations.labels[number] for number in self.targets],
             "hits_at_10": run.results.get("test/hits@10", run.results.get("test/subset/hits@10")),
             "explains": run.network.explains,
