@@ -32,7 +32,9 @@ def read_decisions(path: Path, review: Review) -> list[Decision]:
         try:
             if cells["decision"]:
                 decision = _decision(cells, review)
-                if found.setdefault(decision.triple, decision).decision != decision.decision:
+                key = decision.triple
+                key = min(key, key[::-1]) if review.is_undirected(key) else key
+                if found.setdefault(key, decision).decision != decision.decision:
                     raise InputError("an earlier row decides this the other way. Keep one of them.")
         except InputError as error:
             raise table.error(number, str(error)) from None
@@ -42,10 +44,7 @@ def read_decisions(path: Path, review: Review) -> list[Decision]:
 def _decision(cells: dict[str, str], review: Review) -> Decision:
     if (word := cells["decision"].casefold()) not in _WORDS:
         raise InputError(f"the decision {cells['decision']!r} is unclear. Write accepted or rejected.")
-    triple = cells["head"], cells["relation"], cells["tail"]
-    if triple not in review.log.standing():
-        (triple,) = review.labels.spelled(review.labels.ids([triple]))
-    kind = cells.get("kind")
+    triple, kind = review.as_stored((cells["head"], cells["relation"], cells["tail"])), cells.get("kind")
     if kind not in (FACT, SUGGESTION):
         kind = FACT if review.holds([triple])[0] else SUGGESTION
     reasons = list(filter(None, cells.get("reasons", "").split(" | ")))

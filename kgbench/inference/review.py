@@ -45,15 +45,24 @@ class Review:
         self, triple: Triple, decision: str | None, probability: float | None = None, reasons: Iterable[str] = ()
     ) -> Decision:
         """Record "accepted" or "rejected" for a triple of labels or names. None takes the decision back."""
-        if triple not in self.log.standing():  # an earlier run's may name what this graph no longer has
-            ids = self.labels.ids([triple])
-            is_turned = self.dataset.is_undirected(ids) & ~self.dataset.supplied_undirected.contains(ids)
-            (triple,) = self.labels.spelled(ids[:, ::-1] if is_turned[0] else ids)
-        (earlier,) = self.on([triple])
+        triple = self.as_stored(triple)
         kind, time = FACT if self.holds([triple])[0] else SUGGESTION, datetime.now(UTC).isoformat(timespec="seconds")
-        made = Decision(*(earlier.triple if earlier else triple), decision, kind, time, probability, list(reasons))
+        made = Decision(*triple, decision, kind, time, probability, list(reasons))
         self.log.append(made)
         return made
+
+    def as_stored(self, triple: Triple) -> Triple:
+        """By label and, if it has no direction, the way round that it was first decided or supplied."""
+        if triple in self.log.standing():  # an earlier run's decision may name what this graph no longer has
+            return triple
+        ids = self.labels.ids([triple])
+        is_turned = self.dataset.is_undirected(ids) & ~self.dataset.supplied_undirected.contains(ids)
+        (spelled,) = self.labels.spelled(ids[:, ::-1] if is_turned[0] else ids)
+        (earlier,) = self.on([spelled])
+        return earlier.triple if earlier else spelled
+
+    def is_undirected(self, triple: Triple) -> bool:
+        return bool(self._are_undirected(self.labels.exact_ids([triple]))[0])
 
     def changes(self, decisions: Iterable[Decision] | None = None) -> Changes:
         """What the run's own decisions, or these, mean for the graph."""
