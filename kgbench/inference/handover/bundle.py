@@ -18,7 +18,6 @@ from kgbench.inference.handover.neo4j import neo4j_files
 from kgbench.inference.handover.rdf import rdf_files
 from kgbench.inference.labels import SLOT_NAMES
 from kgbench.inference.review import Review
-from kgbench.inference.wanted import likeliest, wanted_relations
 
 if TYPE_CHECKING:
     from kgbench.inference.run import Run
@@ -43,8 +42,10 @@ def hand_over(
     formats = list(formats)
     for kind in formats:  # a wrong option is told before the search, which takes a while
         files_of(kind, [], run.review, base_iri, id_property)
-    relations = [relation] if relation else wanted_relations(run)
-    found: Any = likeliest(run, relations, top + len(run.review.changes().add)).to_dict("records") if top else []
+    found: Any = []
+    if top:
+        count = top + len(run.review.changes().add)  # accepted ones are listed until the graph has them
+        found = run.predict(relation=relation, top=count, explain=run.network.has_reasons).to_dict("records")
     rows = with_suggestions(run.review, found, top)
     files = [files_of(kind, rows, run.review, base_iri, id_property) for kind in formats]
     for stale in out.glob("neo4j/import/*-[0-9]*.csv") if "neo4j" in formats else ():

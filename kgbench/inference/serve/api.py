@@ -40,7 +40,7 @@ async def predict(
 ) -> list[Row]:
     """Give two of head, relation and tail to rank the third, or all three to score that fact.
 
-    With one or none, the whole graph is searched for new facts, which can take minutes. No rejected suggestion is listed.
+    With one or none, the whole graph is searched, which can take minutes. No rejected suggestion is listed.
     """
     return await service.predict((head or None, relation or None, tail or None), Options(top, known, explain, type))
 
@@ -54,7 +54,7 @@ async def predict(
 )
 async def suggestions(
     service: Served,
-    relation: Annotated[str | None, Query(description="By default the run's target; if empty, all")] = None,
+    relation: Annotated[str | None, Query(description="By default the run's target, or all")] = None,
     top: Top = 50,
 ) -> Any:
     """The most probable new facts that have no decision yet."""

@@ -23,16 +23,16 @@ from kgbench.files import read_json, write_json
 from kgbench.inference.decisions import DecisionLog
 from kgbench.inference.review import Review
 from kgbench.inference.run import Run
+from kgbench.inference.serve.batching import Query
 from kgbench.inference.serve.rows import Row, rows_of
-from kgbench.inference.wanted import likeliest
 from kgbench.runs.folder import LISTS
 from kgbench.runs.orphans import exit_with
 
 Job = Callable[..., list[Row]]
 
 
-def new_facts(run: Run, size: int, relations: tuple[str | None, ...], *options: Any) -> list[Row]:
-    return rows_of(likeliest(run, relations, size, *options))
+def new_facts(run: Run, size: int, query: Query, known: bool = False, type: str | None = None) -> list[Row]:
+    return rows_of(run.predict(*query, size, known, explain=run.network.has_reasons, type=type))
 
 
 def doubtful_facts(run: Run, size: int) -> list[Row]:

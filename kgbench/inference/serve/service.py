@@ -18,7 +18,6 @@ from kgbench.inference.serve.long_lists import Job, LongLists, doubtful_facts, n
 from kgbench.inference.serve.rows import Row, completed, rows_of, triple_of
 from kgbench.inference.serve.search import Search
 from kgbench.inference.serve.surroundings import Surroundings
-from kgbench.inference.wanted import wanted_relations
 
 _FIRST_SIZE, _GROWTH = 200, 4  # of a long list
 _FACTS_SHOWN, _ANSWERS_PER_QUESTION, _LINKS = 6, 4, 3
@@ -35,7 +34,7 @@ class Service:
 
     async def start(self) -> None:
         """Begin the page's lists, and build what the first query would otherwise wait for."""
-        self.lists.start(new_facts, _FIRST_SIZE, wanted_relations(self.run))
+        self.lists.start(new_facts, _FIRST_SIZE, (None, None, None))
         if self.run.network.has_reasons:
             self.lists.start(doubtful_facts, _FIRST_SIZE)
         head, relation, tail = self.labels.spelled(self.run.dataset.train[:1])[0]
@@ -69,19 +68,15 @@ class Service:
     async def predict(self, query: Query, options: Options) -> list[Row]:
         if query.count(None) < 2:
             return completed(await self.model.answers(query, options), self.review)
-        head, relation, tail = query
-        arguments = (relation,), head, tail, options.known, options.type
 
         def is_kept(row: Row) -> bool:
             return row["known"] or row["decision"] != REJECTED
 
-        rows = await self._first(options.top, is_kept, new_facts, *arguments)
+        rows = await self._first(options.top, is_kept, new_facts, query, options.known, options.type)
         return rows if options.explain else [{key: row[key] for key in row if key != "reasons"} for row in rows]
 
     async def suggestions(self, relation: str | None, top: int) -> list[Row]:
-        """`relation` may be empty for all, where None is the run's target."""
-        relations = wanted_relations(self.run) if relation is None else (relation or None,)
-        return await self._first(top, lambda row: row["decision"] is None, new_facts, relations)
+        return await self._first(top, lambda row: row["decision"] is None, new_facts, (None, relation or None, None))
 
     async def doubts(self, top: int) -> list[Row]:
         rows = await self._first(top, lambda row: row["decision"] is None, doubtful_facts)
@@ -115,7 +110,7 @@ class Service:
             if not (rows and isinstance(error, InputError)):  # one untrained relation need not hide the others
                 raise error
         targets = {self.labels.relations.labels[each] for each in self.targets}
-        return sorted(rows, key=lambda row: (row["relation"] not in targets, -row.get("probability", 0)))[:top]
+        return sorted(rows, key=lambda row: (row["relation"] not in targets, -(row.get("probability") or 0)))[:top]
 
     def entity(self, number: int) -> Row:
         dataset, label = self.run.dataset, self.labels.entities.labels[number]

@@ -11,14 +11,16 @@ export const heading = (title, text, ...more) => el("header", {}, el("h1", {}, t
 
 export function suggestions(parameters, signal) {
   const relation = parameters.get("relation");
-  const option = (text, value) => el("option", { value: address(value == null ? {} : { relation: value }), selected: value === relation ? "" : null }, text);
-  const relations = run.relations.toSorted((a, b) => a.phrase.localeCompare(b.phrase));
-  const choice = el("select", { "aria-label": "Relation", onchange: () => (location.hash = choice.value) },
-    run.target.length ? [option(`Target: ${run.target.map(phrase).join(", ")}`, null), option("All relations", "")] : option("All relations", null),
-    relations.map(({ label, phrase: text }) => option(text.slice(0, 150), label)));
+  const relations = run.relations.filter(({ label }) => !run.target.length || run.target.includes(label));
+  const option = ({ label, phrase }) => el("option", { value: label, selected: label === relation ? "" : null }, phrase.slice(0, 150));
+  const choose = () => (location.hash = address(choice.value ? { relation: choice.value } : {}));
+  const choice = el("select", { "aria-label": "Relation", onchange: choose },
+    el("option", { value: "" }, run.target.length ? "All target relations" : "All relations"),
+    relations.toSorted((a, b) => a.phrase.localeCompare(b.phrase)).map(option));
+  const lacked = run.target.length === 1 ? `“${phrase(run.target[0])}” facts` : "Facts";
   const record = run.hits_at_10 == null ? "" : ` In a test on hidden facts, the right answer was in the top ten ${percent(run.hits_at_10)} of the time.`;
   const notes = run.notes.map((text) => el("p.note", {}, text));
-  const board = new Board(heading("Suggestions", `Facts that the graph seems to lack, the likeliest first.${record}`, notes, relations.length > 1 && choice), signal);
+  const board = new Board(heading("Suggestions", `${lacked} that the graph seems to lack, the likeliest first.${record}`, notes, relations.length > 1 && choice), signal);
   board.load((top) => get("suggestions", { relation, top }, signal), {
     waiting: ["Searching the graph for new facts", MEANWHILE],
     empty: ["No open suggestions", "Search by name to see the suggestions about one entity."],
