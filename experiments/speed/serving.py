@@ -1,6 +1,6 @@
 """The latency of `kgbench serve RUN` as its clients see it: python serving.py RUN [--clients 8] [--requests 2000].
 
-Each client sends its next request when it has the last answer. No query is asked twice, so no cache of answers helps.
+Each client sends its next request when it has the last answer. Each case has a fresh server, and repeats no query.
 """
 
 import argparse
@@ -79,24 +79,22 @@ def main() -> None:
     parser.add_argument("--only", choices=["search", "tails", "both sides", "one client"], action="append")
     arguments = parser.parse_args()
     dataset, random, count = Dataset.load(arguments.run / "data"), np.random.default_rng(0), arguments.requests
-    both = queries(dataset, (0, 2), random)
-    used = set(both[: 2 * count])
     cases = {
         "search": (keystrokes(dataset, random)[:count], 1),
-        "both sides": (both[:count], arguments.clients),
-        "tails": ([path for path in queries(dataset, (2,), random) if path not in used][:count], arguments.clients),
-        "one client": (both[count : count + count // 4], 1),
+        "both sides": (queries(dataset, (0, 2), random)[:count], arguments.clients),
+        "tails": (queries(dataset, (2,), random)[:count], arguments.clients),
+        "one client": (queries(dataset, (0, 2), random)[:count], 1),
     }
     command = [sys.executable, "-m", "kgbench", "serve", arguments.run, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            server = urlsplit(process.stdout.readline().split()[1]).netloc
-            ask(server, ["/api/run"])
-            wait_for_lists(server, arguments.wait)
-            for name in arguments.only or cases:
+    for name in arguments.only or cases:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                server = urlsplit(process.stdout.readline().split()[1]).netloc
+                ask(server, ["/api/run"])
+                wait_for_lists(server, arguments.wait)
                 print(json.dumps({"case": name, **measure(server, *cases[name])}), flush=True)
-        finally:
-            process.terminate()
+            finally:
+                process.terminate()
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def test_queries_that_arrive_together_get_their_own_answers_and_their_own_errors
         submit(gate.wait)
         model.thread.submit = lambda *work: (submit(*work), threading.Thread(target=gate.wait).start())
         responses = list(clients.map(lambda each: client.get("/api/predict", params=each | {"top": 3}), asked))
-        assert client.get("/api/predict?top=0").status_code == 400
+        assert client.get("/api/predict?top=0").status_code == 422
     refused = responses.pop(2)
     assert refused.status_code == 400 and "Unknown entity 'nobody'" in refused.json()["detail"]
     for question, response in zip(asked[:2] + asked[3:], responses, strict=True):

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -51,15 +50,13 @@ def create_app(run: Run, lists: LongLists, token: str | None = None, notes: Sequ
     for suffix in (".js", ".mjs"):  # Windows may call them plain text, which a browser will not run
         mimetypes.add_type("text/javascript", suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
-    for error in (InputError, RequestValidationError, OSError):
+    for error in (InputError, OSError):
         app.add_exception_handler(error, _refusal)
     app.add_middleware(Guard, token=token)
     return app
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, RequestValidationError):
-        return JSONResponse({"detail": " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())}, 400)
     if isinstance(error, OSError):
         return JSONResponse({"detail": f"{error}. Check the run folder's permissions and the free space."}, 500)
     return JSONResponse({"detail": str(error)}, 400)

@@ -10,7 +10,8 @@ export async function request(path, parameters = {}, options = {}) {
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.detail ?? `The server failed with status ${response.status}. Its terminal says why.`);
+  const detail = refusal.detail?.[0]?.msg ?? refusal.detail; // FastAPI's own checks give a list
+  throw new Error(detail ?? `The server failed with status ${response.status}. Its terminal says why.`);
 }
 
 // The server holds a request for a long list a while, and then says with 202 that it is not ready.

@@ -44,9 +44,10 @@ function questions({ label, name, groups }) {
 
 function about({ label, name, types, description, facts, groups }, board, signal) {
   const alike = el("section");
-  get("entity/similar", { entity: label, top: 5 }, signal).then((others) => {
-    const chip = (other) => el("li", {}, Object.assign(entityLink(other.label, other.name), { title: other.reasons.map(({ text }) => text).join("\n") }));
-    if (others.length) alike.append(el("h3", {}, "Most like it"), el("ul.chips", {}, others.map(chip)));
+  get("entity/similar", { entity: label, top: 3 }, signal).then((others) => {
+    const item = ({ label, name, reasons }) => el("li", {}, el("div.words", {},
+      entityLink(label, name), el("small", { title: reasons.map(({ text }) => text).join("\n") }, reasons[0]?.text)));
+    if (others.length) alike.append(el("h3", {}, "Most like it"), el("ul.group", {}, others.map(item)));
   }, () => {}); // the suggestions' list says why the model cannot be asked
   const isTarget = (group) => Number(run.target.includes(group.relation));
   return [
