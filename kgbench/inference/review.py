@@ -77,7 +77,7 @@ class Review:
     def holds(self, triples: list[Triple]) -> np.ndarray:
         """(triples,) bool: which are facts of the graph."""
         ids = self.labels.exact_ids(triples)
-        is_held = (ids >= 0).all(1)
+        is_held = ids.min(1) >= 0
         is_held[is_held] = self.dataset.known.contains(ids[is_held])
         return is_held
 

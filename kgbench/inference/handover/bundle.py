@@ -91,11 +91,11 @@ def _as_table(rows: list[Decision], review: Review) -> pd.DataFrame:
     labels, dataset = review.labels, review.dataset
     table = pd.DataFrame(rows, columns=Decision._fields).astype({"probability": float})
     table["decision"], table["probability"] = table["decision"].fillna(""), table["probability"].round(4)
-    table["reasons"] = [[{"text": text} for text in row.reasons] for row in rows]
+    table["reasons"] = pd.Series([[{"text": text} for text in row.reasons] for row in rows], dtype=object)
     names = {}
     if labels.has_names:
         names = {f"{name}_name": labels.of(slot).readable(list(table[name])) for slot, name in enumerate(SLOT_NAMES)}
-    ids = {}
+    ids: dict[str, list[str]] = {}
     if any(space.endswith(":") for space in dataset.spaces.values()):
         for end in ("head", "tail"):
             own = [dataset.nodes.own_id(label) for label in table[end]]

@@ -136,7 +136,8 @@ class Service:
         return self._supplied(facts[facts[:, RELATION] == self.labels.relations.find(relation)][offset : offset + top])
 
     def links(self, head: str, tail: str) -> list[Row]:
-        return self._supplied(self.around.links(*map(self.labels.entities.find, (head, tail)), _LINKS))
+        find = self.labels.entities.find
+        return self._supplied(self.around.links(find(head), find(tail), _LINKS))
 
     async def similar(self, entity: str, top: int) -> list[Row]:
         rows = rows_of(await self.model.call(self.run.similar, entity, top))
