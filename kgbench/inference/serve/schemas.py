@@ -97,6 +97,7 @@ class About(BaseModel):
     relations: list[Relation]
     target: list[str]
     hits_at_10: float | None = Field(description="On the test facts")
+    probabilities: bool = Field(description="The answers to a query have them")
     explains: bool = Field(description="Answers can come with reasons")
     checks: bool = Field(description="Doubtful facts can be listed")
     decisions: int

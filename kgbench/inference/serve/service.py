@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from kgbench.inference.serve.search import Search
 from kgbench.inference.serve.surroundings import Surroundings
 
 _FIRST_SIZE, _GROWTH = 200, 4  # of a long list
-_FACTS_SHOWN, _ANSWERS_PER_QUESTION, _LINKS = 6, 4, 3
+_FACTS_SHOWN, _ANSWERS_PER_QUESTION, _LINKS = 6, 4, 2
 
 
 class Service:
@@ -59,6 +60,7 @@ class Service:
             ],
             "target": [relations.labels[number] for number in self.targets],
             "hits_at_10": run.results.get("test/hits@10", run.results.get("test/subset/hits@10")),
+            "probabilities": run.network.gives_probabilities,
             "explains": run.network.explains,
             "checks": run.network.has_reasons,
             "decisions": len(self.review.log.standing()),
@@ -105,7 +107,8 @@ class Service:
             queries.append((label, name, None) if slot == HEAD else (None, name, label))
         options = Options(max(_ANSWERS_PER_QUESTION, top // max(1, len(queries))), explain=self.run.network.has_reasons)
         answers = await asyncio.gather(*(self.predict(query, options) for query in queries), return_exceptions=True)
-        rows = [row for each in answers if isinstance(each, list) for row in each]
+        by_rank = zip_longest(*(each for each in answers if isinstance(each, list)))
+        rows = [row for rank in by_rank for row in rank if row]  # the order that stands without probabilities
         for error in (each for each in answers if isinstance(each, BaseException)):
             if not (rows and isinstance(error, InputError)):  # one untrained relation need not hide the others
                 raise error

@@ -9,8 +9,9 @@ import { heading } from "./lists.js";
 
 export function entity(parameters, signal) {
   const label = parameters.get("entity");
-  const choice = el("select", { "aria-label": "Question", onchange: () => (choice.blur(), ask()) }, el("option", { value: "" }, "The likeliest, of any relation"));
-  const board = new Board(heading("Suggestions", "Facts about it that the graph seems to lack.", choice), signal);
+  const choice = el("select", { "aria-label": "Question", onchange: () => (choice.blur(), ask()) }, el("option", { value: "" }, "The best of several relations"));
+  const caveat = run.probabilities ? "" : " This model cannot say how likely they are, so even the best may be false.";
+  const board = new Board(heading("Suggestions", `Facts about it that the graph may lack.${caveat}`, choice), signal);
   const profile = el("aside.profile", {}, message("Loading", "", "waiting"));
   const ask = () => {
     const fetch = (top) => choice.value
