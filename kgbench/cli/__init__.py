@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from kgbench.cli import audit, evaluate, export, predict, report, similar, train
+from kgbench.cli import audit, evaluate, export, predict, report, similar, train, update
 from kgbench.errors import InputError, explained, unknown
 
 _COMMANDS = {
@@ -13,6 +13,7 @@ _COMMANDS = {
     "audit": audit.main,
     "predict": predict.main,
     "similar": similar.main,
+    "update": update.main,
     "evaluate": evaluate.main,
     "export": export.main,
     "report": report.main,

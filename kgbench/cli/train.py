@@ -19,6 +19,7 @@ commands:
   kgbench audit NAME_OR_PATH      say what in the data will mislead
   kgbench predict RUN ...         answer a query, score a file, or list new facts
   kgbench similar RUN LABEL       list the entities most like one
+  kgbench update RUN ...          add and remove facts, without training again
   kgbench evaluate RUN            test a saved run
   kgbench export RUN --out DIR    write the embeddings with their labels
   kgbench report SWEEP_DIR        compare a sweep's runs: one page, tables, verdicts

@@ -137,6 +137,11 @@ class Dataset:
         second = self.inductive and self.inductive.with_nodes(self.inductive.nodes | nodes)
         return replace(self, names=nodes.names, types=nodes.types, descriptions=nodes.descriptions, inductive=second)
 
+    def qualified_spaces(self) -> list[str]:
+        """The id spaces whose labels are as in Person:1."""
+        pairs = ((label, types[-1]) for label, types in self.types.items() if ":" in label)
+        return sorted({space for label, space in pairs if label.startswith(f"{space}:")})
+
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
 

@@ -1,7 +1,7 @@
 """Which labels of one or several files are the same entity: RDF's literals and blank nodes, and id spaces."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -25,20 +25,30 @@ from kgbench.data.readers.table import (
 )
 
 
-def joined(parts: Mapping[str, Facts]) -> dict[str, Facts]:
-    """With labels that are equal only for the same entity."""
+def joined(parts: Mapping[str, Facts], earlier: Collection[str] = ()) -> dict[str, Facts]:
+    """With labels that are equal only for the same entity.
+
+    `earlier` has the labels of a graph that these facts will join. Then every id of a space is as in Person:1.
+    """
     if all(facts.literals is None and not any(end.says_anything for end in facts.ends) for facts in parts.values()):
         return dict(parts)
     texts = {
         key: replace(facts, heads=decoded(facts.heads), tails=decoded(facts.tails)) for key, facts in parts.items()
     }
-    return _with_id_spaces(_with_bare_literals(_with_own_blank_nodes(texts)))
+    bare = _with_bare_literals(_with_own_blank_nodes(texts, bool(earlier)), earlier)
+    return _with_id_spaces(bare, spaces_in(bare) if earlier else None)
 
 
-def _with_own_blank_nodes(parts: Mapping[str, Facts]) -> Mapping[str, Facts]:
+def spaces_in(parts: Mapping[str, Facts]) -> list[str]:
+    spaces = (end.space for facts in parts.values() for end in facts.ends)
+    names = ([space] if isinstance(space, str) else space.unique().to_pylist() for space in spaces)
+    return sorted({name for each in names for name in each if name})
+
+
+def _with_own_blank_nodes(parts: Mapping[str, Facts], has_others: bool) -> Mapping[str, Facts]:
     """_:b0 means something only within its file, so among several it gains the file's name."""
     rdf = sorted(key for key, facts in parts.items() if facts.literals is not None)
-    if len(rdf) < 2:
+    if len(rdf) + has_others < 2:
         return parts
     names, changed = Counter(PurePath(key).name for key in rdf), dict(parts)
     for number, key in enumerate(rdf, 1):
@@ -52,7 +62,7 @@ def _with_own_blank_nodes(parts: Mapping[str, Facts]) -> Mapping[str, Facts]:
     return changed
 
 
-def _with_bare_literals(parts: Mapping[str, Facts]) -> dict[str, Facts]:
+def _with_bare_literals(parts: Mapping[str, Facts], earlier: Collection[str]) -> dict[str, Facts]:
     """An RDF literal is labelled by its text alone, unless that is empty or another term of these files has it too."""
     rdf = {key: facts for key, facts in parts.items() if facts.literals is not None}
     if not (literals := {term: text for facts in rdf.values() for term, text in (facts.literals or {}).items()}):
@@ -61,21 +71,22 @@ def _with_bare_literals(parts: Mapping[str, Facts]) -> dict[str, Facts]:
     terms = {term for column in columns for term in column.unique().to_pylist()}
     uses = Counter(literals.values())
     bare = {term: text for term, text in literals.items() if text and uses[text] == 1 and text not in terms}
+    bare = {term: text for term, text in bare.items() if term not in earlier}
     tails = {key: relabelled(facts.tails, lambda term: bare.get(term, term)) for key, facts in rdf.items()}
     return {**parts, **{key: replace(facts, tails=tails[key]) for key, facts in rdf.items()}}
 
 
-def _with_id_spaces(parts: Mapping[str, Facts]) -> dict[str, Facts]:
+def _with_id_spaces(parts: Mapping[str, Facts], qualified: list[str] | None) -> dict[str, Facts]:
     """Labels stay bare ids, but for the spaces that share an id: theirs are as in Person:1. A space is a type too."""
     sides = [side for facts in parts.values() for side in zip((facts.heads, facts.tails), facts.ends, strict=True)]
     has_spaces = any(not isinstance(end.space, str) or end.space for _, end in sides)
-    clashing = _spaces_that_share_ids(sides) if has_spaces else []
+    clashing = qualified or (_spaces_that_share_ids(sides) if has_spaces else [])
     changed = {}
     for key, facts in parts.items():
         heads, tails = map(_labels, (facts.heads, facts.tails), facts.ends, [clashing] * 2)
         nodes = Nodes.merged([facts.nodes, *map(_described, (heads, tails), facts.ends)])
         changed[key] = replace(facts, heads=heads, tails=tails, nodes=nodes)
-    if clashing:
+    if clashing and not qualified:
         key, facts = next(iter(changed.items()))
         notice = f"Id spaces share some ids, so the labels of {quoted(clashing)} are as in '{clashing[0]}:ID'."
         changed[key] = replace(facts, notices=(*facts.notices, notice))

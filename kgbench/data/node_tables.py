@@ -72,9 +72,7 @@ class _Labels:
 
     @cached_property
     def spaces(self) -> list[str]:
-        """Those whose labels are as in Person:1."""
-        pairs = ((label, types[-1]) for label, types in self.dataset.types.items() if ":" in label)
-        return sorted({space for label, space in pairs if label.startswith(f"{space}:")})
+        return self.dataset.qualified_spaces()
 
     def places(self, column: pa.ChunkedArray) -> np.ndarray:
         """(rows,) each cell's place among all labels, or -1."""

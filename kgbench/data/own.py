@@ -50,12 +50,12 @@ def load_own(
     node_tables = [part.table for part in parts if part.holds_nodes]
     if len(node_tables) == len(parts):
         raise InputError(f"{origin} lists nodes, not edges. Give it as data.nodes, and the edges as data.path.")
-    facts = joined(_with_confidences_agreed(_read(parts, options, only_relation)))
+    facts = joined(facts_by_origin(parts, options, only_relation))
     node_tables += [each.node_table for each in facts.values() if each.node_table is not None]
     del parts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
-    supplied = _as_supplied(name, facts, symmetric)
+    supplied = as_supplied(name, facts, symmetric)
     del facts
     lacking = [split for split in shares if shares[split] and split not in supplied.reserved]
     if lacking and supplied.reserved:
@@ -74,11 +74,13 @@ def _name_of(path: Path) -> str:
     return re.sub("[-_]header$", "", path.name.partition(".")[0]) or path.name
 
 
-def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) -> dict[str, Facts]:
-    """By origin. No row of a held-out file is trained on, whatever its own column says."""
+def facts_by_origin(
+    parts: list[Part], options: ReadOptions, only_relation: str | None, earlier: Facts | None = None
+) -> dict[str, Facts]:
+    """No row of a held-out file is trained on, whatever its own column says. `earlier` has the labels known so far."""
     found: dict[str, Facts] = {}
     for table, relation, split, is_false, _ in (part for part in parts if not part.holds_nodes):
-        training = next(iter(found.values()), None) if split != "train" or is_false else None
+        training = earlier or (next(iter(found.values()), None) if split != "train" or is_false else None)
         facts = table_facts(table, options, training, only_relation or relation)
         if place := SPLITS.index(split):
             own = np.zeros(len(facts.heads), np.int8) if facts.split is None else facts.split
@@ -90,10 +92,10 @@ def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) ->
             f"data.relation names the relation of a file of pairs, and {next(iter(found))} has a column of relations. "
             "Leave it out or, to ignore that column, name the other two: data.columns=[NAME,NAME]."
         )
-    return found
+    return _with_confidences_agreed(found)
 
 
-def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
+def as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
     """Every row as ids, where the user put it."""
     entities, relations, indexed = index_facts(parts)
     rows = _joined(list(indexed.values()))

@@ -58,7 +58,7 @@ class Vocabulary:
             if len(described) == 1:  # an airport's code is its name, and its full name its description
                 return self._by_label[described[0]]
             raise self._unknown(str(text).strip())
-        alike = self._alike(name)
+        alike = self.resembling(name)
         ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
         if len(alike) > 1 and not (fits and sum(is_exact) == 1 and fits(ids).tolist() == is_exact):
             raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
@@ -67,7 +67,7 @@ class Vocabulary:
     def doubt(self, text: Any, found: int) -> str | None:
         """Says so if the text that found this id might have meant another."""
         label = self.labels[found]
-        others = [other for other in self._alike(str(text).strip()) if other != label]
+        others = [other for other in self.resembling(str(text).strip()) if other != label]
         if not others:
             return None
         return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
@@ -98,7 +98,7 @@ class Vocabulary:
     def _named(self) -> set[str]:
         return {name for label, name in self.names.items() if label in self._by_label}
 
-    def _alike(self, text: str) -> list[str]:
+    def resembling(self, text: str) -> list[str]:
         """The labels that are this text, or have it as their name, in any letter case."""
         last, earlier = self._by_folded
         if (folded := _folded(text)) not in last:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from kgbench.data.dataset import SPARE_NODES, Dataset
+from kgbench.data.merging import is_addition
 from kgbench.data.nodes import Nodes
 from kgbench.data.options import ReadOptions
 from kgbench.errors import InputError
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from kgbench.models.pretrained import Pretrained
 
 PathLike = str | os.PathLike[str]
+_TO_ADD = "To add facts to the run, use `kgbench update RUN --add FILE --out NEW_RUN`."
 
 
 class Run:
@@ -87,10 +89,13 @@ class Run:
         if not self.network.inductive:
             raise InputError(
                 f"The model {self.results['model']} has an embedding for each entity that it was trained with, so it "
-                f"cannot predict on another graph. Train it on that graph, or use {models_that('inductive')}."
+                f"cannot predict on another graph. Train it on that graph, or use {models_that('inductive')}. "
+                + _TO_ADD
             )
         reading = ReadOptions.of(options)
         dataset = load_second_graph(facts, self._trained_on, reading, 0, 0, symmetric).rejecting(self._trained_on)
+        if is_addition(dataset, self._trained_on):
+            note(f"These look like new facts for the run's own graph, which is left out here. {_TO_ADD}")
         stored = Nodes.load(self._folder.data / SPARE_NODES) | self._trained_on.nodes
         dataset = dataset.with_nodes(stored.only({*dataset.entities, *dataset.relations}) | dataset.nodes)
         dataset = with_node_keys(dataset, nodes, names, reading.encoding)
@@ -273,6 +278,19 @@ class Run:
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
         drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
         return run._table(drawn, run._predictor.score(drawn), plain=True)
+
+    def update(self, add: Any = None, remove: Any = None, *, out: PathLike, nodes: Any = None, **options: Any) -> Run:
+        """A new run in `out`, with facts added and removed, without training from the start. This one stays as it is.
+
+        `add` and `remove` are paths, DataFrames or triples, and `nodes` is a node table. `options` are `data.` keys.
+        """
+        from kgbench.inference.updating.update import Update
+
+        if self.dataset is not self._trained_on:
+            raise InputError("An update changes the run's own graph. Call it on the run, not on another graph.")
+        checkpoints = {BEST: self._best} | ({REFIT: self._checkpoint} if self._refit else {})
+        update = Update(self._folder, self.dataset, self.results, checkpoints, self._refit)
+        return Run(update.write(add, remove, nodes, user_path(out), options))
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:
         """Write the embeddings by label as Parquet, as NumPy and for the TensorBoard projector; and any rules."""

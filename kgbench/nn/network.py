@@ -1,6 +1,6 @@
 """Networks: all that training, evaluation and prediction see of a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -96,6 +96,10 @@ class Network(ArrayModule):
     def trained_part(self) -> "Network":
         """What another network can start from."""
         return self
+
+    def state_for(self, graph: Graph, stored: Mapping[str, Any], tuned: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        """Its `stored` state, for its graph after an update. `tuned` is that of the `trained_part`, if it changed."""
+        return stored if tuned is None else tuned
 
     def start_from(self, parent: "Network") -> None:
         """Take over what the stage before has learned: by default, all the weights of a like network."""

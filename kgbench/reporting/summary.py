@@ -11,6 +11,7 @@ from rich.table import Column
 from rich.text import Text
 
 from kgbench.reporting.results import describe_cut, print_results
+from kgbench.reporting.updates import describe_due
 from kgbench.runs.folder import RunFolder
 from kgbench.terminal import console, plain_table, printable
 
@@ -43,6 +44,8 @@ def describe_doubts(run: Run, relation: str | None) -> Iterator[str]:
     """What to know before trusting this run's answers."""
     if cut := describe_cut(run.results):
         yield cut
+    if due := describe_due(run.path, run.results):
+        yield due
     if relation is not None and relation in run.labels.relations and len(run.dataset.test):
         number = run.labels.relations.find(relation)
         if number not in run.dataset.test[:, 1] and run.dataset.inductive is None:

@@ -101,6 +101,30 @@ class RunFolder:
             yield
 
     @contextmanager
+    def created(self) -> Iterator["RunFolder"]:
+        """A draft beside this folder, which takes its place once it is whole. The next one clears what a kill left."""
+        path = self.path.resolve()
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{self.path} already exists. Choose a new or empty folder.")
+        holder = RunFolder(path.with_name(f".{path.name}{PARTIAL_SUFFIX}"))
+        holder.path.mkdir(parents=True, exist_ok=True)
+        with holder.locked():
+            try:
+                shutil.rmtree(draft := holder.path / "run", ignore_errors=True)
+                yield RunFolder(draft)
+                if path.exists():
+                    path.rmdir()
+                draft.rename(path)
+            finally:
+                shutil.rmtree(holder.path, ignore_errors=True)
+
+    def descend_from(self, parent: "RunFolder", data_sha256: str) -> None:
+        """Take the identity of an updated run, which no training command has."""
+        identity = parent._stored_identity()
+        identity |= {"updated_from": identity["data.sha256"], "data.sha256": data_sha256}
+        write_json(self.path / _IDENTITY, {"format": FORMAT, "identity": identity})
+
+    @contextmanager
     def locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
@@ -154,6 +178,7 @@ def _differences(stored: dict[str, Any], wanted: dict[str, Any], shown: int = 4)
     keys.sort(key=lambda key: key.count("."))
     plainly = {
         "data.sha256": "the data differs",
+        "updated_from": "`kgbench update` wrote it",
         "nodes": "the nodes' names, types or text differ",
         "code": "the plugin's code, or a module that it imports, has changed",
     }

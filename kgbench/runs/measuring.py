@@ -55,14 +55,16 @@ def store(folder: RunFolder, split: str, measured: Measured) -> None:
     write_json(folder.results, measured.results)
 
 
-def evaluate_run(folder: RunFolder, full: bool = False) -> dict[str, Any]:
-    """Test a finished run. Its results.json gains the test keys that it lacks."""
+def stored_protocol(folder: RunFolder, dataset: Dataset, full: bool = False) -> Protocol:
     config = folder.read_config()
     with damage_explained(folder.path / "config.yaml"):
         limits, settings = Limits(**config["evaluation"]), config["model"]["protocol"]
-    protocol = registry.build(
-        "protocol", settings, Dataset.load(folder.data), limits._replace(full=full or limits.full)
-    )
+    return registry.build("protocol", settings, dataset, limits._replace(full=full or limits.full))
+
+
+def evaluate_run(folder: RunFolder, full: bool = False) -> dict[str, Any]:
+    """Test a finished run. Its results.json gains the test keys that it lacks."""
+    protocol = stored_protocol(folder, Dataset.load(folder.data), full)
     before, measured = folder.read_results(), measure_stored(folder, protocol, "test", torch.device("cpu"))
     if not protocol.is_measured(before, "test"):
         try:

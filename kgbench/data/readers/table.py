@@ -182,8 +182,8 @@ def _has_text(column: pa.ChunkedArray) -> np.ndarray:
     return np.concatenate([np.zeros(0, bool), *(np.from_dlpack(pc.binary_length(each)) > 0 for each in column.chunks)])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def columns_of(rows: Iterable[Sequence[str]]) -> list[pa.ChunkedArray]:

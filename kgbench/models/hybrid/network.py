@@ -10,7 +10,7 @@ import torch
 
 from kgbench import registry
 from kgbench.errors import InputError
-from kgbench.graph.triples import Graph
+from kgbench.graph.triples import EntityInfo, Graph
 from kgbench.models.hybrid.attributes import Attributes, attributes_of
 from kgbench.models.hybrid.describing import Describer
 from kgbench.models.hybrid.embeddings import Embeddings
@@ -18,7 +18,7 @@ from kgbench.models.hybrid.evidence import Evidence, index_graph
 from kgbench.models.hybrid.mining import counted
 from kgbench.models.hybrid.predictor import RerankedPredictor
 from kgbench.models.hybrid.reasons import Reasoner, rule_table
-from kgbench.models.hybrid.sentences import sentence_embeddings
+from kgbench.models.hybrid.sentences import sentence_embeddings, texts_of
 from kgbench.models.hybrid.state import Learned, digest_of_entities
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
@@ -29,15 +29,19 @@ from kgbench.registry import register
 _AFFORDABLE_QUERIES = 12_000  # in a search for new facts
 
 
-def read_entities(graph: Graph, settings: Mapping[str, Any]) -> tuple[Attributes, np.ndarray | None]:
-    """Their types and words, and their sentence embeddings if those are asked for."""
-    info = graph.info
-    if info is not None and not settings["names"]:
-        info = info._replace(names={})
+def read_entities(
+    graph: Graph, settings: Mapping[str, Any], embedded: Mapping[str, np.ndarray] = {}
+) -> tuple[Attributes, np.ndarray | None]:
+    """Their types and words, and their sentence embeddings if those are asked for. `embedded` has some, by text."""
+    info = _readable(graph, settings)
     attributes = attributes_of(info, settings["types"], settings["text"] != "none")
     if settings["text"] != "sentences" or info is None or not (info.names or info.descriptions):
         return attributes, None
-    return attributes, sentence_embeddings(info, settings["sentence_model"])
+    return attributes, sentence_embeddings(info, settings["sentence_model"], embedded)
+
+
+def _readable(graph: Graph, settings: Mapping[str, Any]) -> EntityInfo | None:
+    return graph.info if graph.info is None or settings["names"] else graph.info._replace(names={})
 
 
 @register("network", "reranked")
@@ -85,6 +89,19 @@ class Reranked(Network):
 
     def trained_part(self) -> Network:
         return self.base or self
+
+    def state_for(self, graph: Graph, stored: Mapping[str, Any], tuned: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        """The rules and trees stay, since they read whatever graph they get. Types and text are read again."""
+        learned, info = self.learned._replace(entities=digest_of_entities(graph)), _readable(self.graph, self.settings)
+        if (
+            info is not None
+            and graph.info != self.graph.info
+            and (learned.attributes.labels or learned.sentences is not None)
+        ):
+            embedded = {} if learned.sentences is None else dict(zip(texts_of(info), learned.sentences, strict=True))
+            attributes, sentences = read_entities(graph, self.settings, embedded)
+            learned = learned._replace(attributes=attributes, sentences=sentences if embedded else None)
+        return {"base": stored["base"] if tuned is None else tuned, "learned": learned.stored()}
 
     def for_validation(self) -> Network:
         other = copy.copy(self)

@@ -1,0 +1,1 @@
+"""Adding facts to a finished run and removing others, without training from the start."""
