@@ -7,6 +7,7 @@ import numpy as np
 
 from kgbench.data.dataset import SPARE_NODES, SPLITS, Dataset, no_triples
 from kgbench.data.nodes import Nodes
+from kgbench.errors import InputError
 
 WAITING = "waiting"  # in a run's data: the facts of relations that came after its model was trained
 
@@ -67,3 +68,21 @@ def with_all_stored(dataset: Dataset, folder: Path) -> Dataset:
     """With what its folder keeps aside: the facts that are waiting, and what is known of other nodes."""
     dataset = replace(dataset, spare_nodes=Nodes.load(folder / SPARE_NODES))
     return united(dataset, Dataset.load(folder / WAITING)) if Dataset.is_saved(folder / WAITING) else dataset
+
+
+def facts_of_run(paths: list[Path]) -> Dataset | None:
+    """All that a run folder was supplied with, its updates included, ready to be split anew. None for other paths."""
+    if not (runs := [path for path in paths if Dataset.is_saved(path / "data")]):
+        return None
+    if len(paths) > 1:
+        raise InputError(f"{runs[0]} is a run, so give it alone. To add other facts to it, use `kgbench update`.")
+    stored = compacted(with_all_stored(Dataset.load(runs[0] / "data"), runs[0] / "data"))
+    is_own = {split: np.full(len(stored.split(split)), split in stored.reserved) for split in SPLITS}
+    pooled = stored.keeping({split: ~own for split, own in is_own.items()}).all_for_training()
+    false = {split: rows for split, rows in stored.false.items() if split in stored.reserved}
+    if loose := [rows for split, rows in stored.false.items() if split not in false]:
+        false["train"] = np.concatenate(loose)
+    kept = stored.keeping(is_own)
+    confidence = kept.confidence and pooled.confidence and kept.confidence | {"train": pooled.confidence["train"]}
+    reading = (f"Read the facts of the run {runs[0]}.",)
+    return replace(kept, train=pooled.train, confidence=confidence, false=false, reading=reading)

@@ -14,6 +14,7 @@ import pyarrow as pa
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
 from kgbench.data.indexing import Facts, index_facts
 from kgbench.data.joining import joined
+from kgbench.data.merging import facts_of_run
 from kgbench.data.node_tables import with_node_tables
 from kgbench.data.nodes import Nodes
 from kgbench.data.objects import is_paths, parts_of
@@ -39,6 +40,8 @@ def load_own(
     only_relation: str | None = None,
 ) -> Dataset:
     """`only_relation` is that of all pairs, in place of their files' names, unless the options give one."""
+    if is_paths(source) and (stored := facts_of_run(user_paths(source))):
+        return settle(stored, stored.name, shares, seed)
     parts = parts_of(source, options.encoding)
     if options.columns is not None and len(parts) == 1:
         parts = [parts[0]._replace(holds_nodes=False)]

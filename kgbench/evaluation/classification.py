@@ -85,6 +85,8 @@ def classification_results(
 
     Accuracy needs thresholds from validation, so only the test has it.
     """
+    if not protocol.limits.classifies:
+        return {}
     score: Score = predictor.score
     if hasattr(predictor, "classify"):  # which answers a whole query for each triple
         score, protocol = predictor.classify, protocol.with_rows(_COSTLY_ROWS)

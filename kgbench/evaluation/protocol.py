@@ -31,6 +31,7 @@ class Limits(NamedTuple):
     max_scores: float = 1e10
     full: bool = False
     max_rows: int | None = None  # of a split, where a time limit leaves too little for all; no key of the settings
+    classifies: bool = True  # False leaves out triple classification, for a quick look; no key either
 
 
 class Criterion(NamedTuple):

@@ -55,16 +55,17 @@ def store(folder: RunFolder, split: str, measured: Measured) -> None:
     write_json(folder.results, measured.results)
 
 
-def stored_protocol(folder: RunFolder, dataset: Dataset, full: bool = False) -> Protocol:
+def stored_protocol(folder: RunFolder, dataset: Dataset, **changed: Any) -> Protocol:
+    """That of a run's settings, with any of its `Limits` changed."""
     config = folder.read_config()
     with damage_explained(folder.path / "config.yaml"):
         limits, settings = Limits(**config["evaluation"]), config["model"]["protocol"]
-    return registry.build("protocol", settings, dataset, limits._replace(full=full or limits.full))
+    return registry.build("protocol", settings, dataset, limits._replace(**changed))
 
 
 def evaluate_run(folder: RunFolder, full: bool = False) -> dict[str, Any]:
     """Test a finished run. Its results.json gains the test keys that it lacks."""
-    protocol = stored_protocol(folder, Dataset.load(folder.data), full)
+    protocol = stored_protocol(folder, Dataset.load(folder.data), **({"full": True} if full else {}))
     before, measured = folder.read_results(), measure_stored(folder, protocol, "test", torch.device("cpu"))
     if not protocol.is_measured(before, "test"):
         try:

@@ -33,7 +33,7 @@ from kgbench.runs.outputs import write_tables
 from kgbench.runs.plugin_scores import record_scores
 from kgbench.terminal import first_lines, note
 
-MEASURED_ROWS = 1000  # of the held-out split; all of them could take longer than the update
+_MEASURED_ROWS, _MEASURED_SHARE = 500, 0.05  # of the held-out split. All of it could take longer than the update
 
 
 @dataclass
@@ -138,7 +138,9 @@ class Update:
         if self.folder.plugin_scores.exists():
             record_scores(draft, dataset.graph)
         split = "test" if headline(self.results, "test") else "valid"
-        protocol, last = stored_protocol(draft, dataset).with_rows(MEASURED_ROWS), self.results["stages"].split()[-1]
+        rows = max(_MEASURED_ROWS, int(_MEASURED_SHARE * len(dataset.split(split))))
+        protocol = stored_protocol(draft, dataset, max_rows=rows, classifies=False)
+        last = self.results["stages"].split()[-1]
         measured = measure_stages({last: draft.path / BEST}, protocol, split, torch.device("cpu"))
         write_tables(draft, split, measured)
         results = carried_over(self.results) | measured.results | record
