@@ -44,6 +44,7 @@ constraints:  ## pin what the virtual environment holds now
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q kgbench
 	touch $@
 
 $(PEERS)/installed: experiments/speed/peers.txt

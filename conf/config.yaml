@@ -11,6 +11,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 seed: 0
+target: null        # the relation that you care about, or a list: held-out facts, trees and scores are then about it
 test: true          # false stops after validation: for tuning
 refit: false        # after evaluating, train again on all facts, and predict with that model. auto spares your own splits
 rerank: ${model.rerank}  # end with the hybrid's last stage: rules and text, weighed by boosted trees

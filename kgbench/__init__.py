@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from kgbench.errors import InputError
+from kgbench.garbage import collecting_seldom
 from kgbench.registry import register
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "dataset", "evaluate", "load", "register", "report", "sweep", "train"]
 
 
+@collecting_seldom()
 def train(*overrides: str, data: Any = None, plugins: Paths = (), config_dir: Paths = ()) -> Run:
     """Train with the command line's overrides, as in `train("model=korder", "data=umls")`.
 
@@ -34,6 +36,7 @@ def train(*overrides: str, data: Any = None, plugins: Paths = (), config_dir: Pa
     return Run(training.train(overrides, data, Project.of(plugins, config_dir), started, from_program=True))
 
 
+@collecting_seldom()
 def sweep(*overrides: str, plugins: Paths = (), config_dir: Paths = ()) -> Swept:
     """Run what `kgbench -m` would, as in `sweep("data=umls", "seed=0,1,2", "sweep_dir=runs/umls")`."""
     from kgbench.launching.multirun import run_sweep
@@ -42,6 +45,7 @@ def sweep(*overrides: str, plugins: Paths = (), config_dir: Paths = ()) -> Swept
     return run_sweep(overrides, Project.of(plugins, config_dir))
 
 
+@collecting_seldom()
 def report(
     sweep_dir: str | PathLike[str],
     out: str | PathLike[str] | None = None,
@@ -57,6 +61,7 @@ def report(
     return write_report(sweep_dir, out, metric, claims, wandb, plugins, config_dir)
 
 
+@collecting_seldom()
 def load(path: str | PathLike[str], plugins: Paths = ()) -> Run:
     """Open a finished run. Nothing in the folder is executed: a run that needs outside code needs it named here."""
     from kgbench.runs.folder import RunFolder

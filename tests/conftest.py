@@ -1,9 +1,11 @@
+import gc
 import os
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+gc.set_threshold(100_000)  # a run takes a third longer with Python's own
 settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -64,4 +64,4 @@ def test_every_imported_package_is_declared():
         "kgbench",
         "hydra_plugins",
     }:
-        assert {owner.lower().replace("_", "-") for owner in owners[name]} & declared, name
+        assert {owner.lower().replace("_", "-") for owner in owners.get(name, [name])} & declared, name

@@ -1,5 +1,7 @@
 """The command line, in a file for each command. Each imports heavy libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -7,6 +9,7 @@ from collections.abc import Sequence
 
 from kgbench.cli import audit, evaluate, export, predict, report, train
 from kgbench.errors import InputError, explained, unknown
+from kgbench.garbage import collecting_seldom
 
 _COMMANDS = {
     "train": train.main,
@@ -18,8 +21,10 @@ _COMMANDS = {
 }
 
 
+@collecting_seldom()
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    atexit.register(gc.freeze)  # or Python searches all that was imported for cycles, only to exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal's encoding lacks
     try:

@@ -9,8 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from kgbench import registry
 from kgbench.bounds import Count, CountOrZero, NonNegative, Positive
-from kgbench.config.compose import Config
 from kgbench.errors import InputError, unknown
+
+if typing.TYPE_CHECKING:  # `predict` needs no Hydra
+    from kgbench.config.compose import Config
 
 _SHARED_LOSS_KEYS = ("margin", "temperature")  # every stage has them, so that switching losses is one override
 RERANK = "rerank"  # the name of the last stage that `rerank=true` adds
@@ -113,6 +115,12 @@ class Wandb(Section):
     group: str | None
 
 
+def as_labels(value: Any) -> Any:
+    """One label or a list. Hydra reads a label such as 7 as a number."""
+    values = [] if value is None else value if isinstance(value, list) else [value]
+    return [str(each) if isinstance(each, int | float) else each for each in values]
+
+
 class Reranker(Section):
     effort: Positive
     types: bool
@@ -137,6 +145,7 @@ class Settings(Section):
     rerank: bool = False  # a stored stage may lack these two
     reranker: Reranker | None = None
     init_from: str | None = None
+    target: Annotated[list[str], BeforeValidator(as_labels)] = []
     data: dict[str, Any]
     model: Model
     negatives: NegativeSettings
@@ -148,6 +157,11 @@ class Settings(Section):
     @property
     def stages(self) -> dict[str, Stage]:
         return {name: stage for name, stage in self.model.stages.items() if stage is not None}
+
+    @property
+    def data_options(self) -> dict[str, Any]:
+        """The arguments of `load_dataset`."""
+        return self.data | {"target": self.target}
 
     @property
     def sampler(self) -> dict[str, Any]:
@@ -162,7 +176,7 @@ class Settings(Section):
                 waiting.append(section[kind])
 
 
-def check(config: Config) -> Settings:
+def check(config: "Config") -> Settings:
     """Checked settings, with the keys that act on every stage written into the stages."""
     settings = validated(Settings, config.values, "", config.aliases)
     if not (settings.stages or settings.rerank):

@@ -52,6 +52,7 @@ class Dataset:
     withheld: np.ndarray = field(default_factory=no_triples)  # supplied, but too unsure or contradicted to be facts
     undirected: np.ndarray = field(default_factory=no_triples)  # the supplied rows that hold both ways
     reserved: tuple[str, ...] = ()  # the held-out splits that the user brought
+    target: tuple[str, ...] = ()  # the relations that the user cares about, if not all
     settled: dict[str, int] = field(default_factory=dict)  # for the audit, by its keys: what reading took out
 
     def __repr__(self) -> str:
@@ -123,6 +124,11 @@ class Dataset:
         return np.isin(np.arange(self.num_relations), np.setdiff1d(facts[:, 1], facts[~self.is_undirected(facts), 1]))
 
     @cached_property
+    def is_target(self) -> np.ndarray:
+        """(relations,) bool. Without a target, all are."""
+        return np.array([not self.target or label in self.target for label in self.relations])
+
+    @cached_property
     def relation_names(self) -> dict[str, str]:
         """`names` for relations. Where a relation and an entity share a label, such as 2, the name is the entity's."""
         named = {label for label in self.relations if label in self.names}
@@ -167,6 +173,7 @@ class Dataset:
     def untested_relations(self) -> list[str]:
         """By name, the relations that have facts, but none in the test."""
         untested = np.setdiff1d(np.flatnonzero(np.bincount(self.all_triples()[:, 1])), self.test[:, 1])
+        untested = untested[self.is_target[untested]]
         return [self.relation_names.get(self.relations[number], self.relations[number]) for number in untested]
 
     def keeping(self, is_kept: Mapping[str, np.ndarray]) -> Dataset:
@@ -231,7 +238,7 @@ class Dataset:
             count = f"{len(strangers):,} relations" if len(strangers) > 1 else "1 relation"
             remedy = f"{self.name} has {count} that the training graph lacks: rename them, or remove their facts."
             raise unknown("relation", strangers[0], trained.relations, remedy)
-        return self.renumbered(trained.relations)
+        return replace(self.renumbered(trained.relations), target=trained.target)
 
     def seen_rows(self, split: str) -> np.ndarray:
         """(rows,) bool: whether both entities of the row occur in training."""
@@ -244,7 +251,7 @@ class Dataset:
         arrays = self._arrays()
         arrays.pop("withheld", None)  # they change no weight and no score
         outline = [self.entities, self.relations, {key: len(array) for key, array in arrays.items()}]
-        digest = hashlib.sha256(json.dumps([*outline, self.inductive and self.inductive.sha256]).encode())
+        digest = hashlib.sha256(json.dumps([*outline, self.inductive and self.inductive.sha256, *self.target]).encode())
         for array in arrays.values():
             digest.update(array.tobytes())
         return digest.hexdigest()
@@ -286,7 +293,7 @@ class Dataset:
             np.savez(file, allow_pickle=False, **self._arrays())
         Nodes(types=self.types, descriptions=self.descriptions).save(folder / NODES)
         self.spare_nodes.save(folder / SPARE_NODES)  # `load` leaves these, since few commands need them
-        labels = {"name": self.name, "entities": self.entities, "relations": self.relations}
+        labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "target": self.target}
         write_json(folder / "vocabulary.json", labels | {"names": dict(self.names.items()), "reserved": self.reserved})
 
     @staticmethod
@@ -315,6 +322,7 @@ class Dataset:
             withheld=triples.get("withheld", no_triples()),
             undirected=triples.get("undirected", no_triples()),
             reserved=tuple(labels.get("reserved", ())),
+            target=tuple(labels.get("target", ())),
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:

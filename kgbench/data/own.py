@@ -23,6 +23,7 @@ from kgbench.data.readers.reading import table_facts
 from kgbench.data.readers.table import POOL
 from kgbench.data.settling import settle
 from kgbench.data.splitting import Rows, as_dataset
+from kgbench.data.target import target_labels
 from kgbench.errors import InputError, listed
 from kgbench.files import user_paths
 
@@ -37,6 +38,7 @@ def load_own(
     seed: int,
     symmetric: Collection[str] = (),
     only_relation: str | None = None,
+    target: Collection[str] = (),
 ) -> Dataset:
     """`only_relation` is that of all pairs, in place of their files' names, unless the options give one."""
     parts = parts_of(source, options.encoding)
@@ -62,7 +64,7 @@ def load_own(
         kind = "file" if has_files else "rows"
         notice = f"{origin} has no {' or '.join(lacking)} {kind}, so some are held out from train."
         supplied = replace(supplied, notices=(*supplied.notices, notice))
-    dataset = settle(supplied, origin, shares, seed)
+    dataset = settle(replace(supplied, target=target_labels(supplied, target)), origin, shares, seed)
     return with_node_tables(dataset, node_tables, None) if node_tables else dataset
 
 

@@ -145,16 +145,21 @@ def _split(dataset: Dataset, origin: str, shares: Mapping[str, float], seed: int
         twins = int((np.bincount(groups)[groups] > 1).sum())
         notice = f"{twins:,} facts repeat another as its mirror, inverse or double. Such twins go into one split."
         dataset = _noting(dataset, f"{origin}: {notice}")
+    is_wanted = dataset.is_target[dataset.train[:, 1]] if dataset.target else None
+    wanted = len(dataset.train) if is_wanted is None else is_wanted.sum()
     try:
-        splits = hold_out(_rows(dataset, "train"), shares, seed, groups)
+        splits = hold_out(_rows(dataset, "train"), shares, seed, groups, is_wanted)
     except TooSparseError as error:
-        if set(shares.values()) != {DEFAULT_SHARE} or error.fitting_share * len(dataset.train) < _LEAST_HELD_OUT:
+        if set(shares.values()) != {DEFAULT_SHARE} or error.fitting_share * wanted < _LEAST_HELD_OUT:
             raise
         shares = dict.fromkeys(shares, error.fitting_share)
-        splits = hold_out(_rows(dataset, "train"), shares, seed, groups)
+        splits = hold_out(_rows(dataset, "train"), shares, seed, groups, is_wanted)
         notice = f"few facts can be spared, so a held-out split has only {error.fitting_share:.1%} of them"
         dataset = _noting(dataset, f"{origin}: {notice}. Scores are rough.")
     dataset = _with_rows(dataset, splits)
+    if dataset.target and groups is not None:  # a twin of the target asks the same question
+        twins_too = {dataset.relations[number] for split in shares for number in np.unique(dataset.split(split)[:, 1])}
+        dataset = replace(dataset, target=tuple(sorted({*dataset.target, *twins_too})))
     return replace(dataset, false=_false_rows_split(dataset.false, shares, seed))
 
 

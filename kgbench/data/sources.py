@@ -15,6 +15,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.data.family import DEFAULT_NOISE, DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, family
 from kgbench.data.options import Columns, ReadOptions, is_list_of_text
 from kgbench.data.splitting import DEFAULT_SHARE
+from kgbench.data.target import aimed
 from kgbench.errors import InputError, unknown
 from kgbench.files import Paths, user_path
 
@@ -47,6 +48,7 @@ def load_dataset(
     noise: float = DEFAULT_NOISE,
     confidence: bool = False,
     inductive: bool = False,
+    target: str | Sequence[str] | None = None,
 ) -> Dataset:
     """Load `family`, a set of the catalogue, or the user's own facts (`file`, which `path` or `frame` implies).
 
@@ -65,7 +67,7 @@ def load_dataset(
         if not isinstance(flag, bool):
             raise InputError(f"data.{key} must be true or false, not {flag!r}.")
     options = ReadOptions(columns, encoding, na_values, comments, skip_incomplete, relation, shared_ids)
-    undirected = _relations("symmetric", symmetric)
+    undirected, wanted = _relations("symmetric", symmetric), _relations("target", target)
     if name == "family" and (path is not None or frame is not None):
         name = "file"
     if name not in (choices := ["family", "file", *catalogue_names()]):
@@ -89,7 +91,8 @@ def load_dataset(
         if (path is None) == (frame is None):
             raise InputError("data=file needs either data.path, a file of facts or a folder of splits, or a DataFrame.")
         own_shares = shares if test_graph is None else shares | {"test": 0}  # the second graph gives the test
-        dataset = load_own(_paths("path", path) if frame is None else frame, options, own_shares, seed, undirected)
+        source = _paths("path", path) if frame is None else frame
+        dataset = load_own(source, options, own_shares, seed, undirected, target=wanted)
         for stranger in sorted(undirected - {"all", *dataset.relations}):
             raise unknown("relation in data.symmetric", stranger, dataset.relations)
     else:
@@ -111,7 +114,9 @@ def load_dataset(
         raise InputError(f"data.confidence is true, but {dataset.name} has no confidences. Add a confidence column.")
     if inductive and dataset.inductive is None:
         raise InputError(f"data.inductive is true, but {dataset.name} has no second graph. Give data.test_graph.")
-    return dataset if min_confidence is None else dataset.thresholded(_number("min_confidence", min_confidence, 0, 1))
+    if min_confidence is not None:
+        dataset = dataset.thresholded(_number("min_confidence", min_confidence, 0, 1))
+    return aimed(dataset, wanted) if wanted else dataset
 
 
 def with_node_keys(dataset: Dataset, nodes: Any, names: Any, encoding: str | None) -> Dataset:

@@ -88,20 +88,30 @@ def may_have_twins(triples: np.ndarray, num_entities: int, num_relations: int) -
     return bool(((sharing > 0) & (sharing >= np.floor(TWIN_SHARE * sizes))).any())
 
 
-def hold_out(rows: Rows, shares: Mapping[str, float], seed: int, groups: np.ndarray | None = None) -> dict[str, Rows]:
+def hold_out(
+    rows: Rows,
+    shares: Mapping[str, float],
+    seed: int,
+    groups: np.ndarray | None = None,
+    is_wanted: np.ndarray | None = None,
+) -> dict[str, Rows]:
     """Split merged rows into "train" and the named shares; every held-out entity and relation stays in train.
 
-    Rows with the same number in the (rows,) `groups` go into one split.
+    Rows with the same number in the (rows,) `groups` go into one split. Given the (rows,) `is_wanted`, the shares
+    are of those rows, and only their groups are held out.
     """
     sizes = np.ones(len(rows), np.int32) if groups is None else np.bincount(groups).astype(np.int32)
     order = np.random.default_rng(seed).permutation(np.arange(len(sizes), dtype=np.int32))
-    spare = order[~_first_mentions(rows.triples, groups, order)][::-1]
+    if is_wanted is not None:  # the others come first, so that they keep an entity in training where they can
+        sizes = (is_wanted if groups is None else np.bincount(groups, is_wanted)).astype(np.int32)
+        order = order[np.argsort(sizes[order] > 0, kind="stable")]
+    spare = order[(sizes[order] > 0) & ~_first_mentions(rows.triples, groups, order)][::-1]
     totals = np.arange(len(spare) + 1) if groups is None else np.append(0, np.cumsum(sizes[spare]))
-    counts = {split: max(1, round(share * len(rows))) if share else 0 for split, share in shares.items()}
+    counts = {split: max(1, round(share * sizes.sum())) if share else 0 for split, share in shares.items()}
     places, start = np.zeros(len(sizes), np.int8), 0
     for place, split in enumerate(sorted(counts), 1):  # test is first, so another validation share leaves it unchanged
         if (stop := int(np.searchsorted(totals, totals[start] + counts[split]))) > len(spare):
-            raise _too_sparse(rows, totals[-1], counts, sizes.max())
+            raise _too_sparse(rows if is_wanted is None else rows[is_wanted], totals[-1], counts, sizes.max())
         places[spare[start:stop]], start = place, stop
     places = places if groups is None else places[groups]
     return {split: rows[places == place] for place, split in enumerate(["train", *sorted(counts)])}

@@ -12,6 +12,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL
 
 CATEGORIES = ("1-1", "1-N", "N-1", "N-N")
 MANY = 1.5  # mean answers per query from which a side counts as N (Bordes et al. 2013)
+_ENOUGH_QUERIES, _WEAK_MRR, _GOOD_MRR = 10, 0.15, 0.5
 DEGREE_STARTS = (0, 1, 2, 4, 8, 16, 64, 256)
 DEGREE_LABELS = ("0", "1", "2-3", "4-7", "8-15", "16-63", "64-255", "256+")
 
@@ -44,3 +45,10 @@ def breakdown(dataset: Dataset, triples: np.ndarray, ranks: np.ndarray, baseline
         *rows("in_degree", degree_groups(in_degrees[answers]), DEGREE_LABELS),
         *rows("relation", relations, [dataset.relation_names.get(label, label) for label in dataset.relations]),
     ]
+
+
+def weak_relations(groups: Sequence[dict[str, Any]]) -> list[str]:
+    """The worst first: those whose answers rank far down, or rank poorly and no better than by frequency."""
+    tested = (group for group in groups if group["by"] == "relation" and group["queries"] >= _ENOUGH_QUERIES)
+    weak = (group for group in tested if group["mrr"] < max(_WEAK_MRR, min(group["baseline_mrr"], _GOOD_MRR)))
+    return [group["group"] for group in sorted(weak, key=lambda group: group["mrr"])]

@@ -7,6 +7,7 @@ from kgbench.evaluation.keys import CROSS_VALIDATED, baseline_key, prefix_in, pr
 
 Results = Mapping[str, Any]
 _RANKS = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10", "mr": "Mean rank"}
+_NOTABLE_MARGIN = 0.025
 
 
 class ScoreTable(NamedTuple):
@@ -48,9 +49,15 @@ def entity_ranks(results: Results, split: str, variants: Mapping[str, str] = {})
         rows["frequency baseline"] = baseline_prefix(keys)
         rows["connectivity baseline"] = baseline_key(f"{keys}/connectivity")
         heading = f"{heading}: {results[f'{keys}/queries']:,} queries, filtered, among all entities"
+        if "target" in results:
+            heading += f"; only {', '.join(results['target'])}"
         if split == "valid" and results.get(CROSS_VALIDATED):
             heading += "; the last stage is cross-validated"
         yield ScoreTable(heading, _RANKS, rows, keys)
+    if (margin := results.get(f"{prefix}/mrr_margin", 0)) >= _NOTABLE_MARGIN or (margin and "target" in results):
+        mrr, facts = results[f"{prefix}/mrr"], results[f"{prefix}/queries"] // 2
+        low, high = max(0, mrr - margin), min(1, mrr + margin)
+        yield f"From {facts:,} facts, the MRR's 95% interval is {low:.3f} to {high:.3f}."
     if (tied := results[f"{prefix}/tied"]) > 0.01:
         yield f"{tied:.0%} of the answers tie with another candidate; they get the middle rank."
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgbench.evaluation.baselines import frequency_scorer
-from kgbench.evaluation.breakdown import breakdown
+from kgbench.evaluation.breakdown import breakdown, weak_relations
 from kgbench.evaluation.classification import classification_results
 from kgbench.evaluation.keys import baseline_key, value_of
 from kgbench.evaluation.protocol import MAIN, Criterion, Measured, Protocol
@@ -60,6 +60,11 @@ class Ranking(Protocol):
         for group in groups:
             if group["by"] in ("category", "degree"):
                 results[f"{self.prefix(split)}/{group['by']}/{group['group']}/mrr"] = group["mrr"]
+        if ranks.filtered.shape[1] > 1:
+            each = by_fact(ranks.filtered)["mrr"]
+            results[f"{self.prefix(split)}/mrr_margin"] = float(1.96 * each.std(ddof=1) / len(each) ** 0.5)
+        if weak := weak_relations(groups):
+            results[f"{split}/weak_relation_names"] = "\n".join(weak)  # type: ignore[assignment]
         results |= classification_results(predictor, self, split, with_corruptions=split == "test")
         seen = self.dataset.seen_rows(split)[self.rows(split)]
         outcomes = by_fact(ranks.filtered) | prefixed("seen", by_fact(ranks.filtered[:, seen]))

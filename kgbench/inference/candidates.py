@@ -65,8 +65,8 @@ class Proposer:
 
     def _search(self, predictor: Sequential, pattern: Pattern, limit: int) -> Candidates:
         """By beam search, from the entity that the pattern names or from all. A fact found both ways counts once."""
-        (head, relation, tail), count = pattern, self.graph.num_relations
-        relations = np.arange(count) if relation is None else np.array([relation])
+        (head, _, tail), count = pattern, self.graph.num_relations
+        relations = self._relations(pattern)
         if head is None and tail is None:
             pairs, priors = best_pairs(predictor, limit, None, np.concatenate([relations, relations + count]))
         else:
@@ -88,9 +88,14 @@ class Proposer:
         features = [joint, prior, np.exp(joint - prior), *self._graph_features(facts[new], slots)]
         return Candidates(facts[new], joint, np.column_stack(features).astype(np.float64))
 
+    def _relations(self, pattern: Pattern) -> np.ndarray:
+        if pattern[RELATION] is None:
+            return np.flatnonzero(self.eligible.dataset.is_target)
+        return np.array([pattern[RELATION]])
+
     def _queries(self, pattern: Pattern, limit: int) -> np.ndarray:
         queries, promise = np.empty((0, 3), np.int64), np.empty(0)
-        for relation in range(self.graph.num_relations) if pattern[RELATION] is None else [pattern[RELATION]]:
+        for relation in self._relations(pattern):
             anchor_slot = 2 - self.open_slots[relation]
             role = int(self.roles.number(np.array(relation), anchor_slot))
             fit = self.roles.fit_of_all(role)

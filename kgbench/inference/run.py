@@ -17,7 +17,7 @@ import pandas as pd
 from kgbench.data.dataset import SPARE_NODES, Dataset
 from kgbench.data.nodes import Nodes
 from kgbench.data.options import ReadOptions
-from kgbench.errors import InputError
+from kgbench.errors import InputError, listed
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
@@ -305,6 +305,11 @@ class Run:
         from kgbench.inference.candidates import matches
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
+        if relation is not None and not self.dataset.is_target[relation]:
+            raise InputError(
+                f"This run is aimed at {listed(self.dataset.target, 3)}, so it lists no new facts of other relations. "
+                "Give the head or the tail too, or train without target."
+            )
         trial = (head, relation, tail) if self.dataset is self._trained_on else (None, relation, None)
         found = self._suggester.suggest((head, relation, tail), trial, top)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives

@@ -17,11 +17,14 @@ from hydra.core.utils import env_override
 from kgbench.config.overrides import key_of
 from kgbench.errors import InputError, explained
 from kgbench.files import may_exist, user_paths
+from kgbench.garbage import collecting_seldom
 from kgbench.launching.application import Placement
 from kgbench.runs.identity import digest, run_identity
 from kgbench.runs.orphans import exit_with
 from kgbench.runs.project import Project
 from kgbench.runs.runner import Plan, Runner
+
+_DATA_KEYS = "data", "experiment", "target"
 
 
 class Order(NamedTuple):
@@ -64,7 +67,7 @@ class Local:
                 for path in user_paths(settings.data["path"] or ()):
                     if not may_exist(path):
                         raise InputError(f"{path} does not exist. Check data.path.")
-            identity = digest(run_identity(settings, digest(settings.data)))
+            identity = digest(run_identity(settings, digest(settings.data_options)))
             checked.append(Checked(settings.model_dump(), identity, recipe.overrides, config.reads_job))
         return checked
 
@@ -83,7 +86,7 @@ class Local:
         plan = plan or self.runner.plan(order.overrides, order.placement.hydra_job)
         plan.settings.run_dir = order.placement.run_dir or plan.settings.run_dir
         plan.settings.trainer.enable_progress_bar &= not order.quiet
-        data = str([line for line in order.overrides if key_of(line).partition(".")[0] in ("data", "experiment")])
+        data = str([line for line in order.overrides if key_of(line).partition(".")[0] in _DATA_KEYS])
         job = self.runner.job(plan, started, order.variant, brief=data in self.described)
         self.described.add(data)
         if not job.leads:
@@ -158,6 +161,7 @@ def _prepare(parent: int, arguments: tuple[Project, Any]) -> None:
     _served["arguments"] = arguments
 
 
+@collecting_seldom()
 def _serve(directory: Path, method: str, arguments: tuple[Any, ...]) -> Any:
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)

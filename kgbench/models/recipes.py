@@ -11,8 +11,9 @@ from kgbench.data.dataset import Dataset
 _SPARSE = 12  # facts per entity, below which embeddings need a stronger penalty and more negatives
 _SMALL = 20_000  # facts, up to which the batches stay small
 _LARGE = 100_000
+_NARROW_TARGET = 0.05  # of the facts
 _WIDTHS = {2e4: 512, 2e5: 256, 1e6: 128, np.inf: 64}  # by the most entities
-_ROWS_IN_ALL = {"quick": 4.5e6, "best": 1.5e7}  # bounds the epochs of a large graph
+_ROWS_IN_ALL = {"quick": 5e6, "best": 1.5e7}  # bounds the epochs of a large graph
 
 
 class Recipe(NamedTuple):
@@ -62,7 +63,7 @@ def _sizes(dataset: Dataset, schedule: str) -> dict[str, float | str]:
     if density < _SPARSE:
         settings |= {"model.n3": 0.1, "model.relation_loss": 0.1, "stage.lr": 0.3}
     elif facts > _LARGE:
-        settings |= {"model.n3": 0.04, "model.relation_loss": 0.25}
+        settings |= {"model.n3": 0.04, "model.relation_loss": 0.25, "stage.lr": 0.2, "stage.lr_schedule": "linear"}
     if density > entities / 4:  # most pairs are joined, and the question is by what
         settings["model.relation_loss"] = 2.0
     if dataset.num_relations > 1000:  # scoring them all would cost more than the negatives do
@@ -70,6 +71,8 @@ def _sizes(dataset: Dataset, schedule: str) -> dict[str, float | str]:
     if facts > _SMALL:
         width = next(width for most, width in _WIDTHS.items() if entities <= most)
         most_epochs = 60 if schedule == "best" else 24 if density < _SPARSE else 40
+        if dataset.is_target[dataset.train[:, 1]].mean() < _NARROW_TARGET:  # where rules do most of the work
+            most_epochs //= 3
         settings |= {
             "model.width": width if facts > _LARGE else min(width, 256),
             "stage.batch_size": 512,

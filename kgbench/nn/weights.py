@@ -20,12 +20,12 @@ class Weights:
     states: Mapping[str, Mapping[str, Any]]  # by purpose. With none, the network is untrained
     device: torch.device | str = "cpu"
     epochs: Mapping[str, int] = field(default_factory=dict)  # by purpose, the epoch that its state is from
-    built: Mapping[Graph, Network] = field(default_factory=dict)  # networks that need no building
+    built: Mapping[Graph, Network] = field(default_factory=dict)  # those of MAIN that need no building
     for_validation: bool = False
 
     def network(self, graph: Graph, purpose: str = MAIN) -> Network:
         """Over the graph that it was trained on, or over any other if it is inductive."""
-        if graph in self.built:
+        if graph in self.built and (purpose == MAIN or purpose not in self.states):
             return self.built[graph]
         with torch.random.fork_rng(devices=[]):
             network: Network = registry.build("network", self.settings, graph)

@@ -20,6 +20,8 @@ def print_results(folder: RunFolder, results: Results, split: str) -> None:
                 _print_table(results, section)
             else:
                 console().print(printable(section))
+        if names := results.get(f"{split}/weak_relation_names"):
+            console().print(printable(f"It does badly on, the worst first: {listed(names.splitlines(), _LISTED)}."))
         if names := results.get(f"{split}/untested_relation_names"):
             relations = listed(names.split("\n"), _LISTED)
             console().print(printable(f"Untested, since no test fact has them: {relations}."))

@@ -44,7 +44,11 @@ def describe_doubts(run: Run, relation: str | None) -> Iterator[str]:
         yield cut
     if relation is not None and relation in run.labels.relations and len(run.dataset.test):
         number = run.labels.relations.find(relation)
-        if number not in run.dataset.test[:, 1] and run.dataset.inductive is None:
+        if run.labels.relations.name_of(number) in run.results.get("test/weak_relation_names", "").splitlines():
+            yield f"The model does badly on {relation!r}: see tables/breakdown-test.csv in the run."
+        if not run.dataset.is_target[number]:
+            yield f"{relation!r} is no target of this run, so these answers are untested, and have no probability."
+        elif number not in run.dataset.test[:, 1] and run.dataset.inductive is None:
             yield f"{relation!r} is untested: no test fact has it, so the run's scores say nothing of these answers."
 
 

@@ -218,6 +218,7 @@ class Job:
             "data/sha256": self.dataset.sha256,
             "hardware": provenance.hardware(self.device),
         }
+        results |= {"target": list(self.dataset.target)} if self.dataset.target else {}
         self.folder.set_aside_outputs()
         config = self.settings.model_dump()
         write_text(self.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
@@ -227,7 +228,8 @@ class Job:
         if refits is not None and used[-1].name == RERANK:
             from kgbench.runs.reranking import over_refit
 
-            over_refit(used[-1], refits[-1] if refits else None, self.folder.path / REFIT)
+            deadline, last = self._budget.deadline if self._budget else math.inf, refits[-1] if refits else None
+            over_refit(self.settings, self.dataset, used[-1], last, self.folder.path / REFIT, deadline)
         elif refits:
             share_file(refits[-1].checkpoint, self.folder.path / REFIT)
         write_history(self.folder, {stage.name: stage.history for stage in stages}, self.protocol.criteria[MAIN].key)

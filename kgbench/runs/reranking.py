@@ -7,6 +7,7 @@ from typing import Any
 from kgbench.config.settings import RERANK, Settings
 from kgbench.data.dataset import Dataset
 from kgbench.models.hybrid.fitting import Fitter
+from kgbench.nn.network import Network
 from kgbench.nn.weights import MAIN
 from kgbench.runs.checkpoints import Checkpoint, read_checkpoint, weights_digest, write_checkpoint
 from kgbench.runs.folder import BEST, RunFolder
@@ -25,8 +26,7 @@ def rerank(
     if file.exists() and not (done := Trained.read(RERANK, file)).cut_short:
         return done
     started, options = time.perf_counter(), reranker_identity(settings)
-    made_here = settings.data["name"] == "file" and "valid" not in dataset.reserved
-    fitter = Fitter(dataset, base, options, settings.seed, made_here, deadline, lambda line: note(f"{RERANK:8} {line}"))
+    fitter = _fitter(settings, dataset, base, deadline)
     learned = fitter.fit()
     history: list[dict[str, Any]] = [{"epoch": rounds, "loss": float(loss)} for rounds, loss in fitter.losses.items()]
     history = history or [{"epoch": 0, "loss": 0.0}]
@@ -44,16 +44,24 @@ def rerank(
     return Trained.read(RERANK, file)
 
 
-def over_refit(reranked: Trained, refit: Trained | None, file: Path) -> None:
-    """Write the same rules and trees, over the network that was refitted."""
+def over_refit(
+    settings: Settings, dataset: Dataset, reranked: Trained, refit: Trained | None, file: Path, deadline: float
+) -> None:
+    """Write the same rules and trees over the network that was refitted, with probabilities that fit it."""
     stored = read_checkpoint(reranked.checkpoint)
-    _write(
-        file,
-        refit and refit.checkpoint,
-        stored["network"]["reranker"],
-        stored["states"][MAIN]["learned"],
-        stored["record"],
+    learned = stored["states"][MAIN]["learned"]
+    if time.perf_counter() < deadline:
+        evaluated: Any = Checkpoint(reranked.checkpoint).network(dataset.graph)
+        learned = _fitter(settings, dataset, evaluated.base, deadline).for_refit(evaluated, settings.refit).stored()
+    _write(file, refit and refit.checkpoint, stored["network"]["reranker"], learned, stored["record"])
+
+
+def _fitter(settings: Settings, dataset: Dataset, base: Network | None, deadline: float) -> Fitter:
+    made_here, options = (
+        settings.data["name"] == "file" and "valid" not in dataset.reserved,
+        reranker_identity(settings),
     )
+    return Fitter(dataset, base, options, settings.seed, made_here, deadline, lambda line: note(f"{RERANK:8} {line}"))
 
 
 def _write(

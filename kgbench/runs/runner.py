@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from kgbench import registry
 from kgbench.config.compose import Config
 from kgbench.config.overrides import by_key
-from kgbench.config.settings import Settings, check
+from kgbench.config.settings import Settings, as_labels, check
 from kgbench.data.audit import serious_findings
 from kgbench.data.dataset import Dataset
 from kgbench.data.sources import load_dataset
@@ -52,7 +52,8 @@ class Runner:
             for key, line in given.items()
             if key.partition(".")[0] not in ("model", "negatives", "run_dir", "sweep_dir")
         ]
-        return choose_recipe(self.dataset(composer.compose(["~model", *lines]).values["data"]), given, is_own)
+        values = composer.compose(["~model", *lines]).values
+        return choose_recipe(self.dataset(values["data"] | {"target": as_labels(values["target"])}), given, is_own)
 
     def plan(self, overrides: Sequence[str], hydra_job: Mapping[str, Any] = {}) -> Plan:
         recipe = self.recipe(overrides)
@@ -80,7 +81,7 @@ class Runner:
 
         settings, plugins = plan.settings, self.project.plugins
         check_devices(settings.trainer)
-        dataset, code = self.dataset(settings.data), code_digest(plugins, settings.parts())
+        dataset, code = self.dataset(settings.data_options), code_digest(plugins, settings.parts())
         start = None
         if settings.init_from is not None:
             from kgbench.runs.starting import read_start, with_unseen_held_out

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -102,7 +104,7 @@ def test_a_faulty_scorer_is_told_what_is_wrong(score, message):
 def test_a_subset_never_takes_the_keys_of_the_whole_split():
     protocol = Ranking(FAMILY, Limits(max_scores=2 * 20 * FAMILY.num_entities))
     ranks = protocol.rank(frequency_scorer(FAMILY.graph), "test")
-    results = protocol.report(ranks, lambda triples: np.zeros(len(triples)), "test").results
+    results = protocol.report(ranks, SimpleNamespace(score=lambda triples: np.zeros(len(triples))), "test").results
     assert results["test/subset/queries"] == 40
     assert results["test/subset/mrr"] == results["baseline/subset/mrr"]
     assert not {"test/mrr", "baseline/mrr"} & set(results)

@@ -14,29 +14,35 @@ _LEAST_FOLD_QUERIES = 18_000
 _TREE_ANSWERS = 16_000  # of the first, that the rules' trees are grown on
 _FACTS_PER_SECOND, _SECONDS = 500, (40, 300)  # about what an effort of 1 takes, and its bounds
 _LARGE = 50_000  # facts
-_FEW_ANSWERS = 8000
+_FEW_ANSWERS, _ENOUGH_FACTS = 8000, 2000
 FEWEST_ANSWERS = 100  # to grow trees on
 
 
 class Effort:
     """`deadline` is by `time.perf_counter`. `affordable_scores` is that of the network that is reranked, if any."""
 
-    def __init__(self, asked: float, graph: Graph, affordable_scores: float, seed: int, deadline: float) -> None:
+    def __init__(
+        self, asked: float, graph: Graph, is_target: np.ndarray, affordable_scores: float, seed: int, deadline: float
+    ) -> None:
         self.graph, self.seed, self.started, self.deadline = graph, seed, time.perf_counter(), deadline
-        facts = len(graph.triples)
+        facts, self.is_aimed = len(graph.triples), not is_target.all()
         self.level = min(asked, max(0.02, (deadline - self.started) / np.clip(facts / _FACTS_PER_SECOND, *_SECONDS)))
         self.is_lowered = bool(self.level < asked)
         self.fold_queries = int(
             self.level * np.clip(facts if facts > _LARGE else facts / 2, _LEAST_FOLD_QUERIES, _FOLD_QUERIES)
+        )
+        # A small graph gains from hiding each fact again, among others.
+        self.deals = (
+            int(np.clip(_ENOUGH_FACTS * self.level // max(1, is_target[graph.triples[:, 1]].sum()), 2, 4))
+            if self.is_aimed
+            else 2
         )
         self.tree_answers = self.level * _TREE_ANSWERS
         self.valid_queries, self.probability_queries = (
             max(200, int(self.level * min(count, affordable_scores / graph.num_entities)))
             for count in (_VALID_QUERIES, _PROBABILITY_QUERIES)
         )
-        rules = (7000 if facts > _LARGE or facts < 4 * graph.num_entities else 4000) / math.sqrt(
-            2 * graph.num_relations
-        )
+        rules = (7000 if facts > _LARGE or facts < 4 * graph.num_entities else 4000) / math.sqrt(2 * is_target.sum())
         self.rules = int(np.clip(rules, 300, 1500) * max(0.2, self.level**0.5))  # for each side of a relation
 
     def by(self, share: float) -> float:
@@ -47,7 +53,7 @@ class Effort:
         degree = 2 * len(self.graph.triples) / self.graph.seen_entities.sum()
         if degree < 8:
             return 5 if has_attributes else 6
-        if degree < 16:
+        if degree < 16 or (self.is_aimed and degree < self.graph.num_entities / 20):
             return 4
         return 3 if degree < self.graph.num_entities / 2 else 2
 

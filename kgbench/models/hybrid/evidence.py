@@ -49,10 +49,14 @@ class Evidence:
     """All that a graph says of queries, without embeddings. No feature names an entity, so any graph will do."""
 
     def __init__(
-        self, graph: Adjacency, rules: PathRules, attributes: Attributes, sentences: np.ndarray | None = None
+        self,
+        graph: Adjacency,
+        rules: PathRules,
+        attributes: Attributes,
+        sentences: np.ndarray | torch.Tensor | None = None,
     ) -> None:
         self.graph, self.rules, self.attributes = graph, rules, attributes
-        self.sentences = None if sentences is None else torch.from_numpy(sentences).float()
+        self.sentences = None if sentences is None else torch.as_tensor(sentences).float()
         self.fact_steps, self.confidence = len(rules.first_rule) - 1, rules.confidence_by_level
         self.roles = RoleTable(graph, self.fact_steps)
         reads_text = (rules.bodies >= self.fact_steps).any(1)

@@ -15,6 +15,7 @@ from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.graph.twins import twin_rules
 from kgbench.models.hybrid import lessons, probability
+from kgbench.models.hybrid.calibrating import Calibrating
 from kgbench.models.hybrid.describing import Described, Describer
 from kgbench.models.hybrid.effort import FEWEST_ANSWERS, Effort
 from kgbench.models.hybrid.embeddings import Embeddings
@@ -22,12 +23,11 @@ from kgbench.models.hybrid.evidence import Evidence, index_graph
 from kgbench.models.hybrid.lessons import Lessons
 from kgbench.models.hybrid.losses import SoftmaxLoss
 from kgbench.models.hybrid.mining import counted, mine
-from kgbench.models.hybrid.network import read_entities
+from kgbench.models.hybrid.network import Reranked, read_entities
 from kgbench.models.hybrid.paths import PathRules
 from kgbench.models.hybrid.pretraining import fit_on_folds
-from kgbench.models.hybrid.probability import Calibrator, Sample, Shares
 from kgbench.models.hybrid.scoring import Scorer
-from kgbench.models.hybrid.state import Learned, digest_of_entities
+from kgbench.models.hybrid.state import UNASKED, Learned, digest_of_entities
 from kgbench.models.hybrid.trees import grow
 from kgbench.nn.network import Network
 
@@ -53,13 +53,13 @@ class Fitter:
     ) -> None:
         self.dataset, self.graph, self.base, self.settings, self.say = dataset, dataset.graph, base, settings, say
         self.seed, affordable = derive_seed(seed, "rerank"), base.affordable_scores if base else math.inf
-        self.effort = Effort(settings["effort"], self.graph, affordable, self.seed, deadline)
+        self.effort = Effort(settings["effort"], self.graph, dataset.is_target, affordable, self.seed, deadline)
         self.random, self.valid = np.random.default_rng(self.seed), dataset.index_both_ways(dataset.valid)
-        self.attributes, self.sentences = read_entities(self.graph, settings)
         self.twins = _twins_beyond_chance(self.graph) if splits_by_twins else []
         self.losses: dict[int, float] = {}  # of the last trees, by round
 
     def fit(self) -> Learned:
+        self.attributes, self.sentences = read_entities(self.graph, self.settings)
         alone = self._describer(self.graph)
         rules, features = alone.evidence.rules, alone.describe(np.zeros(1, int), np.zeros(1, int))[0].names
         self.say(f"{len(rules.bodies):,} path rules of up to {rules.lengths.max(initial=0)} steps")
@@ -74,12 +74,13 @@ class Fitter:
             describer = alone._replace(embeddings=Embeddings(self.base, 2 * len(self.dataset.valid)))
         tails_per_head, heads_per_tail = fan_outs(self.graph)
         steps = 2 * np.arange(self.graph.num_relations) + (tails_per_head > heads_per_tail)
+        steps[~self.dataset.is_target] = UNASKED
         calibrator, rules_calibrator, reliability = None, None, list[dict[str, float]]()
         if len(self.dataset.valid):
-            scorer = self._weighed(describer, scorer)
+            scorer, calibrating = self._weighed(describer, scorer), self._calibrating(steps)
             if self.base and not self.base.inductive and len(self.graph.triples) <= _SMALL_GRAPH:
-                rules_calibrator = self._calibrated(alone, scorer.without_embeddings(), steps, 0.85)[0]
-            calibrator, reliability = self._calibrated(describer, scorer, steps, 1)
+                rules_calibrator = calibrating.on_validation(alone, scorer.without_embeddings(), 0.85)[0]
+            calibrator, reliability = calibrating.on_validation(describer, scorer, 1)
         entities = digest_of_entities(self.graph), self.attributes, self.sentences
         return Learned(*entities, rules, features, self.twins, steps, scorer, calibrator, rules_calibrator, reliability)
 
@@ -87,7 +88,7 @@ class Fitter:
     def _bodies(self) -> PathRules:
         adjacency, effort = index_graph(self.graph, self.attributes), self.effort
         longest = effort.longest_rule(bool(self.attributes.labels))
-        return mine(adjacency, self.graph.num_relations, longest, effort.rules, self.seed, effort.level)
+        return mine(adjacency, self.dataset.is_target, longest, effort.rules, self.seed, effort.level)
 
     def _describer(self, graph: Graph, share: float = 1) -> Describer:
         """With the rules counted on this graph, at a share of the effort."""
@@ -127,33 +128,18 @@ class Fitter:
         self.say(_said(chosen, self.base is not None, answers))
         return chosen
 
-    def _calibrated(
-        self, describer: Describer, scorer: Scorer, steps: np.ndarray, share: float
-    ) -> tuple[Calibrator | None, list[dict[str, float]]]:
-        (queries, weights), parts = self._any_queries(steps), []
-        for places, described in lessons.in_time(describer, queries, self.effort.by(share - 0.05)):
-            scores, triples = scorer.scores(described, cross_validated=True), lessons.triples_of(described)
-            is_testable = lessons.twin_confidence(self.graph, self.twins, triples) == 0
-            parts.append(Sample.of(described, scores, triples, weights[places], is_testable))
-        sample = Sample(*map(np.concatenate, zip(*parts, strict=True)))
-        if (is_valid := self.valid.contains(sample.triples)).sum() < probability.FEWEST_LABELS:
-            return None, []
-        dataset, missing = self.dataset, self.settings["missing"]
-        each = (1 - missing) / sum(map(len, dataset.splits))
-        shares = Shares(each * len(dataset.valid), each * (len(dataset.valid) + len(dataset.test)), missing)
-        growth = self.effort.probability_trees(self.effort.by(share))
-        return probability.fit_calibrator(sample, is_valid, dataset.known.contains(sample.triples), shares, growth)
+    def for_refit(self, evaluated: Reranked, refit: bool | str) -> Learned:
+        """With the probabilities for a model that has also learned from the held-out facts, and is never measured."""
+        learned, spared = evaluated.learned, self.dataset.reserved if refit == "auto" else ()
+        splits = [split for split in ("valid", "test") if split not in spared and len(self.dataset.split(split))]
+        if learned.calibrator is None or not splits:
+            return learned
+        describer, whole = evaluated.predictor(0).describer, self.dataset.for_refit(refit).graph
+        calibrator, _ = self._calibrating(learned.probable_steps).for_refit(describer, learned.scorer, whole, splits)
+        return learned._replace(calibrator=calibrator._replace(is_for_refit=True)) if calibrator else learned
 
-    def _any_queries(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Shuffled, with their weights: those that validation facts answer, and a sample of all the others."""
-        most, answered = self.effort.probability_queries, lessons.queries_of(self.valid.triples)
-        answered = answered[steps[answered[:, 1] >> 1] == answered[:, 1]]
-        others, weights = probability.sampled_queries(self.graph, steps, min(most, 2000 + 3 * len(answered)), self.seed)
-        is_other = ~np.isin(others @ [2**32, 1], answered @ [2**32, 1])
-        taken = self.random.permutation(answered)[:most]
-        weights = np.append(np.full(len(taken), len(answered) / len(taken)), weights[is_other])
-        order = self.random.permutation(len(weights))
-        return np.concatenate([taken, others[is_other]])[order], weights[order]
+    def _calibrating(self, steps: np.ndarray) -> Calibrating:
+        return Calibrating(self.dataset, steps, self.twins, self.settings["missing"], self.effort)
 
 
 def _twins_beyond_chance(graph: Graph) -> list[Rules]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgbench.data.dataset import Dataset
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.rules import Rules, implied_confidence
@@ -18,7 +19,6 @@ from kgbench.models.hybrid.losses import SoftmaxLoss
 from kgbench.models.hybrid.scoring import folds_of
 
 FOLDS = 10
-_DEALS = 2  # into folds. A small graph gains from hiding each fact again, among others
 _HIDDEN_ALONE = 0.1  # of the twins, so that the trees learn what a known twin means
 _PAIRS_HIDDEN_ALONE = 0.01
 _BATCH = 2048  # queries between looks at the clock
@@ -32,7 +32,7 @@ class Lessons(NamedTuple):
     keys: np.ndarray  # (rows, 3): anchor, step and candidate
 
     def folds(self, count: int) -> np.ndarray:
-        return folds_of(self.keys[:, 0], self.keys[:, 1], count)
+        return folds_of(self.keys[:, 0], count)
 
     @classmethod
     def joined(cls, parts: list["Lessons"]) -> "Lessons":
@@ -83,22 +83,23 @@ def lessons_from(
     )
 
 
-def hidden_folds(graph: Graph, valid: np.ndarray, seed: int) -> Iterator[tuple[Graph, np.ndarray]]:
-    """The graph without a tenth of its facts, and those facts; over and over.
+def hidden_folds(dataset: Dataset, deals: int, seed: int) -> Iterator[tuple[Graph, np.ndarray]]:
+    """The graph without a tenth of the target's facts, and those facts. Each deal hides every one of them once.
 
     Twins are mostly hidden together. So are all facts about a pair of entities, if the validation facts were.
     """
-    facts, random = graph.triples, np.random.default_rng(seed)
+    graph, facts, random = dataset.graph, dataset.graph.triples, np.random.default_rng(seed)
     groups: np.ndarray | None
-    if by_pairs := _holds_out_pairs(graph, valid):
+    if by_pairs := not dataset.target and _holds_out_pairs(graph, dataset.valid):
         groups = np.unique(np.sort(facts[:, ::2], 1) @ [graph.num_entities, 1], return_inverse=True)[1]
     else:
         groups = twin_groups(graph, np.zeros(len(facts), bool))
-    for _ in range(_DEALS):
+    for _ in range(deals):
         folds = random.permutation(len(facts)) % FOLDS
         if groups is not None:
             is_together = random.random(len(facts))[groups] >= (_PAIRS_HIDDEN_ALONE if by_pairs else _HIDDEN_ALONE)
             folds = np.where(is_together, (random.permutation(len(facts)) % FOLDS)[groups], folds)
+        folds[~dataset.is_target[facts[:, RELATION]]] = -1
         for fold in range(FOLDS):
             if 0 < (folds == fold).sum() < len(facts):
                 yield replace(graph, triples=facts[folds != fold], confidence=None), facts[folds == fold]

@@ -18,11 +18,12 @@ _TRIED = 2  # times as many rules are counted as are kept
 _AT_ONCE = 32
 
 
-def mine(graph: Adjacency, num_relations: int, longest: int, count: int, seed: int, effort: float) -> PathRules:
-    """For each of the two queries of each relation, about `count` rules of up to `longest` steps, yet to be counted."""
+def mine(graph: Adjacency, is_wanted: np.ndarray, longest: int, count: int, seed: int, effort: float) -> PathRules:
+    """About `count` rules of up to `longest` steps, yet to be counted, for each side of the (relations,) wanted."""
+    num_relations = len(is_wanted)
     longest = min(longest, int(62 / np.log2(graph.num_steps + 1)))  # a body is one integer meanwhile
     owners, edge_steps = np.repeat(graph.owners, graph.sizes), np.repeat(graph.steps, graph.sizes)
-    samples = _samples(edge_steps, 2 * num_relations, effort * _FACTS, seed)
+    samples = _samples(edge_steps, is_wanted.repeat(2), effort * _FACTS, seed)
 
     def bodies_of(relation: int) -> list[np.ndarray]:
         edges = samples[2 * relation]
@@ -52,7 +53,7 @@ def _uncounted(first_rule: np.ndarray, bodies: np.ndarray) -> PathRules:
 def counted(graph: Adjacency, rules: PathRules, seed: int, effort: float, direct_edges: bool = True) -> PathRules:
     """With the cases of this graph added. They are those of entities that have some answer to the query."""
     owners, cases, hits = graph.owners, rules.cases.copy(), rules.hits.copy()
-    samples = _samples(graph.steps, len(rules.first_rule) - 1, effort * _ANCHORS, seed)
+    samples = _samples(graph.steps, np.diff(rules.first_rule) > 0, effort * _ANCHORS, seed)
 
     def count(step: int) -> None:
         for start in range(0, len(samples[step]), _AT_ONCE):
@@ -68,11 +69,11 @@ def counted(graph: Adjacency, rules: PathRules, seed: int, effort: float, direct
     return rules._replace(cases=cases, hits=hits)
 
 
-def _samples(kinds: np.ndarray, num_kinds: int, effort: float, seed: int) -> list[np.ndarray]:
-    """Some of the positions of each kind, by the square roots of their numbers."""
-    order, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds, minlength=num_kinds)[:num_kinds]
-    total = effort * max(np.sqrt(num_kinds), _LEAST_ROOT)
-    counts = np.minimum(sizes, np.ceil(total * np.sqrt(sizes) / np.sqrt(sizes).sum())).astype(int)
+def _samples(kinds: np.ndarray, is_wanted: np.ndarray, effort: float, seed: int) -> list[np.ndarray]:
+    """Some of the positions of each wanted kind, by the square roots of their numbers."""
+    order, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds, minlength=len(is_wanted))[: len(is_wanted)]
+    total, roots = effort * max(np.sqrt(is_wanted.sum()), _LEAST_ROOT), np.sqrt(sizes) * is_wanted
+    counts = np.minimum(sizes, np.ceil(total * roots / max(1, roots.sum()))).astype(int)
     random, starts = np.random.default_rng(seed), np.cumsum(sizes) - sizes
     return [
         order[start + np.sort(random.choice(size, count, replace=False))]

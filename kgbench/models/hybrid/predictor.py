@@ -14,7 +14,7 @@ from kgbench.models.hybrid.describing import Described, Describer
 from kgbench.models.hybrid.lessons import triples_of, twin_confidence
 from kgbench.models.hybrid.probability import Calibrator
 from kgbench.models.hybrid.scoring import Scorer, less_the_best, log_shares
-from kgbench.models.hybrid.state import Learned
+from kgbench.models.hybrid.state import UNASKED, Learned
 from kgbench.models.hybrid.votes import NOBODY
 from kgbench.nn.network import score_as_tails, score_each
 
@@ -36,6 +36,7 @@ class RerankedPredictor:
     """A candidate's score is the logarithm of its share among its query's candidates, so at most 0.
 
     The graph's own facts score above 0. Below the candidates, the embeddings' order stands, or else frequency.
+    So it does for a relation that is no target.
     """
 
     def __init__(
@@ -57,11 +58,15 @@ class RerankedPredictor:
     def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
         """Relations are scored by their log-odds, since shares do not compare across queries."""
         if slot == RELATION:
-            return score_each(self.classify, queries, slot, self.graph.num_relations)
+            return np.nan_to_num(score_each(self.classify, queries, slot, self.graph.num_relations), nan=-_KNOWN)
         anchors, steps, _ = as_queries(queries, slot).T.copy()
         embeddings, evidence = self.describer.embeddings, self.describer.evidence
         others = embeddings.scores(anchors, steps) if embeddings else evidence.roles.frequencies(steps)
-        if embeddings and not (self.scorer.uses_rules or self.twins):
+        is_asked = self.probable_steps[steps >> 1] != UNASKED
+        if not is_asked.any() or (embeddings and not (self.scorer.uses_rules or self.twins)):
+            return others
+        if not is_asked.all():
+            others[is_asked] = self.score_all(queries[is_asked], slot)
             return others
         ranked = self.ranked(anchors, steps, others if embeddings else None)
         rows, edges = expand_spans(*answer_spans(evidence.graph, anchors, steps))
@@ -76,9 +81,13 @@ class RerankedPredictor:
         return others
 
     def classify(self, triples: np.ndarray) -> np.ndarray:
-        """(rows,) scores that compare across queries: the log-odds, where they could be fitted."""
+        """(rows,) scores that compare across queries: the log-odds, where they could be fitted; NaN off the target."""
         if self.calibrator is None:
             return self.score(triples)
+        if not (is_asked := self.probable_steps[triples[:, RELATION]] != UNASKED).all():
+            log_odds = np.full(len(triples), np.nan, np.float32)
+            log_odds[is_asked] = self.classify(triples[is_asked])
+            return log_odds
         asked = as_queries(triples, np.where(self.probable_steps[triples[:, RELATION]] & 1, HEAD, TAIL))
         keys, places = np.unique(asked[:, 1] << 32 | asked[:, 0], return_inverse=True)
         steps, anchors = np.divmod(keys, 2**32)

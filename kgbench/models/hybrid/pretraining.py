@@ -28,7 +28,7 @@ def fit_on_folds(
 ) -> tuple[Scorer, int]:
     """With the number of answers that it learned from. `describer_of` counts its rules on the graph that it gets."""
     parts, roles, left = list[Lessons](), list[sparse.csr_array](), effort.fold_queries
-    for graph, hidden in lessons.hidden_folds(dataset.graph, dataset.valid, effort.seed):
+    for graph, hidden in lessons.hidden_folds(dataset, effort.deals, effort.seed):
         if parts and (left < effort.fold_queries / 10 or time.perf_counter() > effort.by(0.25)):
             break
         queries = random.permutation(lessons.queries_of(hidden))[: max(left, 200)]

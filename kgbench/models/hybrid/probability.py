@@ -19,6 +19,7 @@ _WEAK_PRIOR, _NO_PRIOR = 0.1, 1e-3
 _BINS = 10
 _ALL_OF_THE_BEST, _ONE_IN = 8, 6  # of a query's candidates: the best are all learned from, and a share of the rest
 _SUREST = 0.995  # no validation set can tell of more
+_REFIT_SLOPE, _REFIT_OFFSET = 1.25, 0.3  # a refit is better than the model that they are fitted on: docs/hybrid.md
 _SEVERAL_ANSWERS = 1.6  # per query, from which they do not exclude each other
 
 
@@ -37,6 +38,7 @@ class Calibrator(NamedTuple):
     trees: Forests
     sharpening: Calibration  # of their sum, since trees that stop early stay too near the middle
     lacking: float  # of the true facts outside training, the share that was not supplied at all
+    is_for_refit: bool = False
 
     def log_odds(self, described: Described, scores: np.ndarray) -> np.ndarray:
         """(rows,) that a candidate is true, given that no split holds it."""
@@ -44,7 +46,8 @@ class Calibrator(NamedTuple):
         # Where a query has one answer, that no rival was supplied either speaks for this one.
         exclusive = np.clip((_SEVERAL_ANSWERS - described.column("query_fan_out")) / (_SEVERAL_ANSWERS - 1.1), 0, 1)
         rivals = np.minimum(np.bincount(described.queries, true), _SUREST)[described.queries] - true
-        return special.logit(np.maximum(self.unsupplied(true, exclusive * rivals), 1e-12))
+        log_odds = special.logit(np.maximum(self.unsupplied(true, exclusive * rivals), 1e-12))
+        return _REFIT_SLOPE * log_odds + _REFIT_OFFSET if self.is_for_refit else log_odds
 
     def outside_training(self, linear: np.ndarray, table: np.ndarray) -> np.ndarray:
         """(rows,) the probability of being true, given only that training lacks the candidate."""
@@ -61,28 +64,36 @@ class Sample(NamedTuple):
 
     linear: np.ndarray
     table: np.ndarray
-    triples: np.ndarray
+    is_labelled: np.ndarray  # a fact that was hidden to learn from
+    is_supplied: np.ndarray  # a fact of any split
     weights: np.ndarray
     folds: np.ndarray
 
     @classmethod
     def of(
-        cls, described: Described, scores: np.ndarray, triples: np.ndarray, weights: np.ndarray, is_kept: np.ndarray
+        cls,
+        described: Described,
+        scores: np.ndarray,
+        is_labelled: np.ndarray,
+        is_supplied: np.ndarray,
+        weights: np.ndarray,
+        is_kept: np.ndarray,
     ) -> "Sample":
-        """`weights` is (queries,), and `is_kept` (rows,)."""
+        """`weights` is (queries,), and the other arrays (rows,)."""
         queries = described.queries
         places = places_by(scores, queries)
         is_best = places < _ALL_OF_THE_BEST
         is_kept = is_kept & (is_best | ((places + described.anchors[queries]) % _ONE_IN == 0))
-        folds = (described.anchors + described.steps)[queries]
-        columns = *inputs_of(described, scores), triples, weights[queries] * np.where(is_best, 1, _ONE_IN), folds
+        folds = described.anchors[queries]
+        weights = weights[queries] * np.where(is_best, 1, _ONE_IN)
+        columns = *inputs_of(described, scores), is_labelled, is_supplied, weights, folds
         return cls(*(column[is_kept] for column in columns))
 
 
 def sampled_queries(graph: Graph, steps: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """About `count` (anchor, step) queries of the (relations,) steps, the promising more often; and their weights."""
+    """About `count` (anchor, step) queries of these steps, the promising more often; and their weights."""
     roles, random, edges = Roles(graph), np.random.default_rng(seed), degrees(graph)
-    sizes = np.bincount(graph.triples[:, 1], minlength=graph.num_relations) ** 0.75
+    sizes = np.bincount(graph.triples[:, 1], minlength=graph.num_relations)[steps >> 1] ** 0.75
     queries, weights, size_of_entities = [], [], np.log(1 + edges)
     for step, size in zip(steps, sizes, strict=True):
         promise = (roles.fit_of_all(step) ** 2 + 1e-4) * size_of_entities
@@ -97,26 +108,26 @@ def sampled_queries(graph: Graph, steps: np.ndarray, count: int, seed: int) -> t
 class Shares(NamedTuple):
     """Of all true facts."""
 
-    valid: float
-    held_out: float  # validation and test
+    labelled: float
+    held_out: float  # the labelled, and other supplied facts that the graph lacks
     missing: float  # thought to be
 
 
-def fit_calibrator(
-    sample: Sample, is_valid: np.ndarray, is_supplied: np.ndarray, shares: Shares, growth: Growth
-) -> tuple[Calibrator, list[dict[str, float]]]:
+def fit_calibrator(sample: Sample, shares: Shares, growth: Growth) -> tuple[Calibrator, list[dict[str, float]]]:
     """With its reliability. `is_supplied` settles one number: how much the graph can be lacking at the most."""
 
     def fit(lacking: float) -> tuple[Calibrator, np.ndarray, HeldOutLoss]:
-        loss = HeldOutLoss(is_valid, sample.weights, (1 - lacking) * shares.valid / shares.held_out)
-        line = calibrate(sample.linear, is_valid, loss.labelled_share, sample.weights, _WEAK_PRIOR)
+        loss = HeldOutLoss(sample.is_labelled, sample.weights, (1 - lacking) * shares.labelled / shares.held_out)
+        line = calibrate(sample.linear, sample.is_labelled, loss.labelled_share, sample.weights, _WEAK_PRIOR)
         grown = grow(sample.table, line.log_odds(sample.linear), loss, sample.folds % growth.forests, growth)
-        sharpening = calibrate(grown.scores[:, None], is_valid, loss.labelled_share, sample.weights, _NO_PRIOR)
+        sharpening = calibrate(
+            grown.scores[:, None], sample.is_labelled, loss.labelled_share, sample.weights, _NO_PRIOR
+        )
         return Calibrator(line, grown.forests, sharpening, lacking), sharpening.log_odds(grown.scores[:, None]), loss
 
     assumed = shares.missing / (shares.missing + shares.held_out)
     calibrator, scores, loss = fit(assumed)
-    if (bound := most_lacking(scores, is_supplied, sample.weights)) < assumed:
+    if (bound := most_lacking(scores, sample.is_supplied, sample.weights)) < assumed:
         calibrator, scores, loss = fit(bound)
     return calibrator, _reliability(special.expit(scores), loss)
 

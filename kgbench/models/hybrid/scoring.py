@@ -33,9 +33,9 @@ def log_shares(scores: np.ndarray, queries: np.ndarray) -> np.ndarray:
     return gaps - np.log(np.bincount(queries, np.exp(gaps))[queries])
 
 
-def folds_of(anchors: np.ndarray, steps: np.ndarray, count: int) -> np.ndarray:
-    """A query's fold follows from the query alone, so nothing needs to remember it."""
-    return ((anchors * 0x9E3779B1 + steps * 0x85EBCA77) % 2**32 * 0x45D9F3B >> 20) % max(1, count)
+def folds_of(anchors: np.ndarray, count: int) -> np.ndarray:
+    """A query's fold follows from its anchor, since twin relations ask one question under several steps."""
+    return (anchors * 0x9E3779B1 % 2**32 * 0x45D9F3B >> 20) % max(1, count)
 
 
 def predicted(forests: Forests, table: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
@@ -95,6 +95,6 @@ class Scorer(NamedTuple):
         scores = sources @ np.array(self.weights)
         if not self.last_trees:
             return scores
-        folds = folds_of(described.anchors, described.steps, len(self.last_trees))[described.queries]
+        folds = folds_of(described.anchors, len(self.last_trees))[described.queries]
         table = self.last_table(described, sources, rivals)
         return scores + predicted(self.last_trees, table, folds if cross_validated else None)

@@ -17,6 +17,8 @@ from kgbench.models.hybrid.probability import Calibrator
 from kgbench.models.hybrid.scoring import Scorer
 from kgbench.models.hybrid.trees import Forests
 
+UNASKED = -1  # the probable step of a relation that is no target
+
 
 class Learned(NamedTuple):
     entities: str  # a digest of their labels, which tells the training graph from another
@@ -45,8 +47,8 @@ class Learned(NamedTuple):
         values["twins"] = [Rules(*each) for each in values["twins"]]
         for name in ("calibrator", "rules_calibrator"):
             if values[name] is not None:
-                line, trees, sharpening, lacking = values[name]
-                values[name] = Calibrator(Calibration(*line), Forests(trees), Calibration(*sharpening), lacking)
+                line, trees, sharpening, *others = values[name]
+                values[name] = Calibrator(Calibration(*line), Forests(trees), Calibration(*sharpening), *others)
         return cls(**values)
 
     def check(self, graph: Graph) -> None:

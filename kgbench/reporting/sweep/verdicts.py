@@ -103,7 +103,7 @@ class Judge:
         key = arm_key(settings.model_dump(), exact)
         matching = [arm for arm in self.arms if arm_key(arm.first.config, exact) == key]
         if settings.data["name"] == "file":  # its path is no part of an arm's key
-            sha256 = self.runner.dataset(settings.data).sha256
+            sha256 = self.runner.dataset(settings.data_options).sha256
             matching = [arm for arm in matching if arm.first.results["data/sha256"] == sha256]
         return {tuple(arm.first.config["trainer"][key] for key in DEVICE_KEYS if not exact): arm for arm in matching}
 

@@ -50,7 +50,7 @@ def cast(votes):
 @given(graphs)
 def test_rules_are_followed_and_counted_as_enumerating_all_paths_does(graph):
     adjacency, ends = indexed(graph)
-    rules = counted(adjacency, mine(adjacency, graph.num_relations, 3, 20, 0, 1), 0, 1)
+    rules = counted(adjacency, mine(adjacency, np.ones(graph.num_relations, bool), 3, 20, 0, 1), 0, 1)
     for rule in range(0, len(rules.bodies), 5):
         step, body, cases, hits = rules.asked[rule], rules.bodies[rule], 0, 0
         for anchor in [anchor for anchor in range(graph.num_entities) if ends[anchor, step]]:
@@ -73,7 +73,7 @@ def test_mining_finds_a_planted_rule_of_five_steps_among_noise():
     noise = random_graph(240, 5, 100).triples.tolist()
     graph = graph_of(*chains, *noise, *((6 * chain, 5, 6 * chain + 5) for chain in range(30)))
     adjacency = indexed(graph)[0]
-    rules = counted(adjacency, mine(adjacency, 6, 6, 50, 0, 1), 0, 1)
+    rules = counted(adjacency, mine(adjacency, np.ones(6, bool), 6, 50, 0, 1), 0, 1)
     for step, body in ((10, [0, 2, 4, 6, 8, -1]), (11, [9, 7, 5, 3, 1, -1])):
         assert rules.bodies[np.argmax(rules.confidence * (rules.asked == step))].tolist() == body
 
@@ -154,10 +154,10 @@ def test_probabilities_are_recovered_from_labels_that_most_true_candidates_lack(
     each = (1 - missing) / 10
     place = random.choice(3, count, p=np.array([each, each, missing]) / (2 * each + missing))  # valid, test or lacking
     table = np.column_stack([scores, random.random(count)]).astype(np.float32)
-    sample = Sample(table[:, :1], table, table, np.ones(count), np.arange(count) % 3)
     shares = Shares((1 - assumed) / 10, (1 - assumed) / 5, assumed)
     is_supplied = is_true & (place < 2)
-    fitted, _ = fit_calibrator(sample, is_true & (place == 0), is_supplied, shares, Growth(7, 0.1, 20, 3, 0, np.inf))
+    sample = Sample(table[:, :1], table, is_true & (place == 0), is_supplied, np.ones(count), np.arange(count) % 3)
+    fitted, _ = fit_calibrator(sample, shares, Growth(7, 0.1, 20, 3, 0, np.inf))
     stated = fitted.unsupplied(fitted.outside_training(sample.linear, table), 0)[~is_supplied]
     bins = np.minimum(stated * 5, 4).astype(int)
     for members in (bins == number for number in np.unique(bins)):
