@@ -85,4 +85,4 @@ def facts_of_run(paths: list[Path]) -> Dataset | None:
     kept = stored.keeping(is_own)
     confidence = kept.confidence and pooled.confidence and kept.confidence | {"train": pooled.confidence["train"]}
     reading = (f"Read the facts of the run {runs[0]}.",)
-    return replace(kept, train=pooled.train, confidence=confidence, false=false, reading=reading)
+    return replace(kept, train=pooled.train, confidence=confidence, false=false, reading=reading, inductive=None)

@@ -18,7 +18,7 @@ from kgbench.data.dataset import SPARE_NODES, Dataset
 from kgbench.data.merging import is_addition
 from kgbench.data.nodes import Nodes
 from kgbench.data.options import ReadOptions
-from kgbench.errors import InputError
+from kgbench.errors import InputError, listed
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
@@ -357,6 +357,11 @@ class Run:
         from kgbench.inference.candidates import Pattern
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
+        if relation is not None and not self.dataset.is_target[relation]:
+            raise InputError(
+                f"This run is aimed at {listed(self.dataset.target, 3)}, so it lists no new facts of other relations. "
+                "Give the head or the tail too, or train without target."
+            )
         pattern = Pattern(head, relation, tail, self._finder.find_type(type, np.array([ids])))
         trial = pattern if self.dataset is self._trained_on else Pattern(relation=relation)
         found = self._suggester.suggest(pattern, trial, top)

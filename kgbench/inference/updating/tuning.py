@@ -1,6 +1,5 @@
 """Embeddings for a changed graph: those of new entities are learned, and those that the change touches are nudged."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 
