@@ -15,6 +15,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     for name, meaning in (("add", "facts to add"), ("remove", "facts to remove"), ("nodes", "names, types and text")):
         parser.add_argument(f"--{name}", action="append", metavar="FILE", help=f"{meaning}; may be repeated")
+    help_text = "add and remove what was decided on the page of `kgbench serve`, and in FILE"
+    parser.add_argument("--decisions", nargs="?", const=True, default=False, metavar="FILE", help=help_text)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder of the new run")
     return parser
 
@@ -25,5 +27,5 @@ def main(words: Sequence[str]) -> None:
 
     options, run = data_options(arguments.overrides), kgbench.load(arguments.run, arguments.plugins)
     options.setdefault("nodes", arguments.nodes)
-    updated = run.update(arguments.add, arguments.remove, out=arguments.out, **options)
+    updated = run.update(arguments.add, arguments.remove, out=arguments.out, decisions=arguments.decisions, **options)
     print_update(updated.path, updated.results)

@@ -15,6 +15,13 @@ _WORDS = {
 }
 
 
+def with_decisions_of(path: Path, review: Review) -> list[Decision]:
+    """The run's own, and the file's, which outrank them."""
+    given = read_decisions(path, review)
+    overruled = {each.triple for each in review.on([decision.triple for decision in given]) if each}
+    return [decision for decision in review.decisions() if decision.triple not in overruled] + given
+
+
 def read_decisions(path: Path, review: Review) -> list[Decision]:
     """A table needs the columns head, relation, tail and decision. A row without a decision is skipped."""
     if path.suffix == ".jsonl" and path.exists():

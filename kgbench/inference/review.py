@@ -22,6 +22,24 @@ class Changes(NamedTuple):
     confirmed: list[Triple]  # accepted, and the graph holds them: no longer doubtful
 
 
+def changes_in(decisions: list[Decision], dataset: Dataset, labels: Labels) -> Changes:
+    found = Changes([], [], [], [])
+    for each, is_held in zip(decisions, are_facts([each.triple for each in decisions], dataset, labels), strict=True):
+        if each.decision == ACCEPTED:
+            (found.confirmed if is_held else found.add).append(each.triple)
+        else:
+            (found.remove if is_held else found.rejected).append(each.triple)
+    return found
+
+
+def are_facts(triples: list[Triple], dataset: Dataset, labels: Labels) -> np.ndarray:
+    """(triples,) bool"""
+    ids = labels.exact_ids(triples)
+    is_held = ids.min(1) >= 0
+    is_held[is_held] = dataset.known.contains(ids[is_held])
+    return is_held
+
+
 class Review:
     """A decision on an undirected fact holds both ways round."""
 
@@ -64,29 +82,18 @@ class Review:
     def is_undirected(self, triple: Triple) -> bool:
         return bool(self._are_undirected(self.labels.exact_ids([triple]))[0])
 
-    def changes(self, decisions: Iterable[Decision] | None = None) -> Changes:
-        """What the run's own decisions, or these, mean for the graph."""
-        found, given = Changes([], [], [], []), self.decisions() if decisions is None else list(decisions)
-        for each, is_held in zip(given, self.holds([each.triple for each in given]), strict=True):
-            if each.decision == ACCEPTED:
-                (found.confirmed if is_held else found.add).append(each.triple)
-            else:
-                (found.remove if is_held else found.rejected).append(each.triple)
-        return found
+    def changes(self) -> Changes:
+        return changes_in(self.decisions(), self.dataset, self.labels)
 
     def holds(self, triples: list[Triple]) -> np.ndarray:
-        """(triples,) bool: which are facts of the graph."""
-        ids = self.labels.exact_ids(triples)
-        is_held = ids.min(1) >= 0
-        is_held[is_held] = self.dataset.known.contains(ids[is_held])
-        return is_held
+        return are_facts(triples, self.dataset, self.labels)
 
     @property
     def rejected(self) -> KnownTriples:
         """The suggestions that must not return."""
         standing = self.log.standing()
         if self._rejected is None or self._rejected[0] is not standing:
-            ids = self.labels.exact_ids(self.changes(standing.values()).rejected)
+            ids = self.labels.exact_ids(changes_in([*standing.values()], self.dataset, self.labels).rejected)
             ids = ids[(ids >= 0).all(1)]
             self._rejected = standing, self.dataset.index(np.concatenate([ids, ids[self._are_undirected(ids), ::-1]]))
         return self._rejected[1]

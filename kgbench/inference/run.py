@@ -299,17 +299,33 @@ class Run:
         drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
         return run._table(drawn, run._predictor.score(drawn), plain=True)
 
-    def update(self, add: Any = None, remove: Any = None, *, out: PathLike, nodes: Any = None, **options: Any) -> Run:
+    def update(
+        self,
+        add: Any = None,
+        remove: Any = None,
+        *,
+        out: PathLike,
+        nodes: Any = None,
+        decisions: bool | PathLike = False,
+        **options: Any,
+    ) -> Run:
         """A new run in `out`, with facts added and removed, without training from the start. This one stays as it is.
 
         `add` and `remove` are paths, DataFrames or triples, and `nodes` is a node table. `options` are `data.` keys.
+        `decisions` applies those of the run's review, and of a file too if it is a path.
         """
+        from kgbench.inference.decision_files import with_decisions_of
         from kgbench.inference.updating.update import Update
 
         if self.dataset is not self._trained_on:
             raise InputError("An update changes the run's own graph. Call it on the run, not on another graph.")
         checkpoints = {BEST: self._best} | ({REFIT: self._checkpoint} if self._refit else {})
-        update = Update(self._folder, self.dataset, self.results, checkpoints, self._refit)
+        made = (
+            self.review.decisions()
+            if isinstance(decisions, bool)
+            else with_decisions_of(user_path(decisions), self.review)
+        )
+        update = Update(self._folder, self.dataset, self.results, checkpoints, self._refit, made, bool(decisions))
         return Run(update.write(add, remove, nodes, user_path(out), options))
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:

@@ -55,11 +55,11 @@ def added(dataset: Dataset, rows: Dataset, just_removed: KnownTriples) -> Datase
     return _withholding(united(wide, replace(new, undirected=undirected, withheld=no_triples(), false={})), false)
 
 
-def resettled(dataset: Dataset, before: Dataset, holds_out: bool, seed: int) -> Dataset:
+def resettled(dataset: Dataset, before: Dataset, holds_out: bool, seed: int, suggested: np.ndarray) -> Dataset:
     """Keep the test honest about the facts that `before` lacks.
 
     A held-out fact whose twin is added goes to train, unless the user brought its split. With `holds_out`, the test
-    gets its relation's share of the added facts.
+    gets its relation's share of the added facts, but none that the model itself `suggested`: those would flatter it.
     """
     facts = dataset.all_triples()
     places = np.repeat(np.arange(len(SPLITS)), [len(split) for split in dataset.splits])
@@ -77,6 +77,7 @@ def resettled(dataset: Dataset, before: Dataset, holds_out: bool, seed: int) -> 
     if holds_out:
         counts = [np.bincount(rows[:, RELATION], minlength=dataset.num_relations) for rows in before.splits]
         chances = (counts[-1] / np.maximum(sum(counts), 1))[facts[:, RELATION]]
+        chances[dataset.index(suggested[suggested[:, RELATION] < dataset.num_relations]).contains(facts)] = 0
         is_held = ~with_twins(
             ~is_new | (places > 0) | (np.random.default_rng(seed).random(len(facts))[groups] >= chances)
         )

@@ -20,7 +20,8 @@ from kgbench.errors import InputError, unknown
 from kgbench.evaluation.keys import headline
 from kgbench.files import damage_explained, write_json, write_text
 from kgbench.graph.random import derive_seed
-from kgbench.inference.updating import changes
+from kgbench.inference.decisions import DECISIONS, Decision, DecisionLog
+from kgbench.inference.updating import changes, decided
 from kgbench.inference.updating.reading import Reader
 from kgbench.inference.updating.record import carried_over, record_of
 from kgbench.kernels.dispatch import match_threads
@@ -44,13 +45,17 @@ class Update:
     results: dict[str, Any]
     checkpoints: Mapping[str, Checkpoint]
     refit: bool | str
+    decisions: list[Decision]  # which the new run inherits
+    applies_decisions: bool
 
     def __post_init__(self) -> None:
         self.started, self.config = time.perf_counter(), self.folder.read_config()
 
     def write(self, add: Any, remove: Any, nodes: Any, out: Path, options: Mapping[str, Any]) -> RunFolder:
-        if add is None and remove is None and nodes is None:
-            raise InputError("There is nothing to update. Give --add, --remove or --nodes.")
+        if add is None and remove is None and nodes is None and not self.applies_decisions:
+            raise InputError("There is nothing to update. Give --add, --remove, --nodes or --decisions.")
+        if self.applies_decisions and not self.decisions:
+            raise InputError("There are no decisions. Make some with `kgbench serve`, or fill in a file's column.")
         if out.resolve().is_relative_to(self.folder.path.resolve()):
             raise InputError(
                 f"{out} is the run itself, or lies in it. An update writes a new run: choose another --out."
@@ -59,7 +64,13 @@ class Update:
         with RunFolder(out).created() as draft:
             stored = with_all_stored(self.dataset, self.folder.data)
             changed = self._changed(stored, add, remove, nodes, options)
-            dataset = self._learnable(changed)
+            suggested = no_triples()
+            if self.decisions:
+                standing = decided.not_overruled(self.decisions, stored, changed)
+                DecisionLog(draft.path / DECISIONS).replace(standing)
+                if self.applies_decisions:
+                    changed, suggested = decided.applied(standing, changed)
+            dataset = self._learnable(changed, suggested)
             waiting = changed.relations[dataset.num_relations :]
             if len((aside := of_relations(changed, waiting)).all_triples()):
                 compacted(replace(aside, inductive=None, spare_nodes=Nodes()).with_nodes(Nodes())).save(
@@ -102,14 +113,14 @@ class Update:
                 "with its new facts, to `predict --graph`."
             )
 
-    def _learnable(self, changed: Dataset) -> Dataset:
+    def _learnable(self, changed: Dataset, suggested: np.ndarray) -> Dataset:
         """Of the relations that the model knows. A test fact costs nothing where a refit learns it."""
         dataset = of_relations(changed, self.dataset.relations)
         if not len(dataset.train):
             raise InputError("These changes leave no fact to train on. Remove fewer.")
         is_refitted = self.refit is True or (self.refit == "auto" and "test" not in dataset.reserved)
         dataset = changes.resettled(
-            dataset, self.dataset, is_refitted, derive_seed(self.config["seed"], dataset.sha256)
+            dataset, self.dataset, is_refitted, derive_seed(self.config["seed"], dataset.sha256), suggested
         )
         for line in (*dataset.reading, *dataset.notices):
             note(line)
