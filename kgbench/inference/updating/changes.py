@@ -55,7 +55,9 @@ def added(dataset: Dataset, rows: Dataset, just_removed: KnownTriples) -> Datase
     return _withholding(united(wide, replace(new, undirected=undirected, withheld=no_triples(), false={})), false)
 
 
-def resettled(dataset: Dataset, before: Dataset, holds_out: bool, seed: int, suggested: np.ndarray) -> Dataset:
+def resettled(
+    dataset: Dataset, before: Dataset, holds_out: bool, seed: int, suggested: np.ndarray | None = None
+) -> Dataset:
     """Keep the test honest about the facts that `before` lacks.
 
     A held-out fact whose twin is added goes to train, unless the user brought its split. With `holds_out`, the test
@@ -77,7 +79,8 @@ def resettled(dataset: Dataset, before: Dataset, holds_out: bool, seed: int, sug
     if holds_out:
         counts = [np.bincount(rows[:, RELATION], minlength=dataset.num_relations) for rows in before.splits]
         chances = (counts[-1] / np.maximum(sum(counts), 1))[facts[:, RELATION]]
-        chances[dataset.index(suggested[suggested[:, RELATION] < dataset.num_relations]).contains(facts)] = 0
+        if suggested is not None:
+            chances[dataset.index(suggested[suggested[:, RELATION] < dataset.num_relations]).contains(facts)] = 0
         is_held = ~with_twins(
             ~is_new | (places > 0) | (np.random.default_rng(seed).random(len(facts))[groups] >= chances)
         )

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import yaml
 
 from kgbench.config.settings import RERANK, Settings
-from kgbench.data.dataset import Dataset
+from kgbench.data.dataset import Dataset, no_triples
 from kgbench.data.merging import WAITING, compacted, of_relations, with_all_stored
 from kgbench.data.nodes import Nodes
 from kgbench.data.sources import with_node_keys
