@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def united(first: Dataset, second: Dataset) -> Dataset:
     """The rows of both, split by split. If `first` has confidences and `second` none, the facts of that are sure."""
     first = with_labels_of(first, second)
     second = second.renumbered(first.relations, first.entities)
-    rows = {
+    rows: dict[str, Any] = {
         key: np.concatenate([getattr(first, key), getattr(second, key)]) for key in (*SPLITS, "withheld", "undirected")
     }
     sure = second.confidence or {split: np.ones(len(second.split(split)), np.float32) for split in SPLITS}
@@ -37,7 +38,7 @@ def united(first: Dataset, second: Dataset) -> Dataset:
     }
     return replace(first, confidence=confidence, false=false, **rows).with_nodes(
         Nodes.merged([first.nodes, second.nodes])
-    )  # type: ignore[arg-type]
+    )
 
 
 def of_relations(dataset: Dataset, relations: list[str]) -> Dataset:

@@ -20,7 +20,8 @@ from kgbench.nn.batch import Batch
 from kgbench.nn.network import Network
 from kgbench.runs.stages import stage_module
 
-K = dict(passes=8, replay=1.0, rate=0.5, power=1.0, old=1.0, peers=1.0, least=40)
+_PASSES, _REPLAY = 8, 1.0
+_RATE, _OLD, _POWER, _PEERS = 0.5, 1.0, 1.0, 1.0
 
 
 class Tuner:
@@ -71,7 +72,7 @@ class Tuner:
     def _place_newcomers(self, tables: list[Tensor]) -> None:
         """Each starts among the entities that have the same facts, the rarer of which count more."""
         newcomers = np.flatnonzero(self.graph.seen_entities & ~self.is_old)
-        if not len(newcomers) or not K["peers"]:
+        if not len(newcomers) or not _PEERS:
             return
         around = Neighbourhoods(self.graph, self.module.dataset.symmetric)
         traits = np.unique(around.has[newcomers].indices)
@@ -83,7 +84,7 @@ class Tuner:
             rows = table.view(len(table), -1)
             means = holders @ rows.numpy() / np.maximum(counts, 1)[:, None]
             placed = (weights @ means)[totals > 0] / totals[totals > 0, None]
-            rows[newcomers[totals > 0]] = torch.from_numpy(placed).to(rows) * K["peers"]
+            rows[newcomers[totals > 0]] = torch.from_numpy(placed).to(rows) * _PEERS
 
     def _descend(self, tables: list[Tensor]) -> None:
         self.network.train().requires_grad_(False)
@@ -93,13 +94,11 @@ class Tuner:
             if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d):  # its statistics belong to the weights that stay
                 part.eval()
         moving = torch.from_numpy(np.flatnonzero(self.shares))
-        shares = np.where(self.is_old, K["old"] * self.shares ** K["power"], 1)
+        shares = np.where(self.is_old, _OLD * self.shares**_POWER, 1)
         rates, squares = [], [torch.zeros_like(table[moving]) for table in tables]
         for table in tables:
             size = table.requires_grad_().detach()[torch.from_numpy(self.is_old)].square().mean().sqrt()
-            rates.append(
-                (K["rate"] * size * torch.from_numpy(shares).float()[moving]).view(-1, *[1] * (table.ndim - 1))
-            )
+            rates.append((_RATE * size * torch.from_numpy(shares).float()[moving]).view(-1, *[1] * (table.ndim - 1)))
         for number, batch in enumerate(self._batches()):
             step = self.module.training_step(batch, number)
             loss = step["loss"] if isinstance(step, dict) else step
@@ -115,8 +114,8 @@ class Tuner:
         sampler.attach(self.network)
         self.module.sampler = sampler
         others = np.flatnonzero(~self.is_added & (self.shares[graph.triples[:, ::2]] > 0).any(1))
-        for number in range(K["passes"]):
-            replayed = random.choice(others, min(len(others), int(K["replay"] * self.changed)), replace=False)
+        for number in range(_PASSES):
+            replayed = random.choice(others, min(len(others), int(_REPLAY * self.changed)), replace=False)
             rows = np.append(np.flatnonzero(self.is_added), replayed)
             confidence = None if graph.confidence is None else graph.confidence[rows]
             data = self.module.data_module(replace(graph, triples=graph.triples[rows], confidence=confidence))

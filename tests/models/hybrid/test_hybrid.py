@@ -194,3 +194,15 @@ def test_a_model_that_names_relations_is_not_reranked():
 def test_relations_read_as_words():
     labels = "works_at", "memberOf", "LOCATED_IN", "_hypernym", "CtD", "P31"
     assert list(map(as_verb, labels)) == ["works at", "is member of", "is located in", "hypernym", "CtD", "P31"]
+
+
+def test_an_update_lets_rules_and_trees_read_new_facts_and_entities(run, rules, tmp_path):
+    new = [(f"N{team}", "member_of", f"Team {team}") for team in range(8)]
+    for old in (run, rules):
+        updated = old.update(new, out=tmp_path / old.results["model"])
+        assert updated.network.gives_probabilities and len(updated.similar("N0")) == 10
+        answers = [updated.predict(head, "works_in", top=1, explain=True).iloc[0] for head, _, _ in new]
+        assert sum(each["tail"] == f"City {team}" for team, each in enumerate(answers)) >= 7
+        assert any(new[0] in reason["facts"] for reason in answers[0]["reasons"])
+    pd.DataFrame(new, columns=COLUMNS).to_csv(file := tmp_path / "new.csv", index=False)
+    assert "kgbench update" in cli("predict", run.path, "--graph", file, "--head", "N0", "--relation", "works_in").err
