@@ -15,6 +15,7 @@ from kgbench.models.hybrid.votes import NOBODY, Votes
 
 _BESIDE_EMBEDDINGS = Proposals(embeddings=40, paths=20, peers=12, answers=8, near=5, alike=10, frequent=2)
 _ALONE = Proposals(embeddings=0, paths=30, peers=22, answers=10, near=8, alike=10, frequent=6)
+_RIVALS = Proposals(embeddings=0, paths=6, peers=4, answers=2, near=1, alike=1, frequent=1)
 SHORTLIST, _SPARED = 36, 16  # candidates that the trees see; and the embeddings' best, which they always do
 _AT_ONCE, _PER_THREAD = 512, 32  # queries
 
@@ -81,15 +82,24 @@ class Describer(NamedTuple):
                 yield self.describe(anchors[part], steps[part])[0]
 
     def describe(
-        self, anchors: np.ndarray, steps: np.ndarray, scores: np.ndarray | None = None, with_votes: bool = False
+        self,
+        anchors: np.ndarray,
+        steps: np.ndarray,
+        scores: np.ndarray | None = None,
+        with_votes: bool = False,
+        wanted: np.ndarray | None = None,
     ) -> tuple[Described, dict[str, Votes]]:
-        """`scores` are the (queries, entities) ones of the embeddings, if they are at hand."""
+        """`scores` are the (queries, entities) ones of the embeddings, if they are at hand.
+
+        The (queries, n) `wanted` entities, if given, are the first candidates, beside a few rivals.
+        """
         if scores is None and self.embeddings:
             scores = self.embeddings.scores(anchors, steps)
 
         def gather(rows: slice) -> Gathered:
             proposals, own_scores = (_ALONE, None) if scores is None else (_BESIDE_EMBEDDINGS, scores[rows])
-            gathered = self.evidence.gather(anchors[rows], steps[rows], proposals, own_scores, self.direct_edges)
+            proposals, first = (proposals, None) if wanted is None else (_RIVALS, wanted[rows])
+            gathered = self.evidence.gather(anchors[rows], steps[rows], proposals, own_scores, self.direct_edges, first)
             return gathered if with_votes else gathered._replace(votes={})
 
         size = len(anchors) if with_votes else _PER_THREAD

@@ -87,9 +87,18 @@ class Evidence:
         return found
 
     def gather(
-        self, anchors: np.ndarray, steps: np.ndarray, counts: Proposals, scores: np.ndarray | None, direct_edges: bool
+        self,
+        anchors: np.ndarray,
+        steps: np.ndarray,
+        counts: Proposals,
+        scores: np.ndarray | None,
+        direct_edges: bool,
+        wanted: np.ndarray | None = None,
     ) -> Gathered:
-        """The (queries, entities) scores of embeddings, if given, propose first. No known answer is a candidate."""
+        """The (queries, entities) scores of embeddings, if given, propose first. No known answer is a candidate.
+
+        The (queries, n) `wanted` entities, if given, are candidates before all others.
+        """
         graph, is_taken, spans = self.graph, self.known(anchors, steps), answer_spans(self.graph, anchors, steps)
         walks, likeness = strengths(graph, self.rules, anchors, steps), self.text_likeness(anchors)
         cells = cells_of(graph, walks, anchors, steps, self.fact_steps if direct_edges else 0)
@@ -100,6 +109,9 @@ class Evidence:
             "near": neighbours.nearness(graph, anchors, self.fact_steps),
         }
         proposed = [] if scores is None else [highest(scores, is_taken, counts.embeddings, -np.inf)]
+        if wanted is not None:
+            rows, columns = np.nonzero(wanted != NOBODY)
+            is_taken[rows, wanted[rows, columns]], proposed = True, [wanted]
         proposed += [propose(votes[source], is_taken, getattr(counts, source)) for source in votes]
         for source, cosines in likeness.items():
             cosines[np.arange(len(anchors)), anchors] = 0
