@@ -14,6 +14,7 @@ import pyarrow as pa
 from kgbench.data.dataset import SPLITS, Dataset, no_triples
 from kgbench.data.indexing import Facts, index_facts
 from kgbench.data.joining import joined
+from kgbench.data.merging import facts_of_run
 from kgbench.data.node_tables import with_node_tables
 from kgbench.data.nodes import Nodes
 from kgbench.data.objects import is_paths, parts_of
@@ -41,6 +42,8 @@ def load_own(
     target: Collection[str] = (),
 ) -> Dataset:
     """`only_relation` is that of all pairs, in place of their files' names, unless the options give one."""
+    if is_paths(source) and (stored := facts_of_run(user_paths(source))):
+        return settle(replace(stored, target=target_labels(stored, target)), stored.name, shares, seed)
     parts = parts_of(source, options.encoding)
     if options.columns is not None and len(parts) == 1:
         parts = [parts[0]._replace(holds_nodes=False)]
@@ -52,12 +55,12 @@ def load_own(
     node_tables = [part.table for part in parts if part.holds_nodes]
     if len(node_tables) == len(parts):
         raise InputError(f"{origin} lists nodes, not edges. Give it as data.nodes, and the edges as data.path.")
-    facts = joined(_with_confidences_agreed(_read(parts, options, only_relation)))
+    facts = joined(facts_by_origin(parts, options, only_relation))
     node_tables += [each.node_table for each in facts.values() if each.node_table is not None]
     del parts
     for pool in (POOL, pa.default_memory_pool()):  # the text was most of the memory
         pool.release_unused()
-    supplied = _as_supplied(name, facts, symmetric)
+    supplied = as_supplied(name, facts, symmetric)
     del facts
     lacking = [split for split in shares if shares[split] and split not in supplied.reserved]
     if lacking and supplied.reserved:
@@ -76,11 +79,13 @@ def _name_of(path: Path) -> str:
     return re.sub("[-_]header$", "", path.name.partition(".")[0]) or path.name
 
 
-def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) -> dict[str, Facts]:
-    """By origin. No row of a held-out file is trained on, whatever its own column says."""
+def facts_by_origin(
+    parts: list[Part], options: ReadOptions, only_relation: str | None, earlier: Facts | None = None
+) -> dict[str, Facts]:
+    """No row of a held-out file is trained on, whatever its own column says. `earlier` has the labels known so far."""
     found: dict[str, Facts] = {}
     for table, relation, split, is_false, _ in (part for part in parts if not part.holds_nodes):
-        training = next(iter(found.values()), None) if split != "train" or is_false else None
+        training = earlier or (next(iter(found.values()), None) if split != "train" or is_false else None)
         facts = table_facts(table, options, training, only_relation or relation)
         if place := SPLITS.index(split):
             own = np.zeros(len(facts.heads), np.int8) if facts.split is None else facts.split
@@ -92,10 +97,10 @@ def _read(parts: list[Part], options: ReadOptions, only_relation: str | None) ->
             f"data.relation names the relation of a file of pairs, and {next(iter(found))} has a column of relations. "
             "Leave it out or, to ignore that column, name the other two: data.columns=[NAME,NAME]."
         )
-    return found
+    return _with_confidences_agreed(found)
 
 
-def _as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
+def as_supplied(name: str, parts: Mapping[str, Facts], symmetric: Collection[str]) -> Dataset:
     """Every row as ids, where the user put it."""
     entities, relations, indexed = index_facts(parts)
     rows = _joined(list(indexed.values()))

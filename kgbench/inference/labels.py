@@ -58,7 +58,7 @@ class Vocabulary:
             if len(described) == 1:  # an airport's code is its name, and its full name its description
                 return self._by_label[described[0]]
             raise self._unknown(str(text).strip())
-        alike = self._alike(name)
+        alike = self.resembling(name)
         ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
         if len(alike) > 1 and not (fits and sum(is_exact) == 1 and fits(ids).tolist() == is_exact):
             raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
@@ -67,7 +67,7 @@ class Vocabulary:
     def doubt(self, text: Any, found: int) -> str | None:
         """Says so if the text that found this id might have meant another."""
         label = self.labels[found]
-        others = [other for other in self._alike(str(text).strip()) if other != label]
+        others = [other for other in self.resembling(str(text).strip()) if other != label]
         if not others:
             return None
         return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
@@ -98,7 +98,7 @@ class Vocabulary:
     def _named(self) -> set[str]:
         return {name for label, name in self.names.items() if label in self._by_label}
 
-    def _alike(self, text: str) -> list[str]:
+    def resembling(self, text: str) -> list[str]:
         """The labels that are this text, or have it as their name, in any letter case."""
         last, earlier = self._by_folded
         if (folded := _folded(text)) not in last:
@@ -134,8 +134,15 @@ class Labels:
 
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
         """Labels, then `columns`, then readable names if the data has any."""
-        labels = {name: [self.of(slot).labels[i] for i in triples[:, slot]] for slot, name in enumerate(SLOT_NAMES)}
-        readable = {f"{name}_name": self.of(slot).readable(labels[name]) for slot, name in enumerate(SLOT_NAMES)}
+        return self._frame({name: (self.of(slot), triples[:, slot]) for slot, name in enumerate(SLOT_NAMES)}, columns)
+
+    def entity_table(self, ids: Mapping[str, np.ndarray], **columns: Any) -> pd.DataFrame:
+        """As `table`, with a column of labels for each array of entities."""
+        return self._frame({name: (self.entities, each) for name, each in ids.items()}, columns)
+
+    def _frame(self, ids: Mapping[str, tuple[Vocabulary, np.ndarray]], columns: dict[str, Any]) -> pd.DataFrame:
+        labels = {name: [vocabulary.labels[i] for i in each] for name, (vocabulary, each) in ids.items()}
+        readable = {f"{name}_name": vocabulary.readable(labels[name]) for name, (vocabulary, _) in ids.items()}
         names = readable if self.has_names else {}
         texts = dict.fromkeys([*labels, *names], "str")
         return pd.DataFrame(labels | columns | names).astype(texts)

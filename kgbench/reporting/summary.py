@@ -11,6 +11,7 @@ from rich.table import Column
 from rich.text import Text
 
 from kgbench.reporting.results import describe_cut, print_results
+from kgbench.reporting.updates import describe_due
 from kgbench.runs.folder import RunFolder
 from kgbench.terminal import console, plain_table, printable
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from kgbench.inference.run import Run
 
 _BELOW = ("path_", "weight_", "reasons")  # columns that are printed below the table
+_HEADING = ("head", "relation", "tail", "entity")  # of a row's reasons
 
 
 def print_run(run: Run, split: str, plugins: Sequence[str]) -> None:
@@ -42,6 +44,8 @@ def describe_doubts(run: Run, relation: str | None) -> Iterator[str]:
     """What to know before trusting this run's answers."""
     if cut := describe_cut(run.results):
         yield cut
+    if due := describe_due(run.path, run.results):
+        yield due
     if relation is not None and relation in run.labels.relations and len(run.dataset.test):
         number = run.labels.relations.find(relation)
         if run.labels.relations.name_of(number) in run.results.get("test/weak_relation_names", "").splitlines():
@@ -68,7 +72,7 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
     """Show readable names in place of labels where there are any."""
     shown = [name for name in facts.columns if not name.endswith("_name") and not name.startswith(_BELOW)]
     columns = [
-        Column(name, justify="right" if facts[name].dtype.kind == "f" else "left", overflow="fold") for name in shown
+        Column(name, justify="right" if facts[name].dtype.kind in "fi" else "left", overflow="fold") for name in shown
     ]
     table = plain_table(columns)
     for row in facts[[f"{name}_name" if f"{name}_name" in facts else name for name in shown]].itertuples(index=False):
@@ -82,7 +86,7 @@ def print_facts(facts: DataFrame, title: str | None = None) -> None:
 
 def _print_reasons(facts: DataFrame) -> None:
     for row in facts.to_dict("records"):
-        fact = " ".join(row.get(f"{slot}_name", row[slot]) for slot in ("head", "relation", "tail"))
+        fact = " ".join(row.get(f"{name}_name", row[name]) for name in _HEADING if name in row)
         console().print(f"\n{printable(fact)}", style="bold")
         if "reasons" in row:
             for reason in row["reasons"]:
