@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from kgbench.cli import audit, evaluate, export, predict, report, similar, train, update
+from kgbench.cli import audit, check, evaluate, export, predict, report, similar, train, update
 from kgbench.errors import InputError, explained, unknown
 from kgbench.garbage import collecting_seldom
 
@@ -15,6 +15,7 @@ _COMMANDS = {
     "train": train.main,
     "audit": audit.main,
     "predict": predict.main,
+    "check": check.main,
     "similar": similar.main,
     "update": update.main,
     "evaluate": evaluate.main,

@@ -16,8 +16,12 @@ _XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
 def as_json(table: pd.DataFrame) -> str:
-    """A list of objects, one per line."""
-    return "[" + ",\n ".join(json.dumps(row) for row in table.to_dict("records")) + "]\n"
+    """A list of objects, one per line. What is missing is null."""
+    return "[" + ",\n ".join(json.dumps(row) for row in _with_none(table).to_dict("records")) + "]\n"
+
+
+def _with_none(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)
 
 
 def check_format(path: Path) -> None:
@@ -55,7 +59,7 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
         raise InputError(f"A sheet holds {_XLSX_ROWS:,} rows, not {len(table):,}. Write .parquet or .csv instead.")
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
-        for row, cells in enumerate([tuple(table.columns), *table.itertuples(index=False, name=None)]):
+        for row, cells in enumerate([tuple(table.columns), *_with_none(table).itertuples(index=False, name=None)]):
             for column, cell in enumerate(cells):
                 if not isinstance(cell, str):
                     sheet.write(row, column, cell)

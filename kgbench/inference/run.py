@@ -253,6 +253,21 @@ class Run:
         run._finder.note_doubts([row], ids)
         return run._likeness.most_like(int(ids[0, HEAD]), top, run._finder.find_type(type, ids))
 
+    def check(self, top: int | None = 100) -> pd.DataFrame:
+        """The supplied facts most likely to be wrong, the most doubtful first.
+
+        Each has the `probability` that it is true, its `reasons` and, if there is one, a likelier fact to replace it.
+        """
+        from kgbench.inference.checking import doubtful_facts
+
+        self._check(top, explain=False)
+        if not self.network.has_reasons:
+            raise InputError(
+                f"The model {self.results['model']} cannot check facts. Train model=hybrid or model=rules, or add "
+                "rerank=true."
+            )
+        return doubtful_facts(self.network, self.dataset, self.labels, top)
+
     def duplicates(self, top: int | None = 100) -> pd.DataFrame:
         """Pairs that seem to be the same thing twice, the surest first: columns entity, other, similarity and why."""
         from kgbench.inference.duplicates import Duplicates

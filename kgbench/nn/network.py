@@ -8,6 +8,7 @@ from torch import Tensor
 
 from kgbench.graph.chunks import ScoreAll, chunks
 from kgbench.graph.heaviest import Path
+from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.nn.array_module import ArrayModule
 from kgbench.nn.batch import Batch
@@ -38,11 +39,21 @@ class Reason(NamedTuple):
     facts: np.ndarray  # (rows, 3) of the network's graph, that it rests on
 
 
+class Doubts(NamedTuple):
+    """Supplied facts, the most doubtful first."""
+
+    facts: np.ndarray  # (rows, 3)
+    probabilities: np.ndarray  # (rows,) of being true
+    likelier: np.ndarray  # (rows, 3): the fact with another head or tail, or -1
+    likelier_probabilities: np.ndarray  # (rows,) that it is the right one, if one is
+    reasons: list[list[Reason]]
+
+
 class Network(ArrayModule):
     inductive: ClassVar[bool] = False  # its weights fit any graph of the same relations
     uncertain: bool = False  # it has `confidences`
     explains: ClassVar[bool] = False  # it has `explain`
-    has_reasons: ClassVar[bool] = False  # it has `reasons` and `rule_table`
+    has_reasons: ClassVar[bool] = False  # it has `reasons`, `doubts` and `rule_table`
     gives_probabilities: bool = False  # its predictor's `classify` gives the log-odds that a triple is true
     trains_on_relations: ClassVar[bool] = True  # it takes negatives that replace the relation
     sequential: bool = False  # its predictor is a `Sequential`, so new facts come from a beam search
@@ -80,6 +91,12 @@ class Network(ArrayModule):
 
     def reasons(self, triples: np.ndarray, slots: np.ndarray, names: Names) -> list[list[Reason]]:
         """For each of the (rows, 3) triples, why the entity in its slot ranks where it does."""
+        raise NotImplementedError
+
+    def doubts(
+        self, graph: Graph, facts: np.ndarray, undirected: KnownTriples, names: Names, top: int | None
+    ) -> Doubts:
+        """Judge these of the graph's facts. The graph may hold more facts than the network's own."""
         raise NotImplementedError
 
     def rule_table(self, names: Names) -> list[dict[str, Any]]:

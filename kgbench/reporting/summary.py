@@ -99,6 +99,8 @@ def _print_reasons(facts: DataFrame) -> None:
 
 
 def _cell(value: Any) -> str:
+    if value != value:  # missing
+        return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.3f}" if isinstance(value, float) else printable(str(value))

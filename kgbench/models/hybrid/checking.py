@@ -155,7 +155,7 @@ class Checker:
                 asked = np.column_stack([queries[rows][owners], described.answers])
                 sources = self.scorer.sources(described)[:, :2]
                 scores, is_wanted = sources.mean(1), columns < wanted.shape[1]
-                # Each is set against the proposed answers that are no facts, so never against the fact that it corrupts.
+                # The rivals are no facts, so a corruption is never set against the fact that it corrupts.
                 is_rival = ~is_wanted & ~self.graph.known.contains(as_triples(asked))
                 padded = np.full(described.candidates.shape, -50.0)
                 padded[owners[is_rival], columns[is_rival]] = scores[is_rival]

@@ -10,9 +10,12 @@ import torch
 
 from kgbench import registry
 from kgbench.errors import InputError
+from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import EntityInfo, Graph
 from kgbench.models.hybrid.attributes import Attributes, attributes_of
+from kgbench.models.hybrid.checking import Checked, Checker
 from kgbench.models.hybrid.describing import Describer
+from kgbench.models.hybrid.doubts import doubts_of
 from kgbench.models.hybrid.embeddings import Embeddings
 from kgbench.models.hybrid.evidence import Evidence, index_graph
 from kgbench.models.hybrid.mining import counted
@@ -22,7 +25,7 @@ from kgbench.models.hybrid.sentences import sentence_embeddings, texts_of
 from kgbench.models.hybrid.state import Learned, digest_of_entities
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
-from kgbench.nn.network import Names, Network, Reason
+from kgbench.nn.network import Doubts, Names, Network, Reason
 from kgbench.nn.profile import profile_vectors
 from kgbench.registry import register
 
@@ -58,6 +61,7 @@ class Reranked(Network):
     inductive, reciprocal, explains, has_reasons = True, True, True, True
     model_name = "rules"  # for messages
     learned: Learned
+    _checked: Checked | None = None
 
     def __init__(self, graph: Graph, *, network: Mapping[str, Any] | None, reranker: Mapping[str, Any]) -> None:
         super().__init__()
@@ -130,6 +134,13 @@ class Reranked(Network):
 
     def reasons(self, triples: np.ndarray, slots: np.ndarray, names: Names) -> list[list[Reason]]:
         return Reasoner(self._predictor, names).explain(triples, slots)
+
+    def doubts(
+        self, graph: Graph, facts: np.ndarray, undirected: KnownTriples, names: Names, top: int | None
+    ) -> Doubts:
+        if self._checked is None:
+            self._checked = Checker(self._predictor, graph, undirected).check(facts)
+        return doubts_of(self._checked, top, self._predictor, names)
 
     def rule_table(self, names: Names) -> list[dict[str, Any]]:
         return rule_table(self.learned.rules, names)

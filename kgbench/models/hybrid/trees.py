@@ -74,6 +74,11 @@ class Forests:
                 scores[folds == fold] = _predict(booster, rows[folds == fold], 1)
         return scores
 
+    def contributions(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, features): what each feature adds to the mean score, by SHAP."""
+        parts = [np.asarray(booster.predict(rows, pred_contrib=True))[:, :-1] for booster in self.boosters]
+        return np.mean(parts, 0) if parts else np.zeros(rows.shape)
+
 
 class Grown(NamedTuple):
     forests: Forests

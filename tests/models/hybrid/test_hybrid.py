@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -206,3 +207,46 @@ def test_an_update_lets_rules_and_trees_read_new_facts_and_entities(run, rules, 
         assert any(new[0] in reason["facts"] for reason in answers[0]["reasons"])
     pd.DataFrame(new, columns=COLUMNS).to_csv(file := tmp_path / "new.csv", index=False)
     assert "kgbench update" in cli("predict", run.path, "--graph", file, "--head", "N0", "--relation", "works_in").err
+
+
+def test_check_finds_planted_errors_with_the_likelier_value(tmp_path):
+    facts, random = company(240), np.random.default_rng(3)
+    rows = random.choice(facts.index[facts["relation"] == "member_of"], 12, replace=False)
+    rows = [*rows, *facts.index[facts["relation"] == "based_in"][:3]]
+    true_tails = dict(zip(facts["head"][rows], facts["tail"][rows], strict=True))
+    facts.loc[rows, "tail"] = [f"{tail.split()[0]} {(int(tail.split()[1]) + 5) % 12}" for tail in facts["tail"][rows]]
+    run = train(tmp_path / "run", "model=rules", EFFORT, data=facts)
+    table = run.check(top=None)
+    assert sorted(triples_of(table)) == sorted(triples_of(facts)) and table["probability"].is_monotonic_increasing
+    planted = table[[fact in triples_of(facts.loc[rows]) for fact in triples_of(table)]]
+    assert np.mean(planted.index < 100) > 0.7  # of 1,240, among which 22 people also work away from their team
+    cities = planted.query("relation == 'based_in'")
+    assert cities["likelier_tail"].tolist() == [true_tails[team] for team in cities["head"]]
+    for row in cities.itertuples():
+        cited = {fact for reason in row.reasons for fact in reason["facts"]}
+        assert cited and cited <= set(triples_of(facts)) - {(row.head, row.relation, row.tail)}
+    assert table["probability"].median() > 0.95 > planted["probability"].median()
+    with mock.patch.object(kgbench, "load", return_value=run):  # which has done the work already
+        assert triples_of(pd.DataFrame(json.loads(cli("check", run.path, "--top", 60, "--json").out))) == triples_of(
+            table[:60]
+        )
+        assert table["reasons"][0][0]["text"][:30] in cli("check", run.path).out
+        assert cli("check", run.path, "--top", 60, "--out", tmp_path / "doubts.xlsx").status == 0
+
+
+def test_check_names_the_models_that_can(family_run):
+    assert "rerank=true" in cli("check", family_run.path).err
+
+
+def test_a_target_is_what_is_held_out_scored_and_suggested(tmp_path):
+    facts = company(240)
+    run = train(tmp_path, EFFORT, "target=Works_In", data=facts)
+    dataset, results = run.dataset, run.results
+    assert [[fact[1] for fact in facts_of(dataset, split)] for split in ("valid", "test")] == [["works_in"] * 24] * 2
+    assert results["target"] == ["works_in"] and results["test/mrr"] > 2 * results["baseline/mrr"]
+    assert "test/untested_relation_names" not in results and 0.02 < results["test/mrr_margin"] < 0.2
+    assert set(run.predict(top=50)["relation"]) == set(run.check()["relation"]) == {"works_in"}
+    other = run.predict("P3", "likes")
+    assert len(other) == 10 and other["probability"].isna().all()
+    assert "no target" in cli("predict", run.path, "--head", "P3", "--relation", "likes", "--json").err
+    assert "aimed at" in cli("predict", run.path, "--relation", "likes").err
