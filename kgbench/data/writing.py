@@ -18,8 +18,12 @@ _XLSX_WIDTH = 420  # of a column at the most, in pixels
 
 
 def as_json(table: pd.DataFrame) -> str:
-    """A list of objects, one per line."""
-    return "[" + ",\n ".join(json.dumps(row) for row in table.to_dict("records")) + "]\n"
+    """A list of objects, one per line. What is missing is null."""
+    return "[" + ",\n ".join(json.dumps(row) for row in _with_none(table).to_dict("records")) + "]\n"
+
+
+def _with_none(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)
 
 
 def check_format(path: Path) -> None:
@@ -68,10 +72,10 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
         sheet = book.add_worksheet()
         sheet.set_row(0, None, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
-        for row, cells in enumerate([tuple(table.columns), *table.itertuples(index=False, name=None)]):
+        for row, cells in enumerate([tuple(table.columns), *_with_none(table).itertuples(index=False, name=None)]):
             for column, cell in enumerate(cells):
                 if not isinstance(cell, str):
-                    sheet.write(row, column, None if pd.isna(cell) else cell)
+                    sheet.write(row, column, cell)
                 elif len(cell.encode("utf-16-le")) // 2 <= _XLSX_CELL:
                     sheet.write_string(row, column, cell)
                 else:
