@@ -3,7 +3,6 @@
 import io
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -14,7 +13,6 @@ from functools import partial
 
 import numpy as np
 import openpyxl
-import psutil
 import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
@@ -196,6 +194,7 @@ def page():
 
 
 def test_a_review_by_keyboard_in_chromium_survives_a_kill(run, page):
+    shutil.rmtree(run.path / "lists", ignore_errors=True)  # so that the second process has work
     command = [sys.executable, "-m", "kgbench", "serve", run.path, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -206,11 +205,9 @@ def test_a_review_by_keyboard_in_chromium_survives_a_kill(run, page):
             page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
             review_in(page, address)
             assert not faults
-            workers = psutil.Process(server.pid).children()
         finally:
-            server.send_signal(signal.SIGKILL)
-    _, alive = psutil.wait_procs(workers, 10, None) if workers else ((), ())
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+            server.kill()
+        server.communicate(timeout=10)  # its output ends once the second process has gone too
     kept = [(each.kind, each.decision) for each in kgbench.load(run.path).review.decisions()]
     assert kept == [
         ("suggestion", "accepted"),
@@ -218,7 +215,6 @@ def test_a_review_by_keyboard_in_chromium_survives_a_kill(run, page):
         ("fact", "rejected"),
         ("suggestion", "accepted"),
     ]
-    page.goto("about:blank")
 
 
 def review_in(page, address):

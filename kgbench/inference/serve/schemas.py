@@ -41,7 +41,7 @@ class Doubt(Fact):
     likelier_tail: str | None = None
     likelier_head_name: str | None = None
     likelier_tail_name: str | None = None
-    likelier_probability: float | None = None
+    likelier_probability: float | None = Field(None, description="That it is the right one, if one is")
     likelier_decision: Verdict | None = None
 
 

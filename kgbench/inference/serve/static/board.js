@@ -57,7 +57,7 @@ export class Board {
         el("p.clamped", {}, name(row.head_name), " ", el("span.relation", {}, brief(phrase(row.relation))), " ", name(row.tail_name)),
         el("small", {}, row.time ? new Date(row.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : row.reasons?.[0]?.text)),
       badges(row),
-      share != null && el("span.share", {}, percent(share)));
+      share != null && el(share < 0.5 ? "span.share.low" : "span.share", {}, percent(share)));
   }
 
   // The row need not be in the list: an entity's own facts can be judged too.

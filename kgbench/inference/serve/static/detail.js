@@ -15,7 +15,7 @@ export const typeTag = (type) => el("span.tag", { title: type }, brief(type));
 export function likelierOf(row) {
   if (row.likelier_head == null) return null;
   return {
-    head: row.likelier_head, relation: row.relation, tail: row.likelier_tail, probability: row.likelier_probability,
+    head: row.likelier_head, relation: row.relation, tail: row.likelier_tail,
     head_name: row.likelier_head_name, tail_name: row.likelier_tail_name, known: false, decision: row.likelier_decision,
     reasons: [{ text: `It replaces: ${sentence(row)}`, facts: [] }],
   };
@@ -39,7 +39,7 @@ export function detail(row, act, signal) {
     el("div.actions", {}, button("accepted", yes, "A"), button("rejected", no, "R"), chance(row)),
     likelier && el("div.likelier", {},
       el("div", {},
-        el("p.eyebrow", {}, `Likelier, at ${percent(likelier.probability)}`),
+        el("p.eyebrow", {}, `Likelier · ${percent(row.likelier_probability)} among the alternatives`),
         el("p.clamped", {}, entityLink(likelier.head, likelier.head_name), ` ${brief(phrase(row.relation))} `,
           entityLink(likelier.tail, likelier.tail_name))),
       button("replaced", "Replace", "L")),

@@ -33,7 +33,7 @@ export function doubts(_, signal) {
     const text = `The model ${run.model} cannot judge the facts that it learned from. Train with model=hybrid, or add rerank=true.`;
     return { nodes: [message("This run cannot list doubtful facts", text)] };
   }
-  const board = new Board(heading("Doubtful facts", "Facts that the rest of the graph speaks against, the least likely first. A rare fact can be doubtful and still be true."), signal);
+  const board = new Board(heading("Doubtful facts", "Facts that the rest of the graph speaks against, each with its chance of being true. A rare fact can be doubtful and still be true."), signal);
   board.load((top) => get("doubts", { top }, signal), {
     waiting: ["Checking the facts", MEANWHILE],
     empty: ["No doubtful facts are left", ""],

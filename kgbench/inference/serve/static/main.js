@@ -37,6 +37,7 @@ async function show() {
   board = VIEWS.get(view)(parameters, signal);
   $("#view").className = view;
   $("#view").replaceChildren(...board.nodes);
+  board.list?.focus({ preventScroll: true });
 }
 
 function press(event) {

@@ -12,7 +12,7 @@ export function picture(claims, facts, names, description, signal) {
   const [head, , tail] = claims[0].fact;
   const edges = [...claims, ...facts.map((fact) => ({ fact, kind: "fact" }))];
   const distinct = [...new Map(edges.reverse().map((edge) => [JSON.stringify(edge.fact), edge])).values()].reverse();
-  const places = layout(head, tail, distinct.map((edge) => edge.fact));
+  const places = layout(head, tail, distinct.map((edge) => edge.fact), claims.flatMap(({ fact }) => [fact[0], fact[2]]));
   const levels = [...places.values()].map((place) => place.level);
   const container = el("div.picture", { role: "img", "aria-label": description });
   container.style.height = `${(Math.max(...levels) - Math.min(...levels)) * ROW + 2 * MARGIN + (head === tail ? ROW : 0)}px`;
@@ -27,7 +27,7 @@ export function picture(claims, facts, names, description, signal) {
 }
 
 // By label: `x` from 0 to 1, and a `level` above the fact in question.
-function layout(head, tail, facts) {
+function layout(head, tail, facts, claimed) {
   const [fromHead, fromTail] = [steps(head, tail, facts), steps(tail, head, facts)];
   const places = new Map([[tail, { x: 1, level: 0 }], [head, { x: 0, level: 0 }]]);
   const isTaken = (x, level) => [...places.values()].some((other) => other.level === level && Math.abs(other.x - x) < 0.3);
@@ -35,7 +35,7 @@ function layout(head, tail, facts) {
     if (places.has(label)) continue;
     const [before, after] = [fromHead.get(label), fromTail.get(label)];
     let x = before ? 1 : after ? 0 : 0.5; // one that stands in for an end lies above that end
-    let level = 1;
+    let level = claimed.includes(label) ? -1 : 1;
     if (before && after) {
       const between = before + after - 1; // a long path goes up, across and down
       if (between > 2 && before > 1 && after > 1) [x, level] = [between > 3 ? (before - 2) / (between - 3) : 0.5, 2];
