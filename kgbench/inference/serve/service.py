@@ -112,8 +112,7 @@ class Service:
         for error in (each for each in answers if isinstance(each, BaseException)):
             if not (rows and isinstance(error, InputError)):  # one untrained relation need not hide the others
                 raise error
-        targets = {self.labels.relations.labels[each] for each in self.targets}
-        return sorted(rows, key=lambda row: (row["relation"] not in targets, -(row.get("probability") or 0)))[:top]
+        return sorted(rows, key=lambda row: -(row.get("probability") or 0))[:top]
 
     def entity(self, number: int) -> Row:
         dataset, label = self.run.dataset, self.labels.entities.labels[number]

@@ -33,13 +33,14 @@ class Surroundings:
         return own[np.lexsort((-self.degrees[own[:, 2 - slot]], own[:, RELATION]))]
 
     def questions(self, entity: int, targets: list[int]) -> list[tuple[int, int]]:
-        """(relation, the entity's slot), for the roles that entities like it have. Those of `targets` come first."""
+        """(relation, the entity's slot), for the roles that entities like it have. If any are of `targets`, only those."""
         roles = self.roles
         fit = (roles.profiles[[entity]] @ roles.implies).toarray()[0]
         has, relations = roles.holds[[entity]].toarray()[0] > 0, np.arange(len(fit)) // 2
         promise = np.where(has, np.where(roles.mean_count < 1.1, _LEAST_FIT, 1), 1) * np.maximum(fit, has * _LEAST_FIT)
-        promise += np.isin(relations, targets) & (fit > _LEAST_FIT / 10)
         promise[1::2][self.symmetric] = 0
+        if (is_wanted := np.isin(relations, targets) & (promise > _LEAST_FIT / 10)).any():
+            promise *= is_wanted
         best = np.argsort(-promise, kind="stable")[:_QUESTIONS]
         return [(role // 2, TAIL if role % 2 else HEAD) for role in best.tolist() if promise[role] > 0]
 

@@ -17,7 +17,7 @@ export function likelierOf(row) {
   return {
     head: row.likelier_head, relation: row.relation, tail: row.likelier_tail,
     head_name: row.likelier_head_name, tail_name: row.likelier_tail_name, known: false, decision: row.likelier_decision,
-    reasons: [{ text: `It replaces: ${sentence(row)}`, facts: [] }],
+    reasons: [{ text: `It replaces: ${sentence(row)}`, facts: [] }, ...row.reasons.filter(({ facts }) => facts.length)],
   };
 }
 

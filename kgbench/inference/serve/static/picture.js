@@ -81,6 +81,7 @@ function draw(container, places, edges, names, ends) {
     elements: { nodes, edges: arrows },
     layout: { name: "preset", padding: 12 },
     maxZoom: 1,
+    pixelRatio: Math.max(2, devicePixelRatio), // its text is blurred otherwise
     autoungrabify: true,
     autounselectify: true,
     boxSelectionEnabled: false,
