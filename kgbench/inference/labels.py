@@ -157,5 +157,5 @@ class Labels:
         labels = {name: [vocabulary.labels[i] for i in each] for name, (vocabulary, each) in ids.items()}
         readable = {f"{name}_name": vocabulary.readable(labels[name]) for name, (vocabulary, _) in ids.items()}
         names = readable if self.has_names else {}
-        texts = dict.fromkeys([*labels, *names], "str")
-        return pd.DataFrame(labels | columns | names).astype(texts)
+        first, last = ({key: pd.array(cells, "str") for key, cells in each.items()} for each in (labels, names))
+        return pd.DataFrame(first | columns | last)
