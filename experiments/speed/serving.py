@@ -76,13 +76,19 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--requests", type=int, default=2000)
     parser.add_argument("--wait", type=float, default=600, help="seconds to let the page's lists be made first")
-    parser.add_argument("--only", choices=["search", "tails", "both sides", "one client"], action="append")
+    parser.add_argument(
+        "--only", choices=["search", "tails", "both sides", "probabilities", "one client"], action="append"
+    )
     arguments = parser.parse_args()
     dataset, random, count = Dataset.load(arguments.run / "data"), np.random.default_rng(0), arguments.requests
     cases = {
         "search": (keystrokes(dataset, random)[:count], 1),
         "both sides": (queries(dataset, (0, 2), random)[:count], arguments.clients),
         "tails": (queries(dataset, (2,), random)[:count], arguments.clients),
+        "probabilities": (
+            [f"{path}&probability=true" for path in queries(dataset, (0, 2), random)[:count]],
+            arguments.clients,
+        ),
         "one client": (queries(dataset, (0, 2), random)[:count], 1),
     }
     command = [sys.executable, "-m", "kgbench", "serve", arguments.run, "--port", "0"]

@@ -146,6 +146,7 @@ class Run:
         graph: PathLike | pd.DataFrame | None = None,
         explain: bool = False,
         type: str | None = None,
+        trial: bool = True,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
 
@@ -154,15 +155,15 @@ class Run:
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
         `graph` is as for `on_graph`. `explain` adds `reasons`, or for NBFNet the paths that most support each answer.
         The hybrid gives every answer a `probability`. `type` limits the answers to the entities of a type; in a list of
-        new facts, either end that is left open may be of it.
+        new facts, either end that is left open may be of it. `trial=False` spares the hybrid half of that search.
         """
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
-            return run.predict(head, relation, tail, top, known, explain=explain, type=type)
+            return run.predict(head, relation, tail, top, known, explain=explain, type=type, trial=trial)
         ids = self._finder.find((head, relation, tail))
         self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
-            return self._suggest(ids, top, known, explain, type)
+            return self._suggest(ids, top, known, explain, type, trial)
         return self._answer(np.array([ids]), top, known, explain, type).drop(columns="query")
 
     def predict_many(
@@ -172,6 +173,7 @@ class Run:
         known: bool = False,
         explain: bool = False,
         type: str | None = None,
+        probability: bool = True,
     ) -> pd.DataFrame:
         """Answer (head, relation, tail) rows with None in at most one place. The column `query` counts them from 1."""
         self._check(top, explain)
@@ -180,7 +182,7 @@ class Run:
         ids = np.array(list(map(run._finder.find, rows)), np.int64).reshape(-1, 3)
         if ((ids == OPEN).sum(1) > 1).any():
             raise InputError("Only one part of a query can be None.")
-        return run._answer(ids, top, known, explain, type)
+        return run._answer(ids, top, known, explain, type, plain=not probability)
 
     def predict_file(
         self,
@@ -213,7 +215,13 @@ class Run:
         return table
 
     def _answer(
-        self, queries: np.ndarray, top: int | None, known: bool, explain: bool, type: str | None = None
+        self,
+        queries: np.ndarray,
+        top: int | None,
+        known: bool,
+        explain: bool,
+        type: str | None = None,
+        plain: bool = False,
     ) -> pd.DataFrame:
         wanted = self._finder.find_type(type, queries)
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
@@ -229,7 +237,7 @@ class Run:
             parts.append(part._replace(queries=rows[part.queries]))
         triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(rows, kind="stable")
-        table = self._table(triples[order], scores[order], query=rows[order] + 1)
+        table = self._table(triples[order], scores[order], plain, query=rows[order] + 1)
         slots = np.where(queries[rows[order], HEAD] == OPEN, HEAD, TAIL)
         return self._explained(table, triples[order], slots) if explain else table
 
@@ -415,7 +423,9 @@ class Run:
         kind = ProbableFacts if self.network.gives_probabilities else Suggester
         return kind(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
 
-    def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None) -> pd.DataFrame:
+    def _suggest(
+        self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None, tries: bool
+    ) -> pd.DataFrame:
         from kgbench.inference.candidates import Pattern
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
@@ -426,7 +436,7 @@ class Run:
             )
         pattern = Pattern(head, relation, tail, self._finder.find_type(type, np.array([ids])))
         trial = pattern if self.dataset is self._trained_on else Pattern(relation=relation)
-        found = self._suggester.suggest(pattern, trial, top, self.review.rejected)
+        found = self._suggester.suggest(pattern, trial if tries else None, top, self.review.rejected)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
@@ -440,8 +450,9 @@ class Run:
         if explain:
             triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
             table = self._explained(table, triples, self._suggester.proposer.open_slots[triples[:, RELATION]])
-        table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
-        table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
+        if tries:
+            table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
+            table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table
 
     def _table(

@@ -53,9 +53,13 @@ class Suggester:
         share = len(dataset.valid) / len(dataset.triples("valid", "test"))
         self.probability = calibrate(self.trial.features[testable], labels[testable], share)
 
-    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None, declined: KnownTriples) -> Suggestions:
-        """The two patterns differ where `other` has its own entities."""
+    def suggest(
+        self, pattern: Pattern, trial_pattern: Pattern | None, top: int | None, declined: KnownTriples
+    ) -> Suggestions:
+        """The two patterns differ where `other` has its own entities. Without the second, no trial is wanted."""
         tried = self.proposer.eligible
+        if trial_pattern is None:  # the trial of the whole graph is at hand
+            trial_pattern = Pattern() if self.other else pattern
         everything = trial_pattern.matches(self.trial.triples, tried.types).all()
         trial = self.trial if everything else self.proposer.propose(self.evaluated, trial_pattern)
         found = trial if self.other is None else Proposer(self.other[0]).propose(self.other[1], pattern)
@@ -89,13 +93,17 @@ class ProbableFacts(Suggester):
     def _prepare(self) -> None:
         self.unaware = self.evaluated.for_validation()
 
-    def suggest(self, pattern: Pattern, trial_pattern: Pattern, top: int | None, declined: KnownTriples) -> Suggestions:
+    def suggest(
+        self, pattern: Pattern, trial_pattern: Pattern | None, top: int | None, declined: KnownTriples
+    ) -> Suggestions:
         tried = self.proposer.eligible
         eligible, network = self.other or (tried, self.evaluated)
         found = (Proposer(eligible) if self.other else self.proposer).propose(network, pattern)
         found = found.where(~eligible.dataset.known.contains(found.triples) & ~declined.contains(found.triples))
         chances = probabilities(network.predictor(0), eligible, found.triples)
         order = _most_probable(found.triples, chances, eligible, top)
+        if trial_pattern is None:
+            return Suggestions(found.triples[order], found.scores[order], chances[order], 0, 0, 0)
         trial = self.proposer.propose(self.unaware, trial_pattern).triples
         trial = trial[implied_confidence(tried.graph, self._untestable(), trial) == 0]
         odds = self.unaware.predictor(0).classify(trial)  # type: ignore[attr-defined]

@@ -81,12 +81,16 @@ def test_queries_that_arrive_together_get_their_own_answers_and_their_own_errors
         submit(gate.wait)
         model.thread.submit = lambda *work: (submit(*work), threading.Thread(target=gate.wait).start())
         responses = list(clients.map(lambda each: client.get("/api/predict", params=each | {"top": 3}), asked))
+        complete = get(client, "predict", **asked[1], top=3, probability=True)
         assert client.get("/api/predict?top=0").status_code == 422
     refused = responses.pop(2)
     assert refused.status_code == 400 and "Unknown entity 'nobody'" in refused.json()["detail"]
     for question, response in zip(asked[:2] + asked[3:], responses, strict=True):
         wanted, rows = run.predict(**question, top=3), response.json()
         assert triples(rows) == triples_of(wanted) and [row["head_name"] for row in rows] == list(wanted["head_name"])
+        if question is asked[1]:  # from the side that has more answers
+            assert {row["probability"] for row in rows} == {None}
+            rows = complete
         np.testing.assert_allclose([row["probability"] for row in rows], wanted["probability"], atol=1e-5)
 
 

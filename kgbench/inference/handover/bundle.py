@@ -45,7 +45,8 @@ def hand_over(
     found: Any = []
     if top:
         count = top + len(run.review.changes().add)  # accepted ones are listed until the graph has them
-        found = run.predict(relation=relation, top=count, explain=run.network.has_reasons).to_dict("records")
+        table = run.predict(relation=relation, top=count, explain=run.network.has_reasons, trial=False)
+        found = table.to_dict("records")
     rows = with_suggestions(run.review, found, top)
     files = [files_of(kind, rows, run.review, base_iri, id_property) for kind in formats]
     for stale in out.glob("neo4j/import/*-[0-9]*.csv") if "neo4j" in formats else ():

@@ -6,8 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
+from kgbench.graph.statistics import fan_outs
+from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.run import Run
-from kgbench.inference.serve.rows import Row, rows_of
+from kgbench.inference.serve.rows import Row, rows_of, triple_of
 
 Query = tuple[str | None, str | None, str | None]
 Result = TypeVar("Result")
@@ -18,11 +22,14 @@ class Options(NamedTuple):
     known: bool = False
     explain: bool = False
     type: str | None = None
+    probability: bool = True  # also where that takes a query for each answer
 
 
 class Batcher:
     def __init__(self, run: Run) -> None:
         self.run, self.thread = run, ThreadPoolExecutor(1)
+        tails_per_head, heads_per_tail = fan_outs(run.dataset.graph)
+        self._dear_slots = np.where(tails_per_head <= heads_per_tail, HEAD, TAIL)
         self._waiting: deque[tuple[Options, Query, Future[list[Row]]]] = deque()
 
     async def answers(self, query: Query, options: Options) -> list[Row]:
@@ -48,6 +55,8 @@ class Batcher:
         try:
             for row in rows_of(self.run.predict_many([query for query, _ in batch], *options)):
                 found[row.pop("query") - 1].append(row)
+            if self.run.network.gives_probabilities and not options.probability:
+                self._add_cheap_probabilities([query for query, _ in batch], found)
         except Exception as error:
             if len(batch) == 1:
                 return batch[0][1].set_exception(error)
@@ -56,3 +65,15 @@ class Batcher:
         else:
             for (_, future), rows in zip(batch, found, strict=True):
                 future.set_result(rows)
+
+    def _add_cheap_probabilities(self, queries: list[Query], found: list[list[Row]]) -> None:
+        """A probability comes from the side of its relation that has fewer answers. From there it is at hand."""
+        cheap = []
+        for query, rows in zip(queries, found, strict=True):
+            for row in rows:
+                row["probability"], relation = None, self.run.labels.relations.exact(row["relation"])
+                dear = (HEAD, TAIL) if self.run.dataset.symmetric[relation] else (self._dear_slots[relation],)
+                if all(query[slot] is not None for slot in dear):
+                    cheap.append(row)
+        for row, value in zip(cheap, self.run.probability(map(triple_of, cheap)).tolist(), strict=True):
+            row["probability"] = None if np.isnan(value) else value

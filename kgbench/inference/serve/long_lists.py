@@ -32,7 +32,7 @@ Job = Callable[..., list[Row]]
 
 
 def new_facts(run: Run, size: int, query: Query, known: bool = False, type: str | None = None) -> list[Row]:
-    return rows_of(run.predict(*query, size, known, explain=run.network.has_reasons, type=type))
+    return rows_of(run.predict(*query, size, known, explain=run.network.has_reasons, type=type, trial=False))
 
 
 def doubtful_facts(run: Run, size: int) -> list[Row]:

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import ipaddress
 import secrets
+import signal
 import socket
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -49,5 +50,6 @@ def serve(run: Run, listener: socket.socket, token: str | None, plugins: Sequenc
     note(f"Decisions are saved at once in {run.review.log.path}. Ctrl-C stops the server.")
     print(f"Open {link}", flush=True)
     config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
     with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

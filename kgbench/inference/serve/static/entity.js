@@ -15,7 +15,7 @@ export function entity(parameters, signal) {
   const profile = el("aside.profile", {}, message("Loading", "", "waiting"));
   const ask = () => {
     const fetch = (top) => choice.value
-      ? get("predict", { ...JSON.parse(choice.value), top, explain: run.checks }, signal)
+      ? get("predict", { ...JSON.parse(choice.value), top, explain: run.checks, probability: true }, signal)
       : get("entity/suggestions", { entity: label, top }, signal);
     board.load(fetch, { waiting: ["Asking the model", ""], empty: ["No suggestions", ""], page: 20 });
   };
