@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
+import psutil
 
 from kgbench.data.dataset import Dataset
 
@@ -98,7 +99,10 @@ def main() -> None:
                 server = urlsplit(process.stdout.readline().split()[1]).netloc
                 ask(server, ["/api/run"])
                 wait_for_lists(server, arguments.wait)
-                print(json.dumps({"case": name, **measure(server, *cases[name])}), flush=True)
+                before = sum(psutil.Process(process.pid).cpu_times()[:2])
+                row = {"case": name, **measure(server, *cases[name])}
+                used = sum(psutil.Process(process.pid).cpu_times()[:2]) - before
+                print(json.dumps(row | {"server_cpu_ms": round(1000 * used / row["requests"], 1)}), flush=True)
             finally:
                 process.terminate()
 

@@ -33,7 +33,7 @@ class Surroundings:
         return own[np.lexsort((-self.degrees[own[:, 2 - slot]], own[:, RELATION]))]
 
     def questions(self, entity: int, targets: list[int]) -> list[tuple[int, int]]:
-        """(relation, the entity's slot), for the roles that entities like it have. If any are of `targets`, only those."""
+        """(relation, the entity's slot) for the roles of entities like it; only of `targets`, if one fits."""
         roles = self.roles
         fit = (roles.profiles[[entity]] @ roles.implies).toarray()[0]
         has, relations = roles.holds[[entity]].toarray()[0] > 0, np.arange(len(fit)) // 2
