@@ -1,6 +1,7 @@
 """One thread asks the model. Queries that arrive while it is busy are answered together, which costs little more."""
 
 import asyncio
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from kgbench.inference.run import Run
 from kgbench.inference.serve.rows import Row, rows_of, triple_of
 
 Query = tuple[str | None, str | None, str | None]
+_LINGER = 0.01  # seconds
 Result = TypeVar("Result")
 
 
@@ -30,6 +32,7 @@ class Batcher:
         self.run, self.thread = run, ThreadPoolExecutor(1)
         tails_per_head, heads_per_tail = fan_outs(run.dataset.graph)
         self._dear_slots = np.where(tails_per_head <= heads_per_tail, HEAD, TAIL)
+        self._expected, self._answered = 0, 0.0
         self._waiting: deque[tuple[Options, Query, Future[list[Row]]]] = deque()
 
     async def answers(self, query: Query, options: Options) -> list[Row]:
@@ -42,6 +45,11 @@ class Batcher:
         return await asyncio.wrap_future(self.thread.submit(work, *arguments))
 
     def _answer_all(self) -> None:
+        if not self._waiting:
+            return
+        # Those who were just answered tend to ask again at once, and a batch of their own would delay everyone.
+        while len(self._waiting) < self._expected and time.perf_counter() < self._answered + _LINGER:
+            time.sleep(_LINGER / 20)
         batches = defaultdict(list)
         for _ in range(len(self._waiting)):
             options, query, future = self._waiting.popleft()
@@ -49,6 +57,8 @@ class Batcher:
                 batches[options].append((query, future))
         for options, batch in batches.items():
             self._answer(batch, options)
+        self._expected = sum(map(len, batches.values())) + len(self._waiting)
+        self._answered = time.perf_counter()
 
     def _answer(self, batch: list[tuple[Query, Future[list[Row]]]], options: Options) -> None:
         found: list[list[Row]] = [[] for _ in batch]
