@@ -37,4 +37,12 @@ export async function loadRun() {
 export const phrase = (relation) => run.phrases.get(relation) ?? relation;
 
 // Of an IRI or a path, the end says most.
-export const brief = (text) => (/^(\w+:\/)?\/.*[/#]/.test(text) && text.split(/[/#]/).at(-1)) || text;
+export const brief = (text) => text.replace(/^(is )?(?:\w+:\/)?\/.*[/#](?=.)/, "$1");
+
+export const verb = (relation) => brief(phrase(relation));
+
+// The longest first, since one path may begin another.
+export function told({ text, facts }) {
+  const phrases = facts.map(([, relation]) => phrase(relation)).sort((a, b) => b.length - a.length);
+  return phrases.reduce((shorter, long) => shorter.split(long).join(brief(long)), text);
+}

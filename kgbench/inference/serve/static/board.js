@@ -1,6 +1,6 @@
 // A list to work through, beside the detail of its selected row.
 
-import { brief, phrase } from "./api.js";
+import { told, verb } from "./api.js";
 import { decide, decisionOn, keyOf, marks } from "./deciding.js";
 import { badges, detail, likelierOf } from "./detail.js";
 import { el, message, percent } from "./dom.js";
@@ -54,8 +54,8 @@ export class Board {
     const name = (text) => el("b", { dir: "auto" }, text);
     return el("div.row", { ...marks(row), id: `row-${index}`, role: "option", onclick: () => this.select(row) },
       el("div.words", {},
-        el("p.clamped", {}, name(row.head_name), " ", el("span.relation", {}, brief(phrase(row.relation))), " ", name(row.tail_name)),
-        el("small", {}, row.time ? new Date(row.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : row.reasons?.[0]?.text)),
+        el("p.clamped", {}, name(row.head_name), " ", el("span.relation", {}, verb(row.relation)), " ", name(row.tail_name)),
+        el("small", {}, row.time ? new Date(row.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : row.reasons?.[0] && told(row.reasons[0]))),
       badges(row),
       share != null && el(share < 0.5 ? "span.share.low" : "span.share", {}, percent(share)));
   }

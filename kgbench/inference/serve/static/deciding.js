@@ -1,6 +1,6 @@
 // Making and undoing decisions. One shows on the page only once the server has it on disk.
 
-import { phrase, post } from "./api.js";
+import { post, verb } from "./api.js";
 import { $, number, toast } from "./dom.js";
 
 const changed = new Map(); // since this screen's rows were loaded
@@ -10,7 +10,7 @@ let queue = Promise.resolve(); // keys can be pressed faster than a disk writes,
 export const keyOf = (row) => JSON.stringify([row.head, row.relation, row.tail]);
 export const decisionOn = (row) => (changed.has(keyOf(row)) ? changed.get(keyOf(row)) : (row.decision ?? null));
 export const marks = (row) => ({ "data-key": keyOf(row), "data-decision": decisionOn(row) ?? "" });
-export const sentence = (row) => `${row.head_name} ${phrase(row.relation)} ${row.tail_name}`;
+export const sentence = (row) => `${row.head_name} ${verb(row.relation)} ${row.tail_name}`;
 export const isFact = (row) => (row.kind ? row.kind === "fact" : row.known);
 export const showCount = (count) => ($("#count").textContent = number(count));
 

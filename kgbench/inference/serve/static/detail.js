@@ -1,6 +1,6 @@
 // The selected suggestion or fact: what it says, why, and the buttons that decide it.
 
-import { brief, get, phrase, run } from "./api.js";
+import { brief, get, phrase, run, told, verb } from "./api.js";
 import { decide, isFact, marks, sentence, verdict } from "./deciding.js";
 import { address, el, percent } from "./dom.js";
 import { picture } from "./picture.js";
@@ -33,14 +33,14 @@ export function detail(row, act, signal) {
     el("p.eyebrow", {}, isFact(row) ? "Fact of the graph" : "Suggested fact", ...badges(row), takeBack),
     el("div.statement", {},
       end(row.head, row.head_name, signal),
-      el("div.link", { title: row.relation_name }, el("span", {}, brief(phrase(row.relation)))),
+      el("div.link", { title: row.relation_name }, el("span", {}, verb(row.relation))),
       end(row.tail, row.tail_name, signal)),
-    brief(phrase(row.relation)) !== phrase(row.relation) && el("p.aside.centred", {}, row.relation_name),
+    verb(row.relation) !== phrase(row.relation) && el("p.aside.centred", {}, row.relation_name),
     el("div.actions", {}, button("accepted", yes, "A"), button("rejected", no, "R"), chance(row)),
     likelier && el("div.likelier", {},
       el("div", {},
         el("p.eyebrow", {}, `Likelier · ${percent(row.likelier_probability)} among the alternatives`),
-        el("p.clamped", {}, entityLink(likelier.head, likelier.head_name), ` ${brief(phrase(row.relation))} `,
+        el("p.clamped", {}, entityLink(likelier.head, likelier.head_name), ` ${verb(row.relation)} `,
           entityLink(likelier.tail, likelier.tail_name))),
       button("replaced", "Replace", "L")),
     reasons);
@@ -73,12 +73,13 @@ async function showReasons(into, row, likelier, signal) {
     row.reasons = (await get("predict", { head, relation, tail, explain: true }, signal))[0].reasons;
   }
   if (row.reasons?.length) into.append(el("h3", {}, "Why"));
-  for (const { text, facts, names: more } of row.reasons ?? []) {
+  for (const reason of row.reasons ?? []) {
+    const { facts, names: more } = reason;
     for (const [label, name] of Object.entries(more ?? {})) names.set(label, name);
     const newcomer = likelier && (likelier.head === head ? likelier.tail : likelier.head);
     const isOfLikelier = facts.some(([first, , second]) => first === newcomer || second === newcomer);
     const claims = isOfLikelier ? [{ fact: factOf(likelier), kind: "suggested" }, claim] : [claim];
-    const [, said, record] = text.match(/^(.*?)(?:; (true for [\d%]+ of [\d,]+ such cases?))?$/s);
+    const [, said, record] = told(reason).match(/^(.*?)(?:; (true for [\d%]+ of [\d,]+ such cases?))?$/s);
     into.append(el("section.reason", {},
       el("p", {}, said), record && el("p.record", {}, record),
       facts.length > 0 && picture(claims, facts, names, said, signal)));

@@ -1,6 +1,6 @@
 // One entity: what the graph says of it, what is like it, and what it seems to lack.
 
-import { brief, get, phrase, run } from "./api.js";
+import { get, phrase, run, told, verb } from "./api.js";
 import { Board } from "./board.js";
 import { decisionOn, marks } from "./deciding.js";
 import { entityLink, typeTag } from "./detail.js";
@@ -33,9 +33,9 @@ export function entity(parameters, signal) {
 function questions({ label, name, groups }) {
   const own = new Set(groups.map(({ relation, side }) => `${side} ${relation}`));
   const [had, others] = ["It has such facts", "Other relations"].map((text) => el("optgroup", { label: text }));
-  for (const { label: relation, phrase: verb } of run.relations) {
+  for (const { label: relation, phrase: words } of run.relations) {
     for (const side of ["head", "tail"]) {
-      const parts = side === "head" ? [name.slice(0, 40), verb.slice(0, 150), "…?"] : ["…", verb.slice(0, 150), `${name.slice(0, 40)}?`];
+      const parts = side === "head" ? [name.slice(0, 40), words.slice(0, 150), "…?"] : ["…", words.slice(0, 150), `${name.slice(0, 40)}?`];
       const option = el("option", { value: JSON.stringify({ [side]: label, relation }) }, parts.join(" "));
       (own.has(`${side} ${relation}`) ? had : others).append(option);
     }
@@ -47,7 +47,7 @@ function about({ label, name, types, description, facts, groups }, board, signal
   const alike = el("section");
   get("entity/similar", { entity: label, top: 3 }, signal).then((others) => {
     const item = ({ label, name, reasons }) => el("li", {}, el("div.words", {},
-      entityLink(label, name), el("small", { title: reasons.map(({ text }) => text).join("\n") }, reasons[0]?.text)));
+      entityLink(label, name), el("small", { title: reasons.map(told).join("\n") }, reasons[0] && told(reasons[0]))));
     if (others.length) alike.append(el("h3", {}, "Most like it"), el("ul.group", {}, others.map(item)));
   }, () => {}); // the suggestions' list says why the model cannot be asked
   const isTarget = (group) => Number(run.target.includes(group.relation));
@@ -63,7 +63,7 @@ function about({ label, name, types, description, facts, groups }, board, signal
 }
 
 function factGroup(entity, { relation, side, count, first }, board, signal) {
-  const other = side === "head" ? "tail" : "head", verb = brief(phrase(relation));
+  const other = side === "head" ? "tail" : "head", words = verb(relation);
   const item = (row) => el("li", marks(row),
     entityLink(row[other], row[`${other}_name`]),
     el("button.judge", { onclick: () => board.select({ ...row, decision: decisionOn(row) }) }, "Review"));
@@ -75,6 +75,6 @@ function factGroup(entity, { relation, side, count, first }, board, signal) {
     more.hidden = list.children.length >= count;
   } }, "Show more");
   return el("section.group", {},
-    el("h4", { title: phrase(relation) }, el("span", {}, side === "head" ? `it ${verb} …` : `… ${verb} it`), el("span.count", {}, number(count))),
+    el("h4", { title: phrase(relation) }, el("span", {}, side === "head" ? `it ${words} …` : `… ${words} it`), el("span.count", {}, number(count))),
     list, more);
 }
