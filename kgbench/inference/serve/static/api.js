@@ -6,7 +6,9 @@ export async function request(path, parameters = {}, options = {}) {
   try {
     response = await fetch(`api/${path}?${new URLSearchParams(given)}`, options);
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is kgbench serve still running?");
+    throw error.name === "AbortError"
+      ? error
+      : new Error("The server does not answer. Is kgbench serve still running?");
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));

@@ -5,7 +5,8 @@ import { decide, decisionOn, keyOf, marks } from "./deciding.js";
 import { badges, detail, likelierOf } from "./detail.js";
 import { el, message, percent } from "./dom.js";
 
-const PAGE = 50, MOST = 1000;
+const PAGE = 50,
+  MOST = 1000;
 
 export class Board {
   rows = [];
@@ -18,7 +19,9 @@ export class Board {
     this.below = el("div.below");
     this.pane = el("section.pane");
     this.nodes = [el("section.column", {}, header, el("div.scroller", {}, this.list, this.below)), this.pane];
-    document.addEventListener("undone", ({ detail: key }) => this.select(this.rows.find((row) => keyOf(row) === key)), { signal });
+    document.addEventListener("undone", ({ detail: key }) => this.select(this.rows.find((row) => keyOf(row) === key)), {
+      signal,
+    });
     signal.addEventListener("abort", () => this.showing?.abort());
   }
 
@@ -35,15 +38,18 @@ export class Board {
       try {
         const rows = await fetch(top);
         if (loading !== this.loading || this.signal.aborted) return;
-        const shown = new Set(this.rows.map(keyOf)), added = rows.filter((row) => !shown.has(keyOf(row)));
+        const shown = new Set(this.rows.map(keyOf)),
+          added = rows.filter((row) => !shown.has(keyOf(row)));
         this.rows.push(...added);
         this.list.append(...added.map((row, index) => this.item(row, shown.size + index)));
         if (rows.length === top && top < MOST) this.more = () => extend(Math.min(top + page, MOST));
         const last = this.more ? el("button", { onclick: this.more }, "Show more") : "";
         this.below.replaceChildren(this.rows.length ? last : message(...empty));
-        if (!this.selected || (this.selected === this.rows[shown.size - 1] && decisionOn(this.selected))) this.select(added[0]);
+        if (!this.selected || (this.selected === this.rows[shown.size - 1] && decisionOn(this.selected)))
+          this.select(added[0]);
       } catch (error) {
-        if (loading === this.loading) this.below.replaceChildren(message("This list could not be made", error.message, "error"));
+        if (loading === this.loading)
+          this.below.replaceChildren(message("This list could not be made", error.message, "error"));
       }
     };
     await extend(page);
@@ -52,12 +58,32 @@ export class Board {
   item(row, index) {
     const share = row.probability ?? row.confidence;
     const name = (text) => el("b", { dir: "auto" }, text);
-    return el("div.row", { ...marks(row), id: `row-${index}`, role: "option", onclick: () => this.select(row) },
-      el("div.words", {},
-        el("p.clamped", {}, name(row.head_name), " ", el("span.relation", {}, verb(row.relation)), " ", name(row.tail_name)),
-        el("small", {}, row.time ? new Date(row.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : row.reasons?.[0] && told(row.reasons[0]))),
+    return el(
+      "div.row",
+      { ...marks(row), id: `row-${index}`, role: "option", onclick: () => this.select(row) },
+      el(
+        "div.words",
+        {},
+        el(
+          "p.clamped",
+          {},
+          name(row.head_name),
+          " ",
+          el("span.relation", {}, verb(row.relation)),
+          " ",
+          name(row.tail_name),
+        ),
+        el(
+          "small",
+          {},
+          row.time
+            ? new Date(row.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })
+            : row.reasons?.[0] && told(row.reasons[0]),
+        ),
+      ),
       badges(row),
-      share != null && el(share < 0.5 ? "span.share.low" : "span.share", {}, percent(share)));
+      share != null && el(share < 0.5 ? "span.share.low" : "span.share", {}, percent(share)),
+    );
   }
 
   // The row need not be in the list: an entity's own facts can be judged too.
@@ -82,7 +108,8 @@ export class Board {
   }
 
   act(kind) {
-    const row = this.selected, likelier = row && likelierOf(row);
+    const row = this.selected,
+      likelier = row && likelierOf(row);
     if (!row || (kind === "replaced" && !likelier)) return;
     if (kind === "replaced") decide([row, "rejected"], [likelier, "accepted"]);
     else decide([row, kind]);

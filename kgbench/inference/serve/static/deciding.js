@@ -21,7 +21,9 @@ export const settled = () => (queue = queue.then(() => changed.clear()));
 
 export function verdict(row, decision) {
   if (decision === null) return "Undecided";
-  return (isFact(row) ? { accepted: "Correct", rejected: "Wrong" } : { accepted: "Accepted", rejected: "Rejected" })[decision];
+  return (isFact(row) ? { accepted: "Correct", rejected: "Wrong" } : { accepted: "Accepted", rejected: "Rejected" })[
+    decision
+  ];
 }
 
 // Each step is [row, decision]. They are undone together.

@@ -5,7 +5,9 @@ import { saved } from "./deciding.js";
 import { $, el } from "./dom.js";
 
 export function setUpDownload() {
-  const dialog = $("#download"), form = $("#download form"), state = $("#download-state");
+  const dialog = $("#download"),
+    form = $("#download form"),
+    state = $("#download-state");
   let waiting;
   dialog.addEventListener("close", () => (waiting?.abort(), (state.textContent = "")));
   form.addEventListener("submit", async (event) => {

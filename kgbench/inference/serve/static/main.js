@@ -9,20 +9,23 @@ import { decisions, doubts, suggestions } from "./lists.js";
 import { setUpSearch } from "./search.js";
 
 const VIEWS = new Map(Object.entries({ suggestions, doubts, decisions, entity }));
-const KEYS = new Map(Object.entries({
-  j: () => board.move?.(1),
-  k: () => board.move?.(-1),
-  arrowdown: () => board.move?.(1),
-  arrowup: () => board.move?.(-1),
-  a: () => board.act?.("accepted"),
-  r: () => board.act?.("rejected"),
-  l: () => board.act?.("replaced"),
-  u: () => undo(board.selected),
-  "ctrl+z": () => undo(board.selected),
-  "/": () => $("#search").focus(),
-  "?": () => $("#help").showModal(),
-}));
-let board = {}, leaving;
+const KEYS = new Map(
+  Object.entries({
+    j: () => board.move?.(1),
+    k: () => board.move?.(-1),
+    arrowdown: () => board.move?.(1),
+    arrowup: () => board.move?.(-1),
+    a: () => board.act?.("accepted"),
+    r: () => board.act?.("rejected"),
+    l: () => board.act?.("replaced"),
+    u: () => undo(board.selected),
+    "ctrl+z": () => undo(board.selected),
+    "/": () => $("#search").focus(),
+    "?": () => $("#help").showModal(),
+  }),
+);
+let board = {},
+  leaving;
 
 async function show() {
   leaving?.abort();
@@ -52,7 +55,8 @@ try {
   $("#graph-name").textContent = run.name;
   $("#graph-size").textContent = `${counted(run.entities, "entity", "entities")} · ${counted(run.facts, "fact")}`;
   for (const name of ["download", "help"]) $(`#open-${name}`).onclick = () => $(`#${name}`).showModal();
-  for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
+  for (const button of document.querySelectorAll("[data-close]"))
+    button.onclick = () => button.closest("dialog").close();
   setUpSearch();
   setUpDownload();
   showCount(run.decisions);

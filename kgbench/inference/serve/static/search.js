@@ -5,8 +5,12 @@ import { typeTag } from "./detail.js";
 import { $, address, counted, el } from "./dom.js";
 
 export function setUpSearch() {
-  const input = $("#search"), list = $("#found");
-  let found = [], active = 0, asking, answered;
+  const input = $("#search"),
+    list = $("#found");
+  let found = [],
+    active = 0,
+    asking,
+    answered;
 
   function show(isOpen) {
     list.hidden = !isOpen;
@@ -29,12 +33,19 @@ export function setUpSearch() {
   }
 
   // The mouse goes down before the box loses its focus, and the list with it.
-  const item = (entity, index) => el("li", { id: `found-${index}`, role: "option", onmousedown: () => open(entity) },
-    el("div.words", {},
-      el("p", { dir: "auto" }, entity.name),
-      el("small", {}, [entity.label !== entity.name && entity.label, entity.description].filter(Boolean).join(" · "))),
-    entity.types.slice(0, 1).map(typeTag),
-    el("small", {}, counted(entity.facts, "fact")));
+  const item = (entity, index) =>
+    el(
+      "li",
+      { id: `found-${index}`, role: "option", onmousedown: () => open(entity) },
+      el(
+        "div.words",
+        {},
+        el("p", { dir: "auto" }, entity.name),
+        el("small", {}, [entity.label !== entity.name && entity.label, entity.description].filter(Boolean).join(" · ")),
+      ),
+      entity.types.slice(0, 1).map(typeTag),
+      el("small", {}, counted(entity.facts, "fact")),
+    );
 
   async function ask() {
     asking?.abort();
