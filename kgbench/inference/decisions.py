@@ -23,7 +23,6 @@ from typing import NamedTuple
 from kgbench.errors import InputError
 from kgbench.files import write_text
 
-DECISIONS = "decisions.jsonl"
 ACCEPTED, REJECTED = "accepted", "rejected"
 SUGGESTION, FACT = "suggestion", "fact"
 Triple = tuple[str, str, str]

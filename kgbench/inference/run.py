@@ -22,7 +22,7 @@ from kgbench.errors import InputError, listed
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
-from kgbench.inference.decisions import DECISIONS, Decision, DecisionLog
+from kgbench.inference.decisions import Decision, DecisionLog
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import explanations, names_in, reasons
 from kgbench.inference.finder import REPORTED, Finder
@@ -33,7 +33,7 @@ from kgbench.nn.network import Network, Predictor
 from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
 from kgbench.runs.checkpoints import Checkpoint
-from kgbench.runs.folder import BEST, REFIT, RunFolder
+from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder
 from kgbench.runs.plugin_scores import check_scores
 from kgbench.terminal import note
 

@@ -9,12 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from kgbench.errors import InputError
-from kgbench.files import PARTIAL_SUFFIX, damage_explained, read_json, user_path, write_json
+from kgbench.files import (
+    PARTIAL_SUFFIX,
+    Paths,
+    atomic_write,
+    damage_explained,
+    read_json,
+    user_path,
+    user_paths,
+    write_json,
+)
 
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
 FAILED = "failed"  # in a sweep's folder: a file for each job that failed
-LISTS = "lists"  # those that `serve` has made, for its next start
+DECISIONS, LISTS = "decisions.jsonl", "lists"  # of a reviewer; and those that `serve` has made, for its next start
 _LOCK, _IDENTITY = ".lock", "identity.json"
 _OF_HYDRA = (".hydra", "kgbench.log")  # which it writes before the run starts, if it is asked to
 _PLUGIN_SCORES = "plugin-scores.json"
@@ -135,6 +144,13 @@ class RunFolder:
             raise InputError(f"Another process is using {self.path}. Wait for it, or choose another run_dir.") from None
         with lock:
             yield
+
+    def inherit_decisions(self, sources: Paths) -> None:
+        """From a run whose facts this one is trained on. It is a copy, since each run appends to its own."""
+        for file in (source / DECISIONS for source in user_paths(sources)):
+            if file.is_file() and (file.parent / _IDENTITY).is_file():
+                with atomic_write(self.path / DECISIONS) as copy:
+                    copy.write(file.read_bytes())
 
     def set_aside_outputs(self) -> None:
         """Keep finished outputs under earlier/ before new ones are written."""

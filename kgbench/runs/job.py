@@ -63,6 +63,8 @@ class Job:
         saved = Dataset.load(self.folder.data) if Dataset.is_saved(self.folder.data) else None
         nodes = self.dataset.nodes.or_else(saved.nodes) if saved else self.dataset.nodes
         renamed = saved is not None and nodes.names != saved.names
+        if saved is None:
+            self.folder.inherit_decisions(self.settings.data.get("path") or ())
         if saved is None or nodes != saved.nodes or not np.array_equal(self.dataset.withheld, saved.withheld):
             self.dataset.with_nodes(nodes).save(self.folder.data)
         if not self._trained_long_enough():

@@ -138,6 +138,8 @@ def test_decisions_feed_update_and_hold_in_the_new_run(run, tmp_path):
     for head, relation, tail in changes.rejected:
         assert tail not in set(new.predict(head, relation, top=None)["tail"])
     assert len(run.review.decisions()) == 4
+    again = train(tmp_path / "again", f"data.path={new.path}", "model=transe", "refit=false", "test=false")
+    assert again.review.changes() == changes
 
 
 def test_other_sites_and_other_host_names_are_refused(run):

@@ -9,6 +9,7 @@ import socket
 from collections.abc import Sequence
 from urllib.parse import quote
 
+import torch
 import uvicorn
 
 from kgbench.errors import InputError
@@ -39,6 +40,8 @@ def token_for(address: str, given: str | None) -> str | None:
 
 
 def serve(run: Run, listener: socket.socket, token: str | None, plugins: Sequence[str], notes: Sequence[str]) -> None:
+    # The other cores are for the requests and the long lists. A parallel loop would wait for whichever is busy.
+    torch.set_num_threads(max(1, torch.get_num_threads() // 2))
     app = create_app(run, LongLists(run.path, plugins), token, notes)
     gc.freeze()  # a full collection over the libraries and the labels would hold up every request
     address, port = listener.getsockname()[:2]

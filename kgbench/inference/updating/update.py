@@ -21,14 +21,14 @@ from kgbench.errors import InputError, unknown
 from kgbench.evaluation.keys import headline
 from kgbench.files import damage_explained, write_json, write_text
 from kgbench.graph.random import derive_seed
-from kgbench.inference.decisions import DECISIONS, Decision, DecisionLog
+from kgbench.inference.decisions import Decision, DecisionLog
 from kgbench.inference.updating import changes, decided
 from kgbench.inference.updating.reading import Reader
 from kgbench.inference.updating.record import carried_over, record_of
 from kgbench.kernels.dispatch import match_threads
 from kgbench.runs import provenance
 from kgbench.runs.checkpoints import Checkpoint, write_checkpoint
-from kgbench.runs.folder import BEST, REFIT, RunFolder
+from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder
 from kgbench.runs.measuring import measure_stages, stored_protocol
 from kgbench.runs.outputs import write_tables
 from kgbench.runs.plugin_scores import record_scores
