@@ -17,7 +17,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import kgbench
 from kgbench.errors import InputError, explained
 from kgbench.files import read_json, write_json
 from kgbench.inference.decisions import DecisionLog
@@ -25,8 +24,9 @@ from kgbench.inference.review import Review
 from kgbench.inference.run import Run
 from kgbench.inference.serve.batching import Query
 from kgbench.inference.serve.rows import Row, rows_of
-from kgbench.runs.folder import LISTS
+from kgbench.runs.folder import LISTS, RunFolder
 from kgbench.runs.orphans import exit_with
+from kgbench.runs.plugins import load_plugins
 
 Job = Callable[..., list[Row]]
 
@@ -91,6 +91,7 @@ def _make(path: Path, plugins: tuple[str, ...], file: Path, job: Job, arguments:
 
 @cache
 def _undecided(path: Path, plugins: tuple[str, ...]) -> Run:
-    run = kgbench.load(path, plugins)
+    load_plugins(plugins)
+    run = Run(RunFolder.finished(path))
     run.review = Review(DecisionLog(Path(os.devnull)), run.dataset, run.labels)
     return run
