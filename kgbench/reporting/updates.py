@@ -53,8 +53,8 @@ def _how_measured(path: Path, results: Mapping[str, Any], key: str) -> str:
     text = "These are the run's held-out facts" + (
         f", which now include {held_out:,} of the added ones" if held_out else ""
     )
-    text += ". The model that was measured has learned none of them"
-    text += "; its refit, which predicts, was updated apart." if results["refit"] else "."
+    text += ". Each was ranked by a model that has not learned it."
+    text += " The refit, which predicts, was updated on its own, and is not measured." if results["refit"] else ""
     return text + (
         f" To test all of them: {shlex.join(['kgbench', 'evaluate', str(path)])}" if "/subset/" in key else ""
     )

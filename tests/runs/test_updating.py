@@ -43,7 +43,7 @@ def test_the_new_run_has_the_changed_facts_and_says_so(updated):
     supplied = set(triples_of(clinic()[0])) - {GONE[0], GONE[1][::-1]}
     assert all_facts(run.dataset) == supplied | {*NEW, ("d05", "made_in", "p5")}
     assert "Added 61 facts, with 12 new entities, and removed 2." in outcome.out
-    assert "has learned none of them" in outcome.out and "9.5% of the facts have changed" in outcome.out
+    assert "has not learned it" in outcome.out and "9.5% of the facts have changed" in outcome.out
     assert "1 of these facts already" in outcome.err and "found 1 entity by name: 'Drug 05'" in outcome.err
     assert run.predict("d00", "resembles", "Novamycin")["known"].item()
     assert "p0" not in set(run.predict("d00", "made_in", top=None)["tail"])
