@@ -28,9 +28,8 @@ class Effort:
         facts, self.is_aimed = len(graph.triples), not is_target.all()
         self.level = min(asked, max(0.02, (deadline - self.started) / np.clip(facts / _FACTS_PER_SECOND, *_SECONDS)))
         self.is_lowered = bool(self.level < asked)
-        self.fold_queries = int(
-            self.level * np.clip(facts if facts > _LARGE else facts / 2, _LEAST_FOLD_QUERIES, _FOLD_QUERIES)
-        )
+        most = _FOLD_QUERIES / 2 if graph.info and graph.info.descriptions else _FOLD_QUERIES  # text doubles their cost
+        self.fold_queries = int(self.level * np.clip(facts if facts > _LARGE else facts / 2, _LEAST_FOLD_QUERIES, most))
         # A small graph gains from hiding each fact again, among others.
         self.deals = (
             int(np.clip(_ENOUGH_FACTS * self.level // max(1, is_target[graph.triples[:, 1]].sum()), 2, 4))
@@ -43,6 +42,7 @@ class Effort:
             for count in (_VALID_QUERIES, _PROBABILITY_QUERIES)
         )
         rules = (7000 if facts > _LARGE or facts < 4 * graph.num_entities else 4000) / math.sqrt(2 * is_target.sum())
+        rules *= 1.25 if facts > 4 * _LARGE else 1
         self.rules = int(np.clip(rules, 300, 1500) * max(0.2, self.level**0.5))  # for each side of a relation
 
     def by(self, share: float) -> float:
