@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support import all_facts, as_csv, cli, clinic, facts_of, train, triples_of
 
 import kgbench
@@ -54,6 +55,8 @@ def test_new_entities_answer_and_are_answers_by_their_group(updated):
     for group in range(6):
         assert run.predict(f"new{group}0", "treats", top=1)["tail"].item().startswith(f"i{group}")
         assert f"new{group}1" in set(run.predict(None, "treats", f"i{group}0", top=20)["head"])
+        best = run.predict(None, "binds", f"g{group}9", top=10, known=True)["head"]
+        assert all(label[-2] == str(group) for label in best if label.startswith("new"))
     assert run.similar("Novamycin", top=1)["entity"].item()[-2] == "0"
 
 
@@ -153,3 +156,13 @@ def test_a_later_file_is_read_as_the_first(read, tmp_path, first, keys, later, e
 def test_an_id_without_its_space_is_refused(read):
     with pytest.raises(InputError, match="'1' has no id space, and the run has 'M:1', 'P:1'"):
         Reader(read(":START_ID(P),:END_ID(M),:TYPE\n1,1,saw"), {}, {}).read([("1", "saw", "9")])
+
+
+def test_an_encoder_of_neighbourhoods_puts_a_new_entity_into_its_family(family_run, tmp_path):
+    facts = facts_of(family_run.dataset)
+    model = facts[0][0]
+    copies = [tuple("New" if label == model else label for label in fact) for fact in facts if model in fact]
+    run = family_run.update(copies, out=tmp_path / "run")
+    cosines = torch.cosine_similarity((vectors := run.network.vectors().entities)[:-1], vectors[-1:])
+    assert run.dataset.entities[cosines.argmax()].split("_")[-1] == model.split("_")[-1]
+    assert run.results["test/mrr"] == pytest.approx(family_run.results["test/mrr"], abs=0.02)

@@ -131,7 +131,7 @@ def test_the_commands_show_and_write_reasons_and_rules_without_lightning(run, tm
     cli("export", run.path, "--out", tmp_path / "out")
     table = pd.read_csv(tmp_path / "out" / "rules.csv").set_index(["then", "if", "given"])
     assert 0.8 < table["confidence"]["X works in Y", "X is member of A and A is based in Y", "X"] < 0.97
-    ask = f"kgbench.load({str(run.path)!r}).predict('P9', 'likes', explain=True)"
+    ask = f"run = kgbench.load({str(run.path)!r}); run.predict('P9', 'likes', explain=True); run.similar('P9')"
     script = f"import kgbench, sys; {ask}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "lightgbm" in modules and "pytorch_lightning" not in modules
