@@ -87,7 +87,7 @@ class Checker:
     def _corruptions(self, asked: np.ndarray) -> np.ndarray:
         """(sampled rows, _CORRUPTIONS + 1) entities that have that side of the relation: other answers, then another
         anchor; or NOBODY. Half are drawn by their frequency there, and half evenly."""
-        sample, columns = asked[:_LEARNED_FROM], []
+        sample, columns = asked[:_LEARNED_FROM], list[np.ndarray]()
         for column in (2,) * _CORRUPTIONS + (0,):
             keys = np.sort(asked[:, 1] << 32 | asked[:, column])
             drawn = []
@@ -150,7 +150,7 @@ class Checker:
         """A row for each of the (queries, n) wanted answers, and whether it is its query's first."""
         for part in chunks(np.arange(len(queries)), self.graph.num_entities, DEFAULT_MEMORY_MB):
             for rows in np.split(part, range(_AT_ONCE, len(part), _AT_ONCE)):
-                described, _ = describer.describe(*queries[rows].T.copy(), wanted=wanted[rows])
+                described, _ = describer.describe(queries[rows, 0], queries[rows, 1], wanted=wanted[rows])
                 owners, columns = np.nonzero(described.candidates != NOBODY)
                 asked = np.column_stack([queries[rows][owners], described.answers])
                 sources = self.scorer.sources(described)[:, :2]
