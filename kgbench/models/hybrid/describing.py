@@ -52,7 +52,7 @@ class Described(NamedTuple):
         return self._replace(table=self.table[is_kept[self.queries]], by_perceptron=None, **kept)
 
     def shortened(self, perceptron: Perceptron, count: int, spared: int) -> "Described":
-        """With each query's `count` best candidates by the perceptron, and its first `spared`. The trees cost by the row."""
+        """Each query's `count` best candidates by the perceptron, and its first `spared`. Trees cost by the row."""
         is_somebody, scores = self.candidates != NOBODY, perceptron.scores(self.graph_inputs())
         padded = np.full(is_somebody.shape, -np.inf)
         padded[is_somebody] = scores
