@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from kgbench.cli import audit, check, evaluate, export, predict, report, similar, train, update
+from kgbench.cli import audit, check, evaluate, export, handover, predict, report, serve, similar, train, update
 from kgbench.errors import InputError, explained, unknown
 from kgbench.garbage import collecting_seldom
 
@@ -21,6 +21,8 @@ _COMMANDS = {
     "evaluate": evaluate.main,
     "export": export.main,
     "report": report.main,
+    "serve": serve.main,
+    "handover": handover.main,
 }
 
 

@@ -37,6 +37,7 @@ class Eligibility:
         loops = np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in dataset.splits])
         self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(loops)
         self.loops = _looping_relations(dataset, loops)
+        self.declined: KnownTriples | None = None
         self.seen_relations = np.bincount(graph.triples[:, RELATION], minlength=graph.num_relations) > 0
         self.types: EntityTypes = EntityTypes(dataset, trained_on.types if trained_on else None)
         self._by_relation = bool(dataset.types)
@@ -57,6 +58,12 @@ class Eligibility:
         typed = copy.copy(self)
         typed._wanted, typed._by_relation = self.types.having({name}), False
         return typed
+
+    def without(self, declined: KnownTriples) -> "Eligibility":
+        """`bar` bars these too. They may still be asked about."""
+        other = copy.copy(self)
+        other.declined, other._unseen = declined, self._unseen
+        return other
 
     def seen(self, slot: int) -> np.ndarray:
         """(ids,) bool"""
@@ -92,7 +99,7 @@ class Eligibility:
             rows, ids = np.arange(len(queries)), queries[:, 2 - slot]
         is_barred = self._is_false_loop(replace_slot(queries[rows], slot, ids))
         scores[rows[is_barred], ids[is_barred]] = -np.inf
-        for barred in (self.dataset.rejected, facts):
+        for barred in (self.dataset.rejected, self.declined, facts):
             if barred is not None and len(barred.triples):
                 answers = barred.answers(queries, slot)
                 rows, positions = expand_spans(answers.starts, answers.stops)

@@ -88,6 +88,10 @@ class Vocabulary:
         close += process.extract(text, texts, scorer=fuzz.ratio, limit=20)
         return unknown(self.kind, text, self.readable(self.labels), close={match for match, _, _ in close})
 
+    def exact(self, label: str) -> int:
+        """-1 for what is no label, letter for letter."""
+        return self._by_label.get(label, -1)
+
     def name_of(self, number: int) -> str:
         return self.names.get(self.labels[number], self.labels[number])
 
@@ -132,6 +136,15 @@ class Labels:
         rows = [[self.of(slot).find(text) for slot, text in enumerate(triple)] for triple in triples]
         return np.array(rows, np.int64).reshape(-1, 3)
 
+    def exact_ids(self, triples: Iterable[Iterable[str]]) -> np.ndarray:
+        """(rows, 3) ids of stored labels, with -1 for one that this graph lacks."""
+        rows = [[self.of(slot).exact(label) for slot, label in enumerate(triple)] for triple in triples]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def spelled(self, triples: np.ndarray) -> list[tuple[str, str, str]]:
+        entities, relations = self.entities.labels, self.relations.labels
+        return [(entities[head], relations[relation], entities[tail]) for head, relation, tail in triples.tolist()]
+
     def table(self, triples: np.ndarray, **columns: Any) -> pd.DataFrame:
         """Labels, then `columns`, then readable names if the data has any."""
         return self._frame({name: (self.of(slot), triples[:, slot]) for slot, name in enumerate(SLOT_NAMES)}, columns)
@@ -144,5 +157,5 @@ class Labels:
         labels = {name: [vocabulary.labels[i] for i in each] for name, (vocabulary, each) in ids.items()}
         readable = {f"{name}_name": vocabulary.readable(labels[name]) for name, (vocabulary, _) in ids.items()}
         names = readable if self.has_names else {}
-        texts = dict.fromkeys([*labels, *names], "str")
-        return pd.DataFrame(labels | columns | names).astype(texts)
+        first, last = ({key: pd.array(cells, "str") for key, cells in each.items()} for each in (labels, names))
+        return pd.DataFrame(first | columns | last)

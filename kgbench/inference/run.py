@@ -22,16 +22,18 @@ from kgbench.errors import InputError, listed
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.inference.answers import Answers, answer
+from kgbench.inference.decisions import Decision, DecisionLog
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import explanations, names_in, reasons
 from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
 from kgbench.inference.probabilities import probabilities
+from kgbench.inference.review import Review
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
 from kgbench.runs.checkpoints import Checkpoint
-from kgbench.runs.folder import BEST, REFIT, RunFolder
+from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder
 from kgbench.runs.plugin_scores import check_scores
 from kgbench.terminal import note
 
@@ -144,6 +146,7 @@ class Run:
         graph: PathLike | pd.DataFrame | None = None,
         explain: bool = False,
         type: str | None = None,
+        trial: bool = True,
     ) -> pd.DataFrame:
         """Facts with the given parts, best first: columns head, relation, tail, score, known and any confidence.
 
@@ -152,16 +155,34 @@ class Run:
         `top=None` gives every candidate; `known=True` keeps in the facts that the data holds, in any split.
         `graph` is as for `on_graph`. `explain` adds `reasons`, or for NBFNet the paths that most support each answer.
         The hybrid gives every answer a `probability`. `type` limits the answers to the entities of a type; in a list of
-        new facts, either end that is left open may be of it.
+        new facts, either end that is left open may be of it. `trial=False` spares the hybrid half of that search.
         """
         self._check(top, explain)
         if (run := self._holding(graph, (head, tail))) is not self:
-            return run.predict(head, relation, tail, top, known, explain=explain, type=type)
+            return run.predict(head, relation, tail, top, known, explain=explain, type=type, trial=trial)
         ids = self._finder.find((head, relation, tail))
         self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
-            return self._suggest(ids, top, known, explain, type)
+            return self._suggest(ids, top, known, explain, type, trial)
         return self._answer(np.array([ids]), top, known, explain, type).drop(columns="query")
+
+    def predict_many(
+        self,
+        queries: Iterable[Any],
+        top: int | None = 10,
+        known: bool = False,
+        explain: bool = False,
+        type: str | None = None,
+        probability: bool = True,
+    ) -> pd.DataFrame:
+        """Answer (head, relation, tail) rows with None in at most one place. The column `query` counts them from 1."""
+        self._check(top, explain)
+        rows = as_triples(queries)
+        run = self._holding(None, (cell for row in rows for cell in row[::2]))
+        ids = np.array(list(map(run._finder.find, rows)), np.int64).reshape(-1, 3)
+        if ((ids == OPEN).sum(1) > 1).any():
+            raise InputError("Only one part of a query can be None.")
+        return run._answer(ids, top, known, explain, type, plain=not probability)
 
     def predict_file(
         self,
@@ -194,7 +215,13 @@ class Run:
         return table
 
     def _answer(
-        self, queries: np.ndarray, top: int | None, known: bool, explain: bool, type: str | None = None
+        self,
+        queries: np.ndarray,
+        top: int | None,
+        known: bool,
+        explain: bool,
+        type: str | None = None,
+        plain: bool = False,
     ) -> pd.DataFrame:
         wanted = self._finder.find_type(type, queries)
         predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
@@ -203,13 +230,14 @@ class Run:
         without = None if known else self.dataset.known
         # The whole list is the one that evaluation ranks, from which its scores can be checked.
         eligible = (self._eligible.as_ranked() if known and top is None else self._eligible).of_type(wanted)
+        eligible = eligible.without(self.review.rejected)
         for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
             rows = np.flatnonzero(queries[:, slot] == OPEN)
             part = answer(predictor, np.maximum(queries[rows], 0), slot, top, eligible, without)
             parts.append(part._replace(queries=rows[part.queries]))
         triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(rows, kind="stable")
-        table = self._table(triples[order], scores[order], query=rows[order] + 1)
+        table = self._table(triples[order], scores[order], plain, query=rows[order] + 1)
         slots = np.where(queries[rows[order], HEAD] == OPEN, HEAD, TAIL)
         return self._explained(table, triples[order], slots) if explain else table
 
@@ -294,17 +322,33 @@ class Run:
         drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
         return run._table(drawn, run._predictor.score(drawn), plain=True)
 
-    def update(self, add: Any = None, remove: Any = None, *, out: PathLike, nodes: Any = None, **options: Any) -> Run:
+    def update(
+        self,
+        add: Any = None,
+        remove: Any = None,
+        *,
+        out: PathLike,
+        nodes: Any = None,
+        decisions: bool | PathLike = False,
+        **options: Any,
+    ) -> Run:
         """A new run in `out`, with facts added and removed, without training from the start. This one stays as it is.
 
         `add` and `remove` are paths, DataFrames or triples, and `nodes` is a node table. `options` are `data.` keys.
+        `decisions` applies those of the run's review, and of a file too if it is a path.
         """
+        from kgbench.inference.decision_files import with_decisions_of
         from kgbench.inference.updating.update import Update
 
         if self.dataset is not self._trained_on:
             raise InputError("An update changes the run's own graph. Call it on the run, not on another graph.")
         checkpoints = {BEST: self._best} | ({REFIT: self._checkpoint} if self._refit else {})
-        update = Update(self._folder, self.dataset, self.results, checkpoints, self._refit)
+        made = (
+            self.review.decisions()
+            if isinstance(decisions, bool)
+            else with_decisions_of(user_path(decisions), self.review)
+        )
+        update = Update(self._folder, self.dataset, self.results, checkpoints, self._refit, made, bool(decisions))
         return Run(update.write(add, remove, nodes, user_path(out), options))
 
     def export(self, out: PathLike, overwrite: bool = False) -> None:
@@ -316,6 +360,12 @@ class Run:
             from kgbench.data.writing import write_table
 
             write_table(pd.DataFrame(self.network.rule_table(names_in(self.labels))), user_path(out) / "rules.csv")
+
+    def hand_over(self, out: PathLike, **options: Any) -> list[Decision]:
+        """Write what `kgbench handover` would, whose options these are. `formats` is a list."""
+        from kgbench.inference.handover.bundle import hand_over
+
+        return hand_over(self, user_path(out), **options)
 
     def pretrained(self) -> Pretrained:
         """The evaluated model's embeddings by label, as a module's `init_from` takes them from a run."""
@@ -351,6 +401,11 @@ class Run:
         return Labels(self.dataset)
 
     @cached_property
+    def review(self) -> Review:
+        """What was accepted and rejected on the page of `kgbench serve`. No rejected suggestion is listed again."""
+        return Review(DecisionLog(self.path / DECISIONS), self.dataset, self.labels)
+
+    @cached_property
     def _predictor(self) -> Predictor:
         return self.network.predictor(1)
 
@@ -368,7 +423,9 @@ class Run:
         kind = ProbableFacts if self.network.gives_probabilities else Suggester
         return kind(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
 
-    def _suggest(self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None) -> pd.DataFrame:
+    def _suggest(
+        self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None, tries: bool
+    ) -> pd.DataFrame:
         from kgbench.inference.candidates import Pattern
 
         head, relation, tail = (None if value == OPEN else value for value in ids)
@@ -379,7 +436,7 @@ class Run:
             )
         pattern = Pattern(head, relation, tail, self._finder.find_type(type, np.array([ids])))
         trial = pattern if self.dataset is self._trained_on else Pattern(relation=relation)
-        found = self._suggester.suggest(pattern, trial, top)
+        found = self._suggester.suggest(pattern, trial if tries else None, top, self.review.rejected)
         scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
         table = self._table(found.triples, scores, probability=found.probabilities)
         if known:
@@ -392,9 +449,10 @@ class Run:
             table = pd.concat([supplied, table], ignore_index=True)[:top]
         if explain:
             triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
-            table = self._explained(table, triples, np.full(len(triples), TAIL))
-        table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
-        table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
+            table = self._explained(table, triples, self._suggester.proposer.open_slots[triples[:, RELATION]])
+        if tries:
+            table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
+            table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
         return table
 
     def _table(
