@@ -17,7 +17,6 @@ _BESIDE_EMBEDDINGS = Proposals(embeddings=40, paths=20, peers=12, answers=8, nea
 _ALONE = Proposals(embeddings=0, paths=30, peers=22, answers=10, near=8, alike=10, frequent=6)
 _RIVALS = Proposals(embeddings=0, paths=6, peers=4, answers=2, near=1, alike=1, frequent=1)
 SHORTLIST, _SPARED = 36, 16  # candidates that the trees see; and the embeddings' best, which they always do
-_LONG_SHORTLIST, _MANY_FACTS = 56, 200_000
 _AT_ONCE, _PER_THREAD = 512, 32  # queries
 
 
@@ -51,13 +50,13 @@ class Described(NamedTuple):
         kept = {name: getattr(self, name)[is_kept] for name in ("anchors", "steps", "candidates")}
         return self._replace(table=self.table[is_kept[self.queries]], by_perceptron=None, **kept)
 
-    def shortened(self, perceptron: Perceptron, count: int, spared: int) -> "Described":
-        """Each query's `count` best candidates by the perceptron, and its first `spared`. Trees cost by the row."""
+    def shortened(self, perceptron: Perceptron, spared: int) -> "Described":
+        """With each query's best candidates by the perceptron, and its first `spared`. Trees cost by the row."""
         is_somebody, scores = self.candidates != NOBODY, perceptron.scores(self.graph_inputs())
         padded = np.full(is_somebody.shape, -np.inf)
         padded[is_somebody] = scores
         padded[:, :spared] += 1e9
-        places = np.sort(np.argsort(-padded, 1, kind="stable")[:, : count + spared // 2], 1)
+        places = np.sort(np.argsort(-padded, 1, kind="stable")[:, : SHORTLIST + spared // 2], 1)
         is_kept = np.zeros_like(is_somebody)
         np.put_along_axis(is_kept, places, True, 1)
         rows, candidates = is_kept[is_somebody], np.take_along_axis(self.candidates, places, 1)
@@ -113,8 +112,7 @@ class Describer(NamedTuple):
             anchors, steps, candidates, _table(features, candidates), list(features), len(features), roles
         )
         if self.perceptron is not None:
-            count = _LONG_SHORTLIST if self.evidence.roles.facts.sum() > 2 * _MANY_FACTS else SHORTLIST
-            described = described.shortened(self.perceptron, count, _SPARED if self.embeddings else 0)
+            described = described.shortened(self.perceptron, _SPARED if self.embeddings else 0)
         if self.embeddings and scores is not None:
             added = self.embeddings.features(self.evidence, anchors, steps, scores, described.candidates)
             table = np.hstack([described.table, _table(added, described.candidates)])

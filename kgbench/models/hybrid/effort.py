@@ -42,7 +42,6 @@ class Effort:
             for count in (_VALID_QUERIES, _PROBABILITY_QUERIES)
         )
         rules = (7000 if facts > _LARGE or facts < 4 * graph.num_entities else 4000) / math.sqrt(2 * is_target.sum())
-        rules *= 1.25 if facts > 4 * _LARGE else 1
         self.rules = int(np.clip(rules, 300, 1500) * max(0.2, self.level**0.5))  # for each side of a relation
 
     def by(self, share: float) -> float:
