@@ -80,8 +80,9 @@ def test_queries_that_arrive_together_get_their_own_answers_and_their_own_errors
         gate, submit = threading.Barrier(len(asked) + 1), model.thread.submit
         submit(gate.wait)
         model.thread.submit = lambda *work: (submit(*work), threading.Thread(target=gate.wait).start())
-        responses = list(clients.map(lambda each: client.get("/api/predict", params=each | {"top": 3}), asked))
-        complete = get(client, "predict", **asked[1], top=3, probability=True)
+        options = {"top": 3, "probability": False}
+        responses = list(clients.map(lambda each: client.get("/api/predict", params=each | options), asked))
+        complete = get(client, "predict", **asked[1], top=3)
         assert client.get("/api/predict?top=0").status_code == 422
     refused = responses.pop(2)
     assert refused.status_code == 400 and "Unknown entity 'nobody'" in refused.json()["detail"]

@@ -24,6 +24,7 @@ async def _service(request: Request) -> Service:
 
 Served = Annotated[Service, Depends(_service)]
 Top = Annotated[int, Query(ge=1, le=1000)]
+_QUICK_FACTS = 200_000
 router = APIRouter(prefix="/api")
 
 
@@ -37,15 +38,17 @@ async def predict(
     known: Annotated[bool, Query(description="Keep in the facts that the graph holds")] = False,
     explain: Annotated[bool, Query(description="Add the reasons")] = False,
     type: Annotated[str | None, Query(description="Only entities of this type answer")] = None,
-    probability: Annotated[bool, Query(description="Give every answer one, even where that is slow")] = False,
+    probability: Annotated[bool | None, Query(description="Give every answer one, even where that is slow")] = None,
 ) -> list[Row]:
     """Give two of head, relation and tail to rank the third, or all three to score that fact.
 
     With one or none, the whole graph is searched, which can take minutes. No rejected suggestion is listed.
 
     Asked from the side of a relation that has more answers, each answer's probability takes a query of its own. There
-    it is null, unless you ask for it or for the reasons.
+    it is null on a graph of over 200,000 facts, unless you ask for it or for the reasons.
     """
+    if probability is None:
+        probability = sum(map(len, service.run.dataset.splits)) <= _QUICK_FACTS
     options = Options(top, known, explain, type, probability or explain)
     return await service.predict((head or None, relation or None, tail or None), options)
 

@@ -15,6 +15,7 @@ from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.graph.twins import twin_rules
 from kgbench.models.hybrid import lessons, probability
+from kgbench.models.hybrid.adjacency import as_triples
 from kgbench.models.hybrid.calibrating import Calibrating
 from kgbench.models.hybrid.describing import Described, Describer
 from kgbench.models.hybrid.effort import FEWEST_ANSWERS, Effort
@@ -120,9 +121,11 @@ class Fitter:
             grown = grow(table, choices[-1][1], loss, taught.folds(growth.forests), growth)
             self.losses = grown.losses
             choices.append((mixed._replace(last_trees=grown.forests), grown.scores))
-        chosen, best = choices[0][0], loss.reciprocal_ranks(choices[0][1])
+        is_ranked = loss.is_answer | ~self.dataset.known.contains(as_triples(taught.keys))  # filtered, as validation is
+        filtered = loss.of(is_ranked)
+        chosen, best = choices[0][0], filtered.reciprocal_ranks(choices[0][1][is_ranked])
         for choice, scores in choices[1:]:
-            gains = loss.reciprocal_ranks(scores) - best
+            gains = filtered.reciprocal_ranks(scores[is_ranked]) - best
             if gains.mean() > gains.std() / math.sqrt(len(gains)):
                 chosen, best = choice, best + gains
         self.say(_said(chosen, self.base is not None, answers))

@@ -15,7 +15,7 @@ from kgbench.models.hybrid.lessons import triples_of, twin_confidence
 from kgbench.models.hybrid.probability import Calibrator
 from kgbench.models.hybrid.scoring import Scorer, less_the_best, log_shares
 from kgbench.models.hybrid.state import UNASKED, Learned
-from kgbench.models.hybrid.votes import NOBODY
+from kgbench.models.hybrid.votes import NOBODY, Votes
 from kgbench.nn.network import score_as_tails, score_each
 
 _REMEMBERED = 50_000  # queries
@@ -51,6 +51,7 @@ class RerankedPredictor:
         self.graph, self.describer, self.scorer, self.calibrator = graph, describer, scorer, calibrator
         self.twins, self.probable_steps, self.cross_validated = learned.twins, learned.probable_steps, cross_validated
         self.remembered: OrderedDict[tuple[int, int], Ranked] = OrderedDict()
+        self._latest: dict[tuple[int, int], tuple[Described, dict[str, Votes]]] = {}
 
     def score(self, triples: np.ndarray) -> np.ndarray:
         return score_as_tails(self.score_all, triples, self.graph.num_entities)
@@ -109,9 +110,16 @@ class RerankedPredictor:
         found = {key: self.remembered[key] for key in keys if key in self.remembered}
         new = np.array(list({key: row for row, key in enumerate(keys) if key not in found}.values()), np.int64)
         if len(new):
-            described, _ = self.describer.describe(anchors[new], steps[new], None if scores is None else scores[new])
+            own = None if scores is None else scores[new]
+            described, votes = self.describer.describe(anchors[new], steps[new], own, with_votes=len(keys) == 1)
+            self._latest = {keys[0]: (described, votes)} if len(keys) == 1 else self._latest
             found |= self._remember(described)
         return [found[key] for key in keys]
+
+    def evidence_for(self, anchor: int, step: int) -> tuple[Described, dict[str, Votes]]:
+        """Reasons mostly follow the query that was just asked, so that one's are kept."""
+        found = self._latest.get((anchor, step))
+        return found or self.describer.describe(np.array([anchor]), np.array([step]), with_votes=True)
 
     def _remember(self, described: Described) -> dict[tuple[int, int], Ranked]:
         queries, scores = described.queries, self.scorer.scores(described, self.cross_validated)

@@ -19,7 +19,7 @@ _WEAK_PRIOR, _NO_PRIOR = 0.1, 1e-3
 _BINS = 10
 _ALL_OF_THE_BEST, _ONE_IN = 8, 6  # of a query's candidates: the best are all learned from, and a share of the rest
 _SUREST = 0.995  # no validation set can tell of more
-_REFIT_SLOPE, _REFIT_OFFSET = 1.25, 0.3  # a refit is better than the model that they are fitted on: docs/hybrid.md
+_REFIT_SLOPE = 1.3  # a refit is better than the model that they are fitted on: docs/hybrid.md
 _SEVERAL_ANSWERS = 1.6  # per query, from which they do not exclude each other
 
 
@@ -47,7 +47,7 @@ class Calibrator(NamedTuple):
         exclusive = np.clip((_SEVERAL_ANSWERS - described.column("query_fan_out")) / (_SEVERAL_ANSWERS - 1.1), 0, 1)
         rivals = np.minimum(np.bincount(described.queries, true), _SUREST)[described.queries] - true
         log_odds = special.logit(np.maximum(self.unsupplied(true, exclusive * rivals), 1e-12))
-        return _REFIT_SLOPE * log_odds + _REFIT_OFFSET if self.is_for_refit else log_odds
+        return _REFIT_SLOPE * log_odds if self.is_for_refit else log_odds
 
     def outside_training(self, linear: np.ndarray, table: np.ndarray) -> np.ndarray:
         """(rows,) the probability of being true, given only that training lacks the candidate."""

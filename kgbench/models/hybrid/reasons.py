@@ -60,7 +60,7 @@ class Reasoner:
         return reasons
 
     def _of_query(self, anchor: int, step: int, answers: np.ndarray) -> Iterator[list[Reason]]:
-        described, votes = self.predictor.describer.describe(np.array([anchor]), np.array([step]), with_votes=True)
+        described, votes = self.predictor.evidence_for(anchor, step)
         places = {entity: place for place, entity in enumerate(described.answers.tolist())}
         ranked = [answer for answer in dict.fromkeys(answers.tolist()) if answer in places]
         effects = dict(zip(ranked, self._effects(described, [places[each] for each in ranked]), strict=True))
