@@ -40,6 +40,8 @@ def settle(supplied: Dataset, origin: str, shares: Mapping[str, float], seed: in
         )
     if dataset.false:
         dataset = _with_labels_of_facts(dataset, origin)
+    if dataset.target and not dataset.is_target[dataset.train[:, 1]].any():
+        raise InputError(f"{origin} has no fact of the target to train on: its rows are false, or held out.")
     missing = {split: share for split, share in shares.items() if share and split not in dataset.reserved}
     return _split(dataset, origin, missing, seed) if missing else dataset
 
@@ -151,6 +153,9 @@ def _split(dataset: Dataset, origin: str, shares: Mapping[str, float], seed: int
         splits = hold_out(_rows(dataset, "train"), shares, seed, groups, is_wanted)
     except TooSparseError as error:
         if set(shares.values()) != {DEFAULT_SHARE} or error.fitting_share * wanted < _LEAST_HELD_OUT:
+            if dataset.target:
+                advice = "Add facts of it, or leave out target"
+                raise InputError(f"The target has {wanted:,} facts, too few to hold enough out. {advice}.") from None
             raise
         shares = dict.fromkeys(shares, error.fitting_share)
         splits = hold_out(_rows(dataset, "train"), shares, seed, groups, is_wanted)

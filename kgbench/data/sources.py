@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from numbers import Real
 from pathlib import Path
@@ -103,7 +103,7 @@ def load_dataset(
 
     if test_graph is not None:
         source = _paths("test_graph", test_graph) if isinstance(test_graph, str | Real) else test_graph
-        second = load_second_graph(source, dataset, options, test, seed)
+        second = load_second_graph(source, dataset, options, test, seed, target=dataset.target or wanted)
         about: dict[str, Any] = {
             "notices": dataset.notices + second.notices,
             "reading": dataset.reading + second.reading,
@@ -136,14 +136,20 @@ def with_node_keys(dataset: Dataset, nodes: Any, names: Any, encoding: str | Non
 
 
 def load_second_graph(
-    source: Any, first: Dataset, options: ReadOptions, test: float, seed: int, symmetric: Any = None
+    source: Any,
+    first: Dataset,
+    options: ReadOptions,
+    test: float,
+    seed: int,
+    symmetric: Any = None,
+    target: Collection[str] = (),
 ) -> Dataset:
     """A graph of other entities, whose relations keep the ids and the directions that they have in `first`."""
     from kgbench.data.own import load_own
 
     undirected = _relations("symmetric", symmetric) | set(itertools.compress(first.relations, first.symmetric))
     only = first.relations[0] if first.num_relations == 1 else None
-    return load_own(source, options, {"test": test}, seed, undirected, only).with_relations_of(first)
+    return load_own(source, options, {"test": test}, seed, undirected, only, target).with_relations_of(first)
 
 
 def resolve(name_or_path: Any, **options: Any) -> Dataset:
@@ -177,7 +183,8 @@ def _number(key: str, value: Any, low: float, high: float, *, whole: bool = Fals
 def _relations(key: str, value: Any) -> set[str]:
     labels = [value] if isinstance(value, str) else [] if value is None else value
     if not is_list_of_text(labels):
-        raise InputError(f"data.{key} must be a relation, a list such as [knows,near], or all. It is {value!r}.")
+        kinds = "or a list such as [knows,near]" if key == "target" else "a list such as [knows,near], or all"
+        raise InputError(f"{'' if key == 'target' else 'data.'}{key} must be a relation, {kinds}. It is {value!r}.")
     return set(labels)
 
 

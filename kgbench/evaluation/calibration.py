@@ -26,7 +26,7 @@ class Calibration(NamedTuple):
 def calibrate(
     features: np.ndarray,
     in_validation: np.ndarray,
-    validation_share: float,
+    validation_share: np.ndarray | float,
     counts: np.ndarray | float = 1,
     ridge: float = _RIDGE,
 ) -> Calibration:
@@ -38,7 +38,7 @@ def calibrate(
     centre, scale = features.mean(0), np.maximum(features.std(0), 1e-6)
     inputs = np.column_stack([(features - centre) / scale, np.ones(len(features))])
     prior = np.append(np.full(features.shape[1], ridge), 0)
-    share = min(validation_share, 1 - 1e-9)
+    share = np.minimum(validation_share, 1 - 1e-9)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = inputs @ weights
@@ -47,6 +47,8 @@ def calibrate(
         slopes = counts * (1 - p) * np.where(in_validation, -1, share * p / (1 - share * p))
         return loss + prior @ weights**2 / 2, inputs.T @ slopes + prior * weights
 
-    start = np.append(np.zeros(features.shape[1]), special.logit(np.clip(in_validation.mean() / share, 1e-6, 0.5)))
+    start = np.append(
+        np.zeros(features.shape[1]), special.logit(np.clip(in_validation.mean() / share.mean(), 1e-6, 0.5))
+    )
     weights = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
     return Calibration(centre, scale, weights, features.min(0), features.max(0))

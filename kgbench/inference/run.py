@@ -294,7 +294,8 @@ class Run:
                 f"The model {self.results['model']} cannot check facts. Train model=hybrid or model=rules, or add "
                 "rerank=true."
             )
-        return doubtful_facts(self.network, self.dataset, self.labels, top)
+        barred = self.dataset.index(np.concatenate([self.dataset.rejected.triples, self.review.rejected.triples]))
+        return doubtful_facts(self.network, self.dataset, self.labels, barred, top)
 
     def duplicates(self, top: int | None = 100) -> pd.DataFrame:
         """Pairs that seem to be the same thing twice, the surest first: columns entity, other, similarity and why."""

@@ -1,5 +1,6 @@
 """The most plausible new facts of a graph, by a probability calibrated on validation."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from kgbench.inference.candidates import Candidates, Pattern, Proposer
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.probabilities import probabilities
 from kgbench.nn.network import Network
+from kgbench.terminal import note
 
 MIN_VALIDATION_HITS = 5
 
@@ -29,6 +31,9 @@ class Suggestions(NamedTuple):
 class Suggester:
     """Calibrates `evaluated`, the network that saw training facts only. `other` suggests in its place, if given."""
 
+    twin_rules: Rules | None
+    probability: Callable[[np.ndarray], np.ndarray]
+
     def __init__(self, eligible: Eligibility, evaluated: Network, other: tuple[Eligibility, Network] | None) -> None:
         dataset, self.evaluated, self.other = eligible.dataset, evaluated, other
         self.in_validation, self.in_test = (
@@ -40,6 +45,10 @@ class Suggester:
     def _prepare(self) -> None:
         dataset, self.trial = self.proposer.eligible.dataset, self.proposer.propose(self.evaluated)
         labels = self.in_validation(self.trial.triples)
+        if labels.sum() < MIN_VALIDATION_HITS and dataset.target:  # it has few facts, and nothing else to list
+            note("The target has too few validation facts for probabilities, so the list is by score.")
+            self.twin_rules, self.probability = None, lambda features: np.full(len(features), np.nan)
+            return
         if labels.sum() < MIN_VALIDATION_HITS:
             raise InputError(
                 f"Only {labels.sum()} validation facts are among this model's candidates, too few to calibrate "
@@ -83,7 +92,7 @@ class Suggester:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         chances = self.probability(found.features) if len(found.triples) else np.empty(0)
         chances = np.maximum(chances, self._by_twins(found, eligible))
-        order = _most_probable(found.triples, chances, eligible, top)
+        order = _most_probable(found.triples, np.where(np.isnan(chances), found.scores, chances), eligible, top)
         return found.triples[order], found.scores[order], chances[order]
 
 

@@ -94,9 +94,18 @@ class Network(ArrayModule):
         raise NotImplementedError
 
     def doubts(
-        self, graph: Graph, facts: np.ndarray, undirected: KnownTriples, names: Names, top: int | None
+        self,
+        graph: Graph,
+        facts: np.ndarray,
+        undirected: KnownTriples,
+        barred: KnownTriples,
+        names: Names,
+        top: int | None,
     ) -> Doubts:
-        """Judge these of the graph's facts. The graph may hold more facts than the network's own."""
+        """Judge these of the graph's facts. The graph may hold more facts than the network's own.
+
+        No triple of `barred` is offered as the likelier one.
+        """
         raise NotImplementedError
 
     def rule_table(self, names: Names) -> list[dict[str, Any]]:

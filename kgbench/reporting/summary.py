@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Column
 from rich.text import Text
 
+from kgbench.errors import listed
 from kgbench.reporting.results import describe_cut, print_results
 from kgbench.reporting.updates import describe_due
 from kgbench.runs.folder import RunFolder
@@ -46,6 +47,8 @@ def describe_doubts(run: Run, relation: str | None) -> Iterator[str]:
         yield cut
     if due := describe_due(run.path, run.results):
         yield due
+    if relation is None and run.dataset.target:
+        yield f"This run is aimed at {listed(run.dataset.target, 3)}. It judges no other relation."
     if relation is not None and relation in run.labels.relations and len(run.dataset.test):
         number = run.labels.relations.find(relation)
         if run.labels.relations.name_of(number) in run.results.get("test/weak_relation_names", "").splitlines():

@@ -64,3 +64,16 @@ def test_a_relation_is_weak_if_it_ranks_far_down_or_below_counting():
         for name, (mrr, baseline, queries) in scores.items()
     ]
     assert weak_relations(groups) == ["far", "counted"]
+
+
+@pytest.mark.parametrize(("truth", "cause"), [(0, "no fact of the target"), (1, "The target has 1 facts")])
+def test_a_target_with_too_few_facts_is_refused(truth, cause):
+    rows = [*((*fact, 1) for fact in random_facts()), ("e1", "rare", "e2", truth), ("e1", "r0", "e1", 0)]
+    with pytest.raises(kgbench.InputError, match=cause):
+        kgbench.dataset(pd.DataFrame(rows, columns=[*COLUMNS, "label"]), target="rare")
+
+
+def test_a_second_graph_holds_out_only_the_target():
+    first, second = (pd.DataFrame(random_facts(seed=seed), columns=COLUMNS) for seed in (0, 1))
+    tested = kgbench.dataset(first, test_graph=second, target="r0").inductive
+    assert len(all_facts(tested)) == len(second) and {fact[1] for fact in held_out(tested)} == {"r0"}

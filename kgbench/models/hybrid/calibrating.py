@@ -74,7 +74,9 @@ class Calibrating(NamedTuple):
         each = (1 - self.missing) / self.dataset.is_target[self.dataset.all_triples()[:, RELATION]].sum()
         sample = Sample(*map(np.concatenate, zip(*parts, strict=True)))
         shares = Shares(each * labelled, each * held_out, self.missing)
-        return probability.fit_calibrator(sample, shares, self.effort.probability_trees(self.effort.by(share)))
+        return probability.fit_calibrator(
+            sample, shares, self.dataset.num_relations, self.effort.probability_trees(self.effort.by(share))
+        )
 
     def _any_queries(self, facts: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Shuffled, with their weights: those that the facts answer, and a sample of all the others."""

@@ -25,7 +25,7 @@ _LEARNED_FROM, _SCREENED = 40_000, 20_000  # facts: a random sample, and of any 
 _FEWEST_FACTS = 100
 _CORRUPTIONS = 3  # of each fact's answer
 _WRONG_ANCHORS = 0.25  # of the facts, also get another anchor
-_CLEAREST = 0.2  # of the corruptions, from which the share of wrong facts is estimated
+_CLEAREST = (0.2, 0.4, 0.6)  # of the corruptions, from which the share of wrong facts is estimated
 _AT_ONCE = 512
 
 
@@ -73,7 +73,7 @@ class Checker:
         table, count = np.concatenate([real.table[is_sampled], fake.table]), int(is_sampled.sum())
         folds = folds_of(np.append(real.asked[is_sampled, 0], fake.asked[:, 0]), _FORESTS)
         weights = np.append(np.ones(count), np.full(len(fake.table), count / max(1, len(fake.table))))
-        loss = HeldOutLoss(np.arange(len(table)) < count, weights, 1)
+        loss = HeldOutLoss(np.arange(len(table)) < count, weights, np.ones(len(table)))
         grown = grow(table, np.zeros(len(table)), loss, folds, Growth(31, 0.1, 300, _FORESTS, 0, np.inf))
         log_odds = np.empty(len(real.table))
         log_odds[is_sampled], log_odds[~is_sampled] = (
@@ -155,12 +155,13 @@ class Checker:
                 asked = np.column_stack([queries[rows][owners], described.answers])
                 sources = self.scorer.sources(described)[:, :2]
                 scores, is_wanted = sources.mean(1), columns < wanted.shape[1]
-                # The rivals are no facts, so a corruption is never set against the fact that it corrupts.
-                is_rival = ~is_wanted & ~self.graph.known.contains(as_triples(asked))
-                padded = np.full(described.candidates.shape, -50.0)
-                padded[owners[is_rival], columns[is_rival]] = scores[is_rival]
-                totals, best = special.logsumexp(padded, 1)[owners], padded.argmax(1)[owners]
-                highest = padded[owners, best]
+                is_new, padded = (
+                    ~self.graph.known.contains(as_triples(asked)),
+                    np.full(described.candidates.shape, -50.0),
+                )
+                # No feature may tell which corruptions were drawn, or set one against the fact that it corrupts.
+                padded[owners, columns] = np.where(is_new & ~is_wanted, scores, -50)
+                totals, highest = special.logsumexp(padded, 1)[owners], padded.max(1)[owners]
                 added = {
                     "score_perceptron": sources[:, 0],
                     "score_trees": sources[:, 1],
@@ -171,8 +172,10 @@ class Checker:
                 table = np.hstack(
                     [described.table, np.column_stack([*added.values()])], dtype=np.float32, casting="same_kind"
                 )
-                rivals = np.where(highest > scores, described.candidates[owners, best], NOBODY)
-                judged = Judged(asked, table, rivals, np.exp(highest - np.logaddexp(totals, scores)))
+                padded[owners, columns] = np.where(is_new | (columns == 0), scores, -50)
+                best = padded.argmax(1)[owners]
+                rivals = np.where(best > 0, described.candidates[owners, best], NOBODY)
+                judged = Judged(asked, table, rivals, special.softmax(padded, 1)[owners, best])
                 yield judged.of(is_wanted), columns[is_wanted] == 0
 
 
@@ -185,10 +188,6 @@ def _spread_over_folds(asked: np.ndarray) -> np.ndarray:
 
 
 def wrong_share(facts: np.ndarray, corruptions: np.ndarray) -> float:
-    """From their log-odds: the share of wrong facts that would explain those that look as bad as the clearest
-    corruptions, less a standard error."""
-    if not len(corruptions):
-        return 0.0
-    cut = np.quantile(corruptions, _CLEAREST)
-    count = np.count_nonzero(facts <= cut)
-    return float(max(0.5, count - count**0.5) / len(facts) / np.mean(corruptions <= cut))
+    """From their log-odds: the most that can be wrong, given how few facts look as bad as the clearest corruptions."""
+    cuts = np.quantile(corruptions, _CLEAREST) if len(corruptions) else ()
+    return min(((1 + np.sum(facts <= cut)) / len(facts) / np.mean(corruptions <= cut) for cut in cuts), default=0.0)

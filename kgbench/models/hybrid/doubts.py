@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.models.hybrid.adjacency import as_triples
 from kgbench.models.hybrid.checking import Checked, Judged
@@ -21,11 +22,13 @@ _UNUSUAL = 0.05  # of the entities that are like one, or of a relation's facts
 _NO_FACTS = np.empty((0, 3), np.int64)
 
 
-def doubts_of(checked: Checked, top: int | None, predictor: RerankedPredictor, names: Names) -> Doubts:
+def doubts_of(
+    checked: Checked, top: int | None, barred: KnownTriples, predictor: RerankedPredictor, names: Names
+) -> Doubts:
     judged = checked.judged.of(np.arange(len(checked.probabilities))[:top])
     anchors, steps, _ = judged.asked.T
-    has_rival, slots = judged.rivals != NOBODY, np.where(steps & 1, HEAD, TAIL)
-    likelier = as_triples(np.column_stack([anchors, steps, judged.rivals]))
+    likelier = as_triples(np.column_stack([anchors, steps, np.maximum(judged.rivals, 0)]))
+    has_rival, slots = (judged.rivals != NOBODY) & ~barred.contains(likelier), np.where(steps & 1, HEAD, TAIL)
     effects = checked.trees.contributions(judged.table) @ np.array(
         [[name.startswith(words) for words in _KINDS.values()] for name in checked.features]
     )

@@ -37,7 +37,7 @@ class HeldOutLoss(NamedTuple):
 
     is_labelled: np.ndarray  # (rows,)
     weights: np.ndarray  # (rows,) how many candidates each stands for
-    labelled_share: float
+    labelled_share: np.ndarray  # (rows,)
 
     def __call__(self, scores: np.ndarray) -> float:
         chance = np.clip(self.labelled_share * special.expit(scores), 1e-12, 1 - 1e-12)
@@ -51,7 +51,7 @@ class HeldOutLoss(NamedTuple):
         return factor * (chance - self.is_labelled), factor * chance * (1 - true)
 
     def of(self, is_kept: np.ndarray) -> "HeldOutLoss":
-        return HeldOutLoss(self.is_labelled[is_kept], self.weights[is_kept], self.labelled_share)
+        return HeldOutLoss(self.is_labelled[is_kept], self.weights[is_kept], self.labelled_share[is_kept])
 
 
 @kernel(nogil=True, fastmath=True)

@@ -136,11 +136,17 @@ class Reranked(Network):
         return Reasoner(self._predictor, names).explain(triples, slots)
 
     def doubts(
-        self, graph: Graph, facts: np.ndarray, undirected: KnownTriples, names: Names, top: int | None
+        self,
+        graph: Graph,
+        facts: np.ndarray,
+        undirected: KnownTriples,
+        barred: KnownTriples,
+        names: Names,
+        top: int | None,
     ) -> Doubts:
         if self._checked is None:
             self._checked = Checker(self._predictor, graph, undirected).check(facts)
-        return doubts_of(self._checked, top, self._predictor, names)
+        return doubts_of(self._checked, top, barred, self._predictor, names)
 
     def rule_table(self, names: Names) -> list[dict[str, Any]]:
         return rule_table(self.learned.rules, names)

@@ -21,6 +21,7 @@ from kgbench.nn.network import score_as_tails, score_each
 _REMEMBERED = 50_000  # queries
 _TWIN_LEAD = 4.0  # over the best other candidate, for a triple whose twin is known
 _OUTSIDE = 2.0  # by which the log-odds of an entity that is no candidate lie below those of the last one
+_OFF_TARGET = -1000.0  # the score of a relation that is no target
 _KNOWN = 20.0  # the log-odds of a fact of the graph
 
 
@@ -59,7 +60,7 @@ class RerankedPredictor:
     def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
         """Relations are scored by their log-odds, since shares do not compare across queries."""
         if slot == RELATION:
-            return np.nan_to_num(score_each(self.classify, queries, slot, self.graph.num_relations), nan=-_KNOWN)
+            return np.nan_to_num(score_each(self.classify, queries, slot, self.graph.num_relations), nan=_OFF_TARGET)
         anchors, steps, _ = as_queries(queries, slot).T.copy()
         embeddings, evidence = self.describer.embeddings, self.describer.evidence
         others = embeddings.scores(anchors, steps) if embeddings else evidence.roles.frequencies(steps)

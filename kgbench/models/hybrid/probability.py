@@ -37,7 +37,7 @@ class Calibrator(NamedTuple):
     line: Calibration
     trees: Forests
     sharpening: Calibration  # of their sum, since trees that stop early stay too near the middle
-    lacking: float  # of the true facts outside training, the share that was not supplied at all
+    lacking: np.ndarray  # (relations,) of the true facts outside training, the share that was not supplied at all
     is_for_refit: bool = False
 
     def log_odds(self, described: Described, scores: np.ndarray) -> np.ndarray:
@@ -46,7 +46,8 @@ class Calibrator(NamedTuple):
         # Where a query has one answer, that no rival was supplied either speaks for this one.
         exclusive = np.clip((_SEVERAL_ANSWERS - described.column("query_fan_out")) / (_SEVERAL_ANSWERS - 1.1), 0, 1)
         rivals = np.minimum(np.bincount(described.queries, true), _SUREST)[described.queries] - true
-        log_odds = special.logit(np.maximum(self.unsupplied(true, exclusive * rivals), 1e-12))
+        relations = described.steps[described.queries] >> 1
+        log_odds = special.logit(np.maximum(self.unsupplied(true, exclusive * rivals, relations), 1e-12))
         return _REFIT_SLOPE * log_odds if self.is_for_refit else log_odds
 
     def outside_training(self, linear: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -54,9 +55,9 @@ class Calibrator(NamedTuple):
         log_odds = self.line.log_odds(linear) + predicted(self.trees, table)
         return np.minimum(self.sharpening(log_odds[:, None]), _SUREST)
 
-    def unsupplied(self, true: np.ndarray, rivals: np.ndarray | float) -> np.ndarray:
+    def unsupplied(self, true: np.ndarray, rivals: np.ndarray | float, relations: np.ndarray) -> np.ndarray:
         """By Bayes's rule, once no other split holds it either, nor one of the rivals that would exclude it."""
-        return self.lacking * true / (1 - (1 - self.lacking) * (true + rivals))
+        return self.lacking[relations] * true / (1 - (1 - self.lacking[relations]) * (true + rivals))
 
 
 class Sample(NamedTuple):
@@ -68,6 +69,7 @@ class Sample(NamedTuple):
     is_supplied: np.ndarray  # a fact of any split
     weights: np.ndarray
     folds: np.ndarray
+    relations: np.ndarray
 
     @classmethod
     def of(
@@ -86,7 +88,7 @@ class Sample(NamedTuple):
         is_kept = is_kept & (is_best | ((places + described.anchors[queries]) % _ONE_IN == 0))
         folds = described.anchors[queries]
         weights = weights[queries] * np.where(is_best, 1, _ONE_IN)
-        columns = *inputs_of(described, scores), is_labelled, is_supplied, weights, folds
+        columns = *inputs_of(described, scores), is_labelled, is_supplied, weights, folds, described.steps[queries] >> 1
         return cls(*(column[is_kept] for column in columns))
 
 
@@ -113,11 +115,15 @@ class Shares(NamedTuple):
     missing: float  # thought to be
 
 
-def fit_calibrator(sample: Sample, shares: Shares, growth: Growth) -> tuple[Calibrator, list[dict[str, float]]]:
-    """With its reliability. `is_supplied` settles one number: how much the graph can be lacking at the most."""
+def fit_calibrator(
+    sample: Sample, shares: Shares, relations: int, growth: Growth
+) -> tuple[Calibrator, list[dict[str, float]]]:
+    """With its reliability. `is_supplied` settles only how much the graph can be lacking at the most."""
 
-    def fit(lacking: float) -> tuple[Calibrator, np.ndarray, HeldOutLoss]:
-        loss = HeldOutLoss(sample.is_labelled, sample.weights, (1 - lacking) * shares.labelled / shares.held_out)
+    def fit(lacking: np.ndarray) -> tuple[Calibrator, np.ndarray, HeldOutLoss]:
+        loss = HeldOutLoss(
+            sample.is_labelled, sample.weights, (1 - lacking[sample.relations]) * shares.labelled / shares.held_out
+        )
         line = calibrate(sample.linear, sample.is_labelled, loss.labelled_share, sample.weights, _WEAK_PRIOR)
         grown = grow(sample.table, line.log_odds(sample.linear), loss, sample.folds % growth.forests, growth)
         sharpening = calibrate(
@@ -126,10 +132,22 @@ def fit_calibrator(sample: Sample, shares: Shares, growth: Growth) -> tuple[Cali
         return Calibrator(line, grown.forests, sharpening, lacking), sharpening.log_odds(grown.scores[:, None]), loss
 
     assumed = shares.missing / (shares.missing + shares.held_out)
-    calibrator, scores, loss = fit(assumed)
-    if (bound := most_lacking(scores, sample.is_supplied, sample.weights)) < assumed:
-        calibrator, scores, loss = fit(bound)
+    calibrator, scores, loss = fit(np.full(relations, assumed))
+    if most_lacking(scores, sample.is_supplied, sample.weights) < assumed:
+        is_complete = _look_complete(scores, sample, relations, assumed)
+        if (rows := is_complete[sample.relations]).any():
+            bound = min(assumed, most_lacking(scores[rows], sample.is_supplied[rows], sample.weights[rows]))
+            calibrator, scores, loss = fit(np.where(is_complete, bound, assumed))
     return calibrator, _reliability(special.expit(scores), loss)
+
+
+def _look_complete(scores: np.ndarray, sample: Sample, relations: int, assumed: float) -> np.ndarray:
+    """(relations,) bool: all but those with enough labels whose own surest candidates leave room for `assumed`."""
+    is_complete = np.ones(relations, bool)
+    for relation in np.flatnonzero(np.bincount(sample.relations, sample.is_labelled) >= 2 * FEWEST_LABELS):
+        rows = sample.relations == relation
+        is_complete[relation] = most_lacking(scores[rows], sample.is_supplied[rows], sample.weights[rows]) < assumed
+    return is_complete
 
 
 def most_lacking(scores: np.ndarray, is_supplied: np.ndarray, weights: np.ndarray) -> float:
@@ -146,7 +164,7 @@ def _reliability(stated: np.ndarray, loss: HeldOutLoss) -> list[dict[str, float]
     bins, table = np.minimum(stated * _BINS, _BINS - 1).astype(int), []
     for members in (bins == number for number in np.unique(bins)):
         weights, labelled = loss.weights[members], loss.is_labelled[members]
-        found, expected = weights @ labelled, weights.sum() * loss.labelled_share
+        found, expected = weights @ labelled, weights @ loss.labelled_share[members]
         row = {"stated": weights @ stated[members] / weights.sum(), "true": found / expected}
         table.append(row | {"error": np.sqrt(max(1, weights**2 @ labelled)) / expected, "candidates": weights.sum()})
     return [{key: float(value) for key, value in row.items()} for row in table]

@@ -122,7 +122,7 @@ def test_the_losses_slopes_are_those_of_autograd(seed):
     softmax = sum(scores[rivals[row]].logsumexp(0) - scores[row] for row in np.flatnonzero(is_answer))
     chances, labels = 0.3 * scores.sigmoid(), torch.tensor(is_answer).double()
     held_out = torch.nn.functional.binary_cross_entropy(chances, labels, torch.tensor(weights), reduction="sum")
-    losses = SoftmaxLoss(queries, is_answer), HeldOutLoss(is_answer, weights, 0.3)
+    losses = SoftmaxLoss(queries, is_answer), HeldOutLoss(is_answer, weights, np.full(len(weights), 0.3))
     for loss, plain, count in zip(losses, (softmax, held_out), (is_answer.sum(), weights.sum()), strict=True):
         assert loss(scores.detach().numpy()) == pytest.approx(plain.item() / count, abs=1e-5)
         assert loss.slopes(scores.detach().numpy())[0] == pytest.approx(torch.autograd.grad(plain, scores)[0], abs=1e-5)
@@ -146,19 +146,27 @@ def test_types_and_shared_words_become_nodes():
     assert set(attributes_of(info, with_types=True, with_text=False).edges[:, 1]) == {KINDS.index("type")}
 
 
-@pytest.mark.parametrize(("missing", "assumed"), [(1 / 6, 1 / 6), (0.4, 0.4), (0, 1 / 6)])
-def test_probabilities_are_recovered_from_labels_that_most_true_candidates_lack(missing, assumed):
+@pytest.mark.parametrize(
+    ("missing", "assumed", "beside_complete"),
+    [(1 / 6, 1 / 6, False), (0.4, 0.4, False), (0, 1 / 6, False), (1 / 6, 1 / 6, True)],
+)
+def test_probabilities_are_recovered_from_labels_that_most_true_candidates_lack(missing, assumed, beside_complete):
     random, count = np.random.default_rng(0), 60_000
     scores = random.normal(-1, 4, count)
     is_true = random.random(count) < special.expit(scores)
     each = (1 - missing) / 10
     place = random.choice(3, count, p=np.array([each, each, missing]) / (2 * each + missing))  # valid, test or lacking
     table = np.column_stack([scores, random.random(count)]).astype(np.float32)
+    relations = np.arange(count) % 2
+    if beside_complete:  # nothing of the second relation is lacking
+        place = np.where(relations, random.integers(2, size=count), place)
     shares = Shares((1 - assumed) / 10, (1 - assumed) / 5, assumed)
     is_supplied = is_true & (place < 2)
-    sample = Sample(table[:, :1], table, is_true & (place == 0), is_supplied, np.ones(count), np.arange(count) % 3)
-    fitted, _ = fit_calibrator(sample, shares, Growth(7, 0.1, 20, 3, 0, np.inf))
-    stated = fitted.unsupplied(fitted.outside_training(sample.linear, table), 0)[~is_supplied]
+    sample = Sample(
+        table[:, :1], table, is_true & (place == 0), is_supplied, np.ones(count), np.arange(count) % 3, relations
+    )
+    fitted, _ = fit_calibrator(sample, shares, 2, Growth(7, 0.1, 20, 3, 0, np.inf))
+    stated = fitted.unsupplied(fitted.outside_training(sample.linear, table), 0, relations)[~is_supplied]
     bins = np.minimum(stated * 5, 4).astype(int)
     for members in (bins == number for number in np.unique(bins)):
         assert stated[members].mean() == pytest.approx(is_true[~is_supplied][members].mean(), abs=0.07)

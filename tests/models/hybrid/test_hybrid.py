@@ -228,6 +228,10 @@ def test_check_finds_planted_errors_with_the_likelier_value(tmp_path):
         cited = {fact for reason in row.reasons for fact in reason["facts"]}
         assert cited and cited <= set(triples_of(facts)) - {(row.head, row.relation, row.tail)}
     assert 1 - planted["probability"].median() > 10 * (1 - table["probability"].median())
+    replaced = cities.dropna().iloc[0]
+    run.review.decide((replaced["head"], "based_in", replaced["likelier_tail"]), "rejected")
+    table = run.check(top=None)
+    assert pd.isna(table["likelier_tail"][replaced.name]) and "likelier" not in str(table["reasons"][replaced.name])
     with mock.patch.object(kgbench, "load", return_value=run):  # which has done the work already
         assert triples_of(pd.DataFrame(json.loads(cli("check", run.path, "--top", 60, "--json").out))) == triples_of(
             table[:60]
@@ -252,3 +256,8 @@ def test_a_target_is_what_is_held_out_scored_and_suggested(tmp_path):
     assert len(other) == 10 and other["probability"].isna().all()
     assert "no target" in cli("predict", run.path, "--head", "P3", "--relation", "likes", "--json").err
     assert "aimed at" in cli("predict", run.path, "--relation", "likes").err
+
+
+def test_a_target_of_a_few_facts_lists_new_ones_by_score(tmp_path):
+    table = train(tmp_path, "model=rules", "reranker.effort=0.02", "target=based_in", data=company(120)).predict()
+    assert len(table) == 10 and table["probability"].isna().all() and table["score"].is_monotonic_decreasing
