@@ -9,7 +9,7 @@ run: install  ## train and test the hybrid on the built-in graph; or give settin
 	$(BIN)/python -m kgbench $(or $(ARGS),model=hybrid)
 
 test: install  ## run the tests; those on public data run too if KGBENCH_DATA is set
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install  ## check style, layers and types
 	$(BIN)/ruff check .

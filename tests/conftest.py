@@ -22,6 +22,12 @@ def _threads():
     match_threads()
 
 
+def pytest_collection_modifyitems(items):
+    """The files of a few long tests go first, so that no worker is left alone with one at the end."""
+    long = "test_notebooks", "test_devices", "test_sweeps", "test_hybrid", "test_models", "test_strain", "test_serve"
+    items.sort(key=lambda item: item.path.stem not in long)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and not os.environ.get("KGBENCH_DATA"):
         pytest.skip("KGBENCH_DATA is not set")

@@ -74,7 +74,8 @@ def test_scores_ignore_their_batch(run):
 def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
     moved = shutil.copytree(run.path, tmp_path / "elsewhere", ignore=shutil.ignore_patterns("stages"))
     query = {"head": run.dataset.entities[0], "relation": run.dataset.relations[0]}
-    assert kgbench.load(moved, plugins=PLUGINS).predict(**query).equals(run.predict(**query))
+    answers = kgbench.load(moved, plugins=PLUGINS).predict(**query)
+    pd.testing.assert_frame_equal(answers, run.predict(**query), rtol=1e-4)  # sums differ with the batch
 
 
 def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):

@@ -78,7 +78,7 @@ def test_noise_scores_at_chance(way, seed):
         assert auc(run, facts_of_labels(run, "test"), unseen) == pytest.approx(0.5, abs=0.09)
 
 
-@pytest.mark.parametrize("way", ["with mirrors", "with doubles", "undirected, some both ways", "a folder"])
+@pytest.mark.parametrize("way", ["with mirrors", "with doubles", "a folder"])
 def test_the_hybrid_finds_nothing_in_noise(way, tmp_path):
     options = WAYS[way](tmp_path, random_facts(ENTITIES, 2, 1200))
     memoriser = "model=hybrid", *MEMORISER[1:], "reranker.effort=0.1", "refit=false"

@@ -15,7 +15,6 @@ from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.graph.twins import twin_rules
 from kgbench.models.hybrid import lessons, probability
-from kgbench.models.hybrid.adjacency import as_triples
 from kgbench.models.hybrid.calibrating import Calibrating
 from kgbench.models.hybrid.describing import Described, Describer
 from kgbench.models.hybrid.effort import FEWEST_ANSWERS, Effort
@@ -33,6 +32,7 @@ from kgbench.models.hybrid.trees import grow
 from kgbench.nn.network import Network
 
 _DENSE = 0.15  # of all pairs of a relation's heads and tails
+_NEAR_THE_CEILING = 0.6  # of the MRR among the candidates
 _SMALL_GRAPH = 20_000  # facts, up to which the hybrid also gives probabilities on other graphs
 
 
@@ -121,12 +121,12 @@ class Fitter:
             grown = grow(table, choices[-1][1], loss, taught.folds(growth.forests), growth)
             self.losses = grown.losses
             choices.append((mixed._replace(last_trees=grown.forests), grown.scores))
-        is_ranked = loss.is_answer | ~self.dataset.known.contains(as_triples(taught.keys))  # filtered, as validation is
-        filtered = loss.of(is_ranked)
-        chosen, best = choices[0][0], filtered.reciprocal_ranks(choices[0][1][is_ranked])
+        chosen, best = choices[0][0], loss.reciprocal_ranks(choices[0][1])
+        # Where most answers rank first, their rivals are mostly test facts, and many a gain is a swap among true facts.
+        errors = 2 if self.base is not None and best.mean() > _NEAR_THE_CEILING else 1
         for choice, scores in choices[1:]:
-            gains = filtered.reciprocal_ranks(scores[is_ranked]) - best
-            if gains.mean() > gains.std() / math.sqrt(len(gains)):
+            gains = loss.reciprocal_ranks(scores) - best
+            if gains.mean() > errors * gains.std() / math.sqrt(len(gains)):
                 chosen, best = choice, best + gains
         self.say(_said(chosen, self.base is not None, answers))
         return chosen
