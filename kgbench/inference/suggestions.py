@@ -1,12 +1,11 @@
 """The most plausible new facts of a graph, by a probability calibrated on validation."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from kgbench.errors import InputError
-from kgbench.evaluation.calibration import calibrate
+from kgbench.evaluation.calibration import Calibration, calibrate
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.rules import Rules, implied_confidence
 from kgbench.graph.twins import turning_rules
@@ -32,7 +31,7 @@ class Suggester:
     """Calibrates `evaluated`, the network that saw training facts only. `other` suggests in its place, if given."""
 
     twin_rules: Rules | None
-    probability: Callable[[np.ndarray], np.ndarray]
+    probability: Calibration | None
 
     def __init__(self, eligible: Eligibility, evaluated: Network, other: tuple[Eligibility, Network] | None) -> None:
         dataset, self.evaluated, self.other = eligible.dataset, evaluated, other
@@ -47,7 +46,7 @@ class Suggester:
         labels = self.in_validation(self.trial.triples)
         if labels.sum() < MIN_VALIDATION_HITS and dataset.target:  # it has few facts, and nothing else to list
             note("The target has too few validation facts for probabilities, so the list is by score.")
-            self.twin_rules, self.probability = None, lambda features: np.full(len(features), np.nan)
+            self.twin_rules = self.probability = None
             return
         if labels.sum() < MIN_VALIDATION_HITS:
             raise InputError(
@@ -90,7 +89,8 @@ class Suggester:
     def _best(
         self, found: Candidates, top: int | None, eligible: Eligibility
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        chances = self.probability(found.features) if len(found.triples) else np.empty(0)
+        count = len(found.triples)
+        chances = self.probability(found.features) if count and self.probability else np.full(count, np.nan)
         chances = np.maximum(chances, self._by_twins(found, eligible))
         order = _most_probable(found.triples, np.where(np.isnan(chances), found.scores, chances), eligible, top)
         return found.triples[order], found.scores[order], chances[order]
