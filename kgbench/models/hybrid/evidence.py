@@ -164,5 +164,5 @@ def likeness_features(
     best = own.max(1, keepdims=True, where=(candidates != NOBODY) & (candidates != anchors[:, None]), initial=0)
     around = neighbours.likeness_around(graph, cosines, anchors, steps, candidates)
     columns = own, own - best, *np.moveaxis(around, 2, 0)
-    names = "cosine", "gap", "askers_best", "askers_mean", "neighbours"
+    names = "cosine", "cosine_gap", "askers_best", "askers_mean", "neighbours"
     return {f"{source}_{name}": column for name, column in zip(names, columns, strict=True)}

@@ -32,7 +32,6 @@ from kgbench.models.hybrid.trees import grow
 from kgbench.nn.network import Network
 
 _DENSE = 0.15  # of all pairs of a relation's heads and tails
-_NEAR_THE_CEILING = 0.6  # of the MRR among the candidates
 _SMALL_GRAPH = 20_000  # facts, up to which the hybrid also gives probabilities on other graphs
 
 
@@ -122,11 +121,9 @@ class Fitter:
             self.losses = grown.losses
             choices.append((mixed._replace(last_trees=grown.forests), grown.scores))
         chosen, best = choices[0][0], loss.reciprocal_ranks(choices[0][1])
-        # Where most answers rank first, their rivals are mostly test facts, and many a gain is a swap among true facts.
-        errors = 2 if self.base is not None and best.mean() > _NEAR_THE_CEILING else 1
         for choice, scores in choices[1:]:
             gains = loss.reciprocal_ranks(scores) - best
-            if gains.mean() > errors * gains.std() / math.sqrt(len(gains)):
+            if gains.mean() > gains.std() / math.sqrt(len(gains)):
                 chosen, best = choice, best + gains
         self.say(_said(chosen, self.base is not None, answers))
         return chosen

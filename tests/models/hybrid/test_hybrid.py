@@ -183,7 +183,8 @@ def test_what_only_the_nodes_tell_is_learned(told_by, tmp_path):
 def test_rerank_follows_any_model_that_ranks_entities(model, tmp_path):
     run = train(tmp_path, f"model={model}", "rerank=true", "data.size=700", "trainer.max_epochs=1")
     before = run.results["stages"].split()[-2]
-    assert run.results["test/mrr"] > run.results[f"stage/{before}/test/mrr"]
+    gain = run.results["test/mrr"] - run.results[f"stage/{before}/test/mrr"]
+    assert gain >= 0 if model == "nbfnet" else gain > 0  # it reads paths already, so the trees may be left out
     table = run.predict(*facts_of(run.dataset, "valid")[0][:2], explain=True)
     assert table["reasons"].map(len).all() and ("confidence" in table) == (model == "calibrated")
 
@@ -261,3 +262,11 @@ def test_a_target_is_what_is_held_out_scored_and_suggested(tmp_path):
 def test_a_target_of_a_few_facts_lists_new_ones_by_score(tmp_path):
     table = train(tmp_path, "model=rules", "reranker.effort=0.02", "target=based_in", data=company(120)).predict()
     assert len(table) == 10 and table["probability"].isna().all() and table["score"].is_monotonic_decreasing
+
+
+def test_the_embeddings_join_the_mix_with_their_own_scores(run):
+    predictor = run.network.predictor(0)
+    query = np.array([0]), np.array([2])
+    described, _ = predictor.describer.describe(*query)
+    scores = predictor.describer.embeddings.scores(*query)[0, described.answers]
+    assert predictor.scorer.sources(described)[:, 2] == pytest.approx(scores - scores.max(), abs=1e-5)
