@@ -11,7 +11,6 @@ from kgbench.graph.triples import RELATION, Graph
 from kgbench.models.hybrid import lessons, probability
 from kgbench.models.hybrid.describing import Describer
 from kgbench.models.hybrid.effort import Effort
-from kgbench.models.hybrid.evidence import Evidence, index_graph
 from kgbench.models.hybrid.probability import Calibrator, Sample, Shares
 from kgbench.models.hybrid.scoring import Scorer, folds_of
 
@@ -35,16 +34,16 @@ class Calibrating(NamedTuple):
     def for_refit(self, describer: Describer, scorer: Scorer, whole: Graph, splits: Sequence[str]) -> Calibrated:
         """More facts make all evidence look stronger, so this reads the whole graph, but for a few of these splits'
         facts at a time. The describer's embeddings have seen none of them."""
-        dataset, own, parts = self.dataset, describer.evidence, list[Sample]()
+        dataset, parts = self.dataset, list[Sample]()
         facts = dataset.triples(*splits)
         by_pairs = self.twins or len(dataset.undirected)
         folds = folds_of(facts[:, ::2].sum(1) if by_pairs else np.arange(len(facts)), _FOLDS)
         for fold in np.unique(folds).tolist():
-            is_kept = ~dataset.index_both_ways(facts[folds == fold]).contains(whole.triples)
-            graph = Graph(whole.triples[is_kept], whole.num_entities, whole.num_relations)
-            evidence = Evidence(index_graph(graph, own.attributes), own.rules, own.attributes, own.sentences)
-            deadline = self.effort.by(0.8 * (fold + 1) / _FOLDS)
             hidden = facts[folds == fold]
+            is_kept = ~dataset.index_both_ways(hidden).contains(whole.triples)
+            graph = Graph(whole.triples[is_kept], whole.num_entities, whole.num_relations)
+            evidence = describer.evidence.over(graph)
+            deadline = self.effort.by(0.8 * (fold + 1) / _FOLDS)
             parts += self._samples(describer._replace(evidence=evidence), scorer, graph, hidden, _FOLDS, deadline, fold)
         hidden_at_once, spared = len(facts) / _FOLDS, len(dataset.triples("valid", "test")) - len(facts)
         return self._fit(parts, hidden_at_once, hidden_at_once + spared, 1)

@@ -13,7 +13,6 @@ from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.models.hybrid.adjacency import as_queries, as_triples
 from kgbench.models.hybrid.describing import Describer
-from kgbench.models.hybrid.evidence import Evidence, index_graph
 from kgbench.models.hybrid.losses import HeldOutLoss
 from kgbench.models.hybrid.predictor import RerankedPredictor
 from kgbench.models.hybrid.scoring import folds_of, predicted
@@ -138,11 +137,10 @@ class Checker:
 
     def _without(self, facts: np.ndarray) -> Describer:
         describer, graph = self.predictor.describer, self.graph
-        own, turned = describer.evidence, facts[self.undirected.contains(facts), ::-1]
+        turned = facts[self.undirected.contains(facts), ::-1]
         hidden = KnownTriples(np.concatenate([facts, turned]), graph.num_entities, graph.num_relations)
         rest = Graph(graph.triples[~hidden.contains(graph.triples)], graph.num_entities, graph.num_relations)
-        evidence = Evidence(index_graph(rest, own.attributes), own.rules, own.attributes, own.sentences)
-        return describer._replace(evidence=evidence, embeddings=None, perceptron=None)
+        return describer._replace(evidence=describer.evidence.over(rest), embeddings=None, perceptron=None)
 
     def _runs(
         self, describer: Describer, queries: np.ndarray, wanted: np.ndarray

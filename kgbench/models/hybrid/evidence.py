@@ -66,6 +66,10 @@ class Evidence:
         self.words = attributes.tf_idf(graph.num_entities)
         self.words_turned = None if self.words is None else self.words.T.tocsr()
 
+    def over(self, graph: Graph) -> "Evidence":
+        """Of other facts about the same entities. The rules keep their counts."""
+        return Evidence(index_graph(graph, self.attributes), self.rules, self.attributes, self.sentences)
+
     @cached_property
     def peer_kinds(self) -> np.ndarray:
         return (self.graph.steps >= self.fact_steps).astype(np.int8)
