@@ -18,18 +18,19 @@ from kgbench.data.dataset import SPARE_NODES, Dataset
 from kgbench.data.merging import is_addition
 from kgbench.data.nodes import Nodes
 from kgbench.data.options import ReadOptions
-from kgbench.errors import InputError, listed
+from kgbench.errors import InputError
 from kgbench.files import Paths, user_path
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
-from kgbench.inference.answers import Answers, answer
+from kgbench.inference.answering import Answerer
+from kgbench.inference.answers import answer
 from kgbench.inference.decisions import Decision, DecisionLog
 from kgbench.inference.eligibility import Eligibility
-from kgbench.inference.explanations import explanations, names_in, reasons
+from kgbench.inference.explanations import names_in
 from kgbench.inference.finder import REPORTED, Finder
-from kgbench.inference.labels import OPEN, SLOT_NAMES, Labels, as_triples
+from kgbench.inference.labels import OPEN, Labels, as_triples
 from kgbench.inference.probabilities import probabilities
 from kgbench.inference.review import Review
-from kgbench.nn.network import Network, Predictor
+from kgbench.nn.network import Network
 from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
 from kgbench.runs.checkpoints import Checkpoint
@@ -38,8 +39,8 @@ from kgbench.runs.plugin_scores import check_scores
 from kgbench.terminal import note
 
 if TYPE_CHECKING:
+    from kgbench.inference.new_facts import Lister
     from kgbench.inference.similar import Likeness
-    from kgbench.inference.suggestions import Suggester
     from kgbench.models.pretrained import Pretrained
 
 PathLike = str | os.PathLike[str]
@@ -163,8 +164,8 @@ class Run:
         ids = self._finder.find((head, relation, tail))
         self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
-            return self._suggest(ids, top, known, explain, type, trial)
-        return self._answer(np.array([ids]), top, known, explain, type).drop(columns="query")
+            return self._lister.list_facts(ids, top, known, explain, type, trial)
+        return self._answerer.answer(np.array([ids]), top, known, explain, type).drop(columns="query")
 
     def predict_many(
         self,
@@ -182,7 +183,7 @@ class Run:
         ids = np.array(list(map(run._finder.find, rows)), np.int64).reshape(-1, 3)
         if ((ids == OPEN).sum(1) > 1).any():
             raise InputError("Only one part of a query can be None.")
-        return run._answer(ids, top, known, explain, type, plain=not probability)
+        return run._answerer.answer(ids, top, known, explain, type, plain=not probability)
 
     def predict_file(
         self,
@@ -205,7 +206,7 @@ class Run:
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._finder.find)
         run._finder.note_doubts((queries.rows[number - 1] for number in numbers), ids)
-        table = run._answer(ids, top, known, explain, type)
+        table = run._answerer.answer(ids, top, known, explain, type)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:
             table.attrs = {"unanswered": unanswered}
@@ -214,45 +215,13 @@ class Run:
             note(f"Not answered: {len(unanswered):,} of {len(queries.rows):,} rows.")
         return table
 
-    def _answer(
-        self,
-        queries: np.ndarray,
-        top: int | None,
-        known: bool,
-        explain: bool,
-        type: str | None = None,
-        plain: bool = False,
-    ) -> pd.DataFrame:
-        wanted = self._finder.find_type(type, queries)
-        predictor = self._predictor if len(queries) < 100 else self.network.predictor(len(queries))
-        whole = np.flatnonzero((queries != OPEN).all(1))
-        parts = [Answers(queries[whole], predictor.score(queries[whole]), whole)]
-        without = None if known else self.dataset.known
-        # The whole list is the one that evaluation ranks, from which its scores can be checked.
-        eligible = (self._eligible.as_ranked() if known and top is None else self._eligible).of_type(wanted)
-        eligible = eligible.without(self.review.rejected)
-        for slot in np.flatnonzero((queries == OPEN).any(0)).tolist():
-            rows = np.flatnonzero(queries[:, slot] == OPEN)
-            part = answer(predictor, np.maximum(queries[rows], 0), slot, top, eligible, without)
-            parts.append(part._replace(queries=rows[part.queries]))
-        triples, scores, rows = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(rows, kind="stable")
-        table = self._table(triples[order], scores[order], plain, query=rows[order] + 1)
-        slots = np.where(queries[rows[order], HEAD] == OPEN, HEAD, TAIL)
-        return self._explained(table, triples[order], slots) if explain else table
-
-    def _explained(self, table: pd.DataFrame, triples: np.ndarray, slots: np.ndarray) -> pd.DataFrame:
-        if self.network.has_reasons:
-            return table.assign(reasons=reasons(self.network, self.labels, self.dataset, triples, slots))
-        return table.join(explanations(self.network, self.labels, triples, slots))
-
     def score(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """One score per (head, relation, tail) of labels; higher is more plausible.
 
         For a model of an uncertain graph, it is the confidence, from 0 to 1.
         """
         run, ids = self._found(triples, graph)
-        return run._confident.confidences(ids) if run.network.uncertain else run._predictor.score(ids)
+        return run._answerer.confident.confidences(ids) if run.network.uncertain else run._answerer.predictor.score(ids)
 
     def probability(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """For each (head, relation, tail) of labels, the probability that it is true; 1 for a supplied fact."""
@@ -262,7 +231,7 @@ class Run:
                 "This run gives no probabilities here. They need model=hybrid, model=rules or rerank=true, and some "
                 "dozens of validation facts; on another graph, model=rules."
             )
-        return probabilities(run._predictor, run._eligible, ids)
+        return probabilities(run._answerer.predictor, run._eligible, ids)
 
     def _found(self, triples: Iterable[Any] | pd.DataFrame, graph: Any) -> tuple[Run, np.ndarray]:
         if isinstance(triples, pd.DataFrame):
@@ -321,7 +290,7 @@ class Run:
         (row,) = as_triples([triple])
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
         drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
-        return run._table(drawn, run._predictor.score(drawn), plain=True)
+        return run._answerer.table(drawn, run._answerer.predictor.score(drawn), plain=True)
 
     def update(
         self,
@@ -385,7 +354,7 @@ class Run:
         network = network.for_validation() if split == "valid" else network
         slot = RELATION if self.names_relations else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, eligible, self.dataset.graph.known)
-        table = self._table(best.triples, best.scores, plain=True).rename(columns={"known": "held-out fact"})
+        table = self._answerer.table(best.triples, best.scores, plain=True).rename(columns={"known": "held-out fact"})
         if network.uncertain and self.results["refit"]:  # the confidences are of the refit, which saw these facts
             return table.drop(columns="confidence")
         return table
@@ -407,62 +376,18 @@ class Run:
         return Review(DecisionLog(self.path / DECISIONS), self.dataset, self.labels)
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return self.network.predictor(1)
+    def _answerer(self) -> Answerer:
+        return Answerer(self.network, self._finder, self.review, self._confident)
 
-    @cached_property
     def _confident(self) -> Network:
-        return (
-            self._checkpoint.network(self._graph, CONFIDENCE) if CONFIDENCE in self._checkpoint.epochs else self.network
-        )
+        has_its_own = CONFIDENCE in self._checkpoint.epochs
+        return self._checkpoint.network(self._graph, CONFIDENCE) if has_its_own else self.network
 
     @cached_property
-    def _suggester(self) -> Suggester:
-        from kgbench.inference.suggestions import ProbableFacts, Suggester
+    def _lister(self) -> Lister:
+        from kgbench.inference.new_facts import Lister
 
-        other = None if self.network is self._evaluated else (self._eligible, self.network)
-        kind = ProbableFacts if self.network.gives_probabilities else Suggester
-        return kind(Eligibility(self._trained_on, self._trained_on.graph), self._evaluated, other)
-
-    def _suggest(
-        self, ids: list[int], top: int | None, known: bool, explain: bool, type: str | None, tries: bool
-    ) -> pd.DataFrame:
-        from kgbench.inference.candidates import Pattern
-
-        head, relation, tail = (None if value == OPEN else value for value in ids)
-        if relation is not None and not self.dataset.is_target[relation]:
-            raise InputError(
-                f"This run is aimed at {listed(self.dataset.target, 3)}, so it lists no new facts of other relations. "
-                "Give the head or the tail too, or train without target."
-            )
-        pattern = Pattern(head, relation, tail, self._finder.find_type(type, np.array([ids])))
-        trial = pattern if self.dataset is self._trained_on else Pattern(relation=relation)
-        found = self._suggester.suggest(pattern, trial if tries else None, top, self.review.rejected)
-        scores = self._predictor.score(found.triples) if self.network.reciprocal else found.scores  # as `score` gives
-        table = self._table(found.triples, scores, probability=found.probabilities)
-        if known:
-            facts = self.dataset.known.triples
-            facts = np.unique(facts[pattern.matches(facts, self._eligible.types)], axis=0)
-            facts = facts[self.dataset.once_each(facts)]
-            scores = self._predictor.score(facts)
-            best = np.argsort(-scores, kind="stable")[:top]
-            supplied = self._table(facts[best], scores[best], probability=np.ones(len(best)))
-            table = pd.concat([supplied, table], ignore_index=True)[:top]
-        if explain:
-            triples = self.labels.ids(table[list(SLOT_NAMES)].to_numpy())
-            table = self._explained(table, triples, self._suggester.proposer.open_slots[triples[:, RELATION]])
-        if tries:
-            table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
-            table.attrs |= {} if self.dataset is self._trained_on else {"on_training_graph": True}
-        return table
-
-    def _table(
-        self, triples: np.ndarray, scores: np.ndarray, plain: bool = False, **columns: np.ndarray
-    ) -> pd.DataFrame:
-        if self.network.gives_probabilities and not plain and "probability" not in columns:
-            columns = {"probability": probabilities(self._predictor, self._eligible, triples)} | columns
-        sure = {"confidence": self._confident.confidences(triples)} if self.network.uncertain else {}
-        return self.labels.table(triples, score=scores, **sure, known=self.dataset.known.contains(triples), **columns)
+        return Lister(self._answerer, self._trained_on, self._evaluated)
 
     def _check(self, top: int | None, explain: bool) -> None:
         if top is not None and not (isinstance(top, Integral) and top > 0):
