@@ -1,5 +1,6 @@
 """Choosing between a fused kernel and its plain definition, and handing tensors to numba."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,6 +9,12 @@ import numba
 import numpy as np
 import torch
 from torch import Tensor
+
+from kgbench.kernels.waiting import share_cores
+from kgbench.threads import usable_cores
+
+if "OMP_NUM_THREADS" not in os.environ and torch.get_num_threads() > usable_cores():
+    torch.set_num_threads(usable_cores())  # torch counts the machine's cores, whatever a container's quota
 
 _fusing = ContextVar("fusing", default=True)
 
@@ -33,6 +40,7 @@ def fused(tensor: Tensor) -> bool:
 def match_threads() -> None:
     """Let numba's loops use as many threads as torch."""
     threads = torch.get_num_threads()
+    share_cores(threads)
     if numba.get_num_threads() != (wanted := min(threads, numba.config.NUMBA_NUM_THREADS)):
         numba.set_num_threads(wanted)
     if torch.get_num_threads() != threads:  # starting numba's OpenMP pool resets torch's

@@ -14,6 +14,7 @@ from kgbench.launching.request import Request
 from kgbench.launching.slots import Machine
 from kgbench.launching.task import Batch, Objective, Outcome, Workplace
 from kgbench.launching.worker import Checked, JobError, Order
+from kgbench.threads import usable_cores
 
 
 class Sweep:
@@ -56,7 +57,7 @@ class Sweep:
         lines = [line for line in self._lines(first) if key_of(line) not in swept]
         # Hydra composes once without the swept groups, whose keys it then lacks.
         lines = [f"++{line.lstrip('+')}" if line.startswith(("model.", "negatives.")) else line for line in lines]
-        self._share_the_machine(os.cpu_count() or 1)
+        self._share_the_machine(usable_cores())
         objective = Objective(self.workplace, fixed, list(by_key(lines).keys() - by_key(first).keys()))
         self._multirun(objective, [*lines, *(for_hydra(line) for line in self.request.given if is_sweep(line))])
 

@@ -10,8 +10,8 @@ from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
 from kgbench.models.hybrid.embeddings import Embeddings
 from kgbench.models.hybrid.evidence import Evidence, Features, Gathered, Proposals
 from kgbench.models.hybrid.perceptron import Inputs, Perceptron
-from kgbench.models.hybrid.threads import in_threads
 from kgbench.models.hybrid.votes import NOBODY, Votes
+from kgbench.threads import in_threads
 
 _BESIDE_EMBEDDINGS = Proposals(embeddings=40, paths=20, peers=12, answers=8, near=5, alike=10, frequent=2)
 _ALONE = Proposals(embeddings=0, paths=30, peers=22, answers=10, near=8, alike=10, frequent=6)

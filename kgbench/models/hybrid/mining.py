@@ -6,8 +6,8 @@ from kgbench.graph.csr import relabel, row_pointers
 from kgbench.jit import kernel
 from kgbench.models.hybrid.adjacency import Adjacency, answer_spans
 from kgbench.models.hybrid.paths import LEVELS, LONGEST, PathRules, cells_of, strengths
-from kgbench.models.hybrid.threads import in_threads
 from kgbench.models.hybrid.votes import Votes
+from kgbench.threads import in_threads
 
 _FACTS, _ANCHORS = 1200, 2800  # sampled to find rules and to count them, times the root of the number of steps
 _LEAST_ROOT = 10  # with few relations, each has many rare rules

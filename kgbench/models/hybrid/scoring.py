@@ -8,8 +8,8 @@ from scipy import special
 from kgbench.graph.csr import run_starts
 from kgbench.models.hybrid.describing import Described
 from kgbench.models.hybrid.perceptron import Perceptron
-from kgbench.models.hybrid.threads import in_threads
 from kgbench.models.hybrid.trees import Forests
+from kgbench.threads import in_threads
 
 _ROWS_PER_THREAD = 4096
 
