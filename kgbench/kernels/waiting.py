@@ -47,7 +47,8 @@ def shortages() -> Iterator[bool]:
     before = _clocks()
     while True:
         time.sleep(_INTERVAL)
-        elapsed, own, idle = (new - old for new, old in zip(now := _clocks(), before, strict=True))
+        now = _clocks()
+        elapsed, own, idle = (new - old for new, old in zip(now, before, strict=True))
         if own < _RESTING * elapsed:
             return
         yield (own + idle) / elapsed < _threads - _SLACK
