@@ -12,7 +12,7 @@ from kgbench.errors import unknown
 
 Part = TypeVar("Part", bound=Callable[..., Any])
 
-KINDS = ("network", "encoder", "scorer", "loss", "module", "protocol", "sampler")
+KINDS = ("network", "encoder", "scorer", "loss", "module", "protocol", "sampler", "array_network")
 _REGISTRATION = re.compile(r'^@register\("(\w+)", "(\w+)"\)\n(?:class|def) (\w+)', re.MULTILINE)
 _parts: dict[str, dict[str, Callable[..., Any]]] = {kind: {} for kind in KINDS}
 

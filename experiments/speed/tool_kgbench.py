@@ -19,7 +19,7 @@ import kgbench.data.own
 from kgbench import registry
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.ranker import rank_triples
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import answer
 from kgbench.inference.eligibility import Eligibility

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 _RIDGE = 1.0  # a unit normal prior on standardised weights
 
@@ -35,6 +35,8 @@ def calibrate(
     A held-out fact is in validation with probability `validation_share`, so the labels follow share * p. Test facts
     stay unread, among the unlabelled. `counts` says how many candidates each row stands for.
     """
+    from scipy import optimize  # slow to import, and predicting has no need of it
+
     centre, scale = features.mean(0), np.maximum(features.std(0), 1e-6)
     inputs = np.column_stack([(features - centre) / scale, np.ones(len(features))])
     prior = np.append(np.full(features.shape[1], ridge), 0)

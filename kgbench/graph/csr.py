@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from kgbench.graph.random import scramble
-from kgbench.jit import kernel
-
 
 def row_pointers(rows: np.ndarray, num_rows: int) -> np.ndarray:
     """The (num_rows + 1,) pointers of entries that are sorted by row."""
@@ -29,25 +26,3 @@ def run_starts(keys: np.ndarray) -> np.ndarray:
     is_first = np.ones(len(keys), dtype=bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
     return is_first
-
-
-@kernel()
-def relabel(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(distinct, local) with distinct[local] == ids, in order of first appearance, at a cost free of the id range."""
-    capacity = 2
-    while capacity < 2 * len(ids):
-        capacity *= 2
-    table = np.full(capacity, -1, np.int32)
-    distinct = np.empty(len(ids), np.int64)
-    local = np.empty(len(ids), np.int64)
-    count = 0
-    for position, value in enumerate(ids):
-        cell = np.int64(scramble(np.uint64(value)) & np.uint64(capacity - 1))
-        while table[cell] >= 0 and distinct[table[cell]] != value:
-            cell = (cell + 1) & (capacity - 1)
-        if table[cell] < 0:
-            table[cell] = count
-            distinct[count] = value
-            count += 1
-        local[position] = table[cell]
-    return distinct[:count], local

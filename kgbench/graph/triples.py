@@ -45,6 +45,11 @@ class Graph:
         seen[self.triples[:, HEAD]] = seen[self.triples[:, TAIL]] = True
         return seen
 
+    @cached_property
+    def seen_relations(self) -> np.ndarray:
+        """(relations,) bool"""
+        return np.bincount(self.triples[:, RELATION], minlength=self.num_relations) > 0
+
 
 def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:
     """A copy of (rows, 3) triples with one id per row written into the row's slot."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 
 

@@ -198,6 +198,16 @@ class EmbeddingNetwork(Network):
         biases = _LOOP_SCALE * self.loops.detach().cpu().numpy()
         return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
 
+    @torch.no_grad()
+    def as_arrays(self) -> dict[str, Any] | None:
+        scorer = None if self.uncertain else self.scorer.as_arrays()
+        if scorer is None or not isinstance(predictor := self.predictor(1), VectorPredictor):
+            return None
+        entities, relations = predictor.vectors
+        arrays = {"entities": entities, "relations": self.scorer.operands(relations)}
+        values = {name: each.detach().float().cpu().numpy() for name, each in arrays.items()}
+        return {"name": "embedding", "scorer": scorer, "loop_biases": predictor.loop_biases} | values
+
 
 def _without_anchors(read: EncodedBatch, valid: Tensor | None) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""

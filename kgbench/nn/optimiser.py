@@ -8,7 +8,7 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 

@@ -1,7 +1,7 @@
 """What the scorers share that combine h with r, and compare the result with t."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -70,6 +70,10 @@ class Quadratic(Projecting):
     def lengths(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
         """The squared lengths of the two things that a distance compares, added."""
         return points.square().sum(1, keepdim=True) + vectors.square().sum(1)[candidates]
+
+    def as_arrays(self) -> dict[str, Any] | None:
+        by = "squares" if self.distance else "dot"
+        return {"name": "combining", "how": self.how.name.lower(), "by": by} if self.multiplies else None
 
     def squares(self, vectors: Tensor) -> Tensor:
         squares = vectors.square()

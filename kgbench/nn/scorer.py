@@ -1,7 +1,7 @@
 """What a scorer is: a function of three embeddings, with room for faster ways to score many candidates."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -85,6 +85,10 @@ class Scorer(nn.Module):
     def squares(self, vectors: Tensor) -> Tensor:
         """The squared magnitude of each component."""
         return vectors.square()
+
+    def as_arrays(self) -> dict[str, Any] | None:
+        """The name and the values of its twin in `array_scorers`, if it has one. That reads the `operands`."""
+        return None
 
     def cells_per_score(self, vectors: Tensor) -> int:
         """How many floats `candidates` holds at once for each score; 0 for a fused kernel."""

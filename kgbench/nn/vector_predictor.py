@@ -54,6 +54,16 @@ class VectorPredictor:
             scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
         return scores
 
+    @property
+    def tails_only(self) -> bool:
+        return self.scorer.tails_only
+
+    @torch.no_grad()
+    def among(self, queries: np.ndarray, slot: int, candidates: np.ndarray) -> np.ndarray:
+        """(rows, n) the scorer's own scores of the (rows or 1, n) entities: no loop bias, and no query turned round."""
+        ids = torch.as_tensor(candidates, device=self.vectors.entities.device).long()
+        return self.scorer.candidates(self._queries(queries, slot), self.vectors.entities, ids).cpu().numpy()
+
     @cached_property
     def _ranker(self) -> Callable[[Queries], Tensor]:
         return self.scorer.ranker(self.vectors.entities, self.expected_queries)

@@ -6,9 +6,9 @@ from support import as_set, graph_of, graphs, seeds
 
 from kgbench.errors import InputError
 from kgbench.graph.corrupt import NONE_LEFT, draw_typed, draw_uniform, unknown_among
-from kgbench.graph.csr import relabel
 from kgbench.graph.edges import InEdges
 from kgbench.graph.known import KnownTriples, SlotEntities
+from kgbench.graph.relabel import relabel
 from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 

@@ -1,5 +1,7 @@
 """RotatE (Sun et al. 2019), in three forms."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -36,6 +38,9 @@ class ModuliRotatE(RotatE):
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         return -sum_of_moduli(combine(self.how, heads, self.operands(relations)) - tails)
+
+    def as_arrays(self) -> dict[str, Any]:
+        return {"name": "combining", "how": "complex", "by": "moduli"}
 
     def compare(self, queries: Queries, points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
         return complex_l1_distances(points, vectors, candidates).neg_()

@@ -1,6 +1,7 @@
 """TransE (Bordes et al. 2013)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -30,6 +31,9 @@ class TransE(Scorer):
     def candidates(self, queries: Queries, vectors: Tensor, candidates: Tensor) -> Tensor:
         directions = torch.where(queries.slots == TAIL, 1.0, -1.0)[:, None]
         return l1_distances(torch.addcmul(queries.anchors, directions, queries.relations), vectors, candidates).neg_()
+
+    def as_arrays(self) -> dict[str, Any]:
+        return {"name": "combining", "how": "sum", "by": "l1"}
 
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
         return super().ranker(pad_width(vectors) if fused(vectors) else vectors, expected_queries)  # once for all

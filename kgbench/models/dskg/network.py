@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbench.bounds import Count, DropoutRate, NonNegative
-from kgbench.graph.csr import relabel, run_starts
+from kgbench.graph.csr import run_starts
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.kernels.dots import dot_products
 from kgbench.kernels.dropout import dropout as drop

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from kgbench.bounds import Count, DropoutRate
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, Graph, directed
 from kgbench.kernels.dropout import dropout as drop
 from kgbench.models.dskg.lstm_cells import Recurrent, State

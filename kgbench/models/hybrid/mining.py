@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kgbench.graph.csr import relabel, row_pointers
+from kgbench.graph.csr import row_pointers
+from kgbench.graph.relabel import relabel
 from kgbench.jit import kernel
 from kgbench.models.hybrid.adjacency import Adjacency, answer_spans
 from kgbench.models.hybrid.paths import LEVELS, LONGEST, PathRules, cells_of, strengths

@@ -1,7 +1,7 @@
 """ConvKB (Nguyen et al. 2018)."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -55,6 +55,9 @@ class ConvKB(Scorer):
         masks = DropoutMasks.draw(self.weights, len(queries.slots), self.dropout if self.training else 0.0)
         tensors = queries.anchors, queries.relations, vectors, self.filters, self.weights
         return convkb_scores(*tensors, queries.slots, candidates, masks) + self.bias
+
+    def as_arrays(self) -> dict[str, Any]:
+        return {"name": "convolving"} | {name: each.detach().cpu().numpy() for name, each in self.named_parameters()}
 
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else self.weights.numel()

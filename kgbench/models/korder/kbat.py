@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, DropoutRate
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import Graph
 from kgbench.kernels.rows import unit_rows
 from kgbench.models.korder.attention import AttendedEdges, Attention, AttentionEncoder, Init

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, CountOrZero, DropoutRate, Share
-from kgbench.graph.csr import expand_spans, relabel
+from kgbench.graph.csr import expand_spans
 from kgbench.graph.edges import Block, InEdges
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import Graph
 from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.rows import unit_rows

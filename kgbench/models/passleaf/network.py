@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import NonNegative
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.embedding import EmbeddingNetwork

@@ -10,7 +10,7 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, CountOrZero, DropoutRate
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, TAIL, Graph
 from kgbench.kernels.dropout import dropout as drop
 from kgbench.models.rgcn.layers import GraphLayer, RelationalLayer, UntypedLayer, Weighted

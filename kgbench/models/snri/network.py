@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbench.bounds import Count, DropoutRate
-from kgbench.graph.csr import relabel
+from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.products import linear
