@@ -67,14 +67,13 @@ def flops_limit():
     return max(rate(lambda: 2 * (matrix @ matrix).numel() * 2048, 1, 0.5) for _ in range(3))
 
 
-def compare(case, servers, entities, limit, patience):
+def compare(case, servers, entities, limit):
     """One row for each peer."""
     default = choose_precision(configure([]).trainer, torch.device("cpu"))
     ours, memory = servers["kgbench"].best(case, precision=default)
     fp32 = ours if default == "32-true" else servers["kgbench"].best(case, precision=32)[0]
     for peer in case.peers.split():
-        options = {"limit": patience / ours} if case.kind == "reach" else {}
-        options |= {"plain": True, "precision": 32} if peer == "plain" else {}
+        options = {"plain": True, "precision": 32} if peer == "plain" else {}
         theirs, their_memory = servers["kgbench" if peer == "plain" else peer].best(case, **options)
         yield {
             "job": case.job,
@@ -82,20 +81,19 @@ def compare(case, servers, entities, limit, patience):
             "unit": case.unit,
             "per_second": ours,
             "peer": peer,
-            "peer_per_second": abs(theirs),
-            "peer_stopped": theirs < 0,  # before it was done, so the ratio is a lower bound
-            "ratio": ours / abs(theirs),
-            "ratio_fp32": fp32 / abs(theirs),
+            "peer_per_second": theirs,
+            "ratio": ours / theirs,
+            "ratio_fp32": fp32 / theirs,
             "share_of_limit": fp32 * case.flops(entities) / limit or np.nan,
-            "peak_memory_mb": np.nan if case.kind == "reach" else memory,
-            "peer_peak_memory_mb": np.nan if case.kind == "reach" else their_memory,
+            "peak_memory_mb": memory,
+            "peer_peak_memory_mb": their_memory,
         }
 
 
 def summary(rows):
     ours = "{job:40} {data:10} {per_second:>9.3g} {unit}/s ({peak_memory_mb} MB)".format(**rows[0])
-    theirs = "{ratio:,.1f}x{} {peer} ({peer_peak_memory_mb} MB)"
-    return "  ".join([ours, *(theirs.format("+" * row["peer_stopped"], **row) for row in rows)])
+    theirs = "{ratio:,.1f}x {peer} ({peer_peak_memory_mb} MB)"
+    return "  ".join([ours, *(theirs.format(**row) for row in rows)])
 
 
 def main():
@@ -103,7 +101,6 @@ def main():
     parser.add_argument("--peer-python", required=True, help="the Python of an environment with peers.txt installed")
     parser.add_argument("--short", action="store_true", help="a few jobs of each kind; writes no file")
     parser.add_argument("--only", nargs="+", default=[""], help="the jobs whose name or peers hold one of these")
-    parser.add_argument("--patience", type=float, default=4, help="stop a peer's run after so many times kgbench's")
     arguments = parser.parse_args()
     cases = [
         case
@@ -117,7 +114,7 @@ def main():
         servers = {tool: Server(arguments.peer_python, tool, scratch) for tool in tools}
         servers["kgbench"] = Server(sys.executable, "kgbench", scratch)
         for case in cases:
-            own = list(compare(case, servers, entities[case.data], limit, arguments.patience))
+            own = list(compare(case, servers, entities[case.data], limit))
             print(summary(own), flush=True)
             rows += own
     if not arguments.short:

@@ -23,18 +23,17 @@ class Case:
     negatives: int | str = 1
     loss: str = "margin"
     filters: int = 0
-    target: float = 0.0  # the validation MRR of the job `reach`
     short: bool = False  # part of the short form
 
     @property
     def job(self):
         if self.kind == "train" and self.peers != "plain":
             return f"train {self.model}, {self.loss}, {self.negatives} negatives"
-        return f"{self.kind} {self.model}".strip() + f" MRR {self.target}" * bool(self.target)
+        return f"{self.kind} {self.model}".strip()
 
     @property
     def unit(self):
-        units = {"rank": "queries", "top": "queries", "sample": "negatives", "reach": "runs", "pass": "queries"}
+        units = {"rank": "queries", "top": "queries", "sample": "negatives", "pass": "queries"}
         return units.get(self.kind, "rows")
 
     def flops(self, entities):
@@ -88,8 +87,6 @@ CASES = [
     Case("sample", "filtered", FB, "pykeen", batch_size=1024, negatives=64, short=True),
     Case("sample", "unfiltered", FB, ALL, batch_size=1024, negatives=64),
     Case("top", "complex", FB, "pykeen torchkge", short=True),
-    Case("reach", "", FB, "pykeen", target=0.30),
-    Case("reach", "", "wn18rr", "pykeen", target=0.43),
 ]
 
 

@@ -14,10 +14,6 @@ def draw(table):
     for peer, (name, marker) in PEERS.items():
         own = table["peer"] == peer
         axes.plot(table["ratio"][own], labels[own].map(places), marker, label=name)
-    for row in table[table["peer_stopped"]].itertuples():
-        axes.annotate(
-            "or more", (row.ratio, places[labels[row.Index]]), (6, -3), textcoords="offset points", fontsize=8
-        )
     for ratio, style in ((1, "-"), (2, "--"), (10, ":")):
         axes.axvline(ratio, color="grey", linestyle=style, linewidth=1)
     axes.set_yticks(range(len(places)), list(places), fontsize=9)

@@ -2,14 +2,9 @@
 
 import contextlib
 import itertools
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import torch
 from cases import QUERIES, SECONDS, once, rate
 from timing import Training
@@ -27,14 +22,6 @@ from kgbench.kernels.dispatch import plain_definitions
 from kgbench.kernels.messages import reduce_messages
 from kgbench.negatives.sampler import Wanted
 from kgbench.runs.runner import configure
-
-# By data set: the fastest way there that tuning on validation found.
-REACH = {
-    "fb15k-237": "model=distmult model.width=128 model.n3=0.02 negatives.n=512 "
-    "model.relation_loss=0 S.lr=0.2 S.batch_size=1024 S.epochs=4",
-    "wn18rr": "model=complex model.width=128 model.n3=0.1 negatives.n=1024 "
-    "model.relation_loss=0.1 S.lr=0.4 S.batch_size=512 S.epochs=12",
-}
 
 relabel(np.arange(2))  # numba loads its compiler at the first call, which is part of importing it
 
@@ -148,22 +135,3 @@ def time_sample(case, data, precision):
     )
     batches = itertools.cycle(np.split(graph.triples[: 200 * case.batch_size], 200))
     return rate(lambda: sampler.draw(next(batches), next(seeds)).ids.numel())
-
-
-def time_reach(case, data, precision):
-    """From the command to its end, with the whole validation split at the target."""
-    overrides = REACH[case.data].replace("S.", "model.stages.train.").split()
-    with tempfile.TemporaryDirectory() as folder:
-        more = [
-            f"data={case.data}",
-            "test=false",
-            "model.stages.train.validate_every=99",
-            f"trainer.precision={precision}",
-        ]
-        started = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "kgbench", *overrides, *more, f"run_dir={folder}"], check=True, capture_output=True
-        )
-        seconds, results = time.perf_counter() - started, pd.read_json(Path(folder, "results.json"), typ="series")
-    assert results["valid/mrr"] >= case.target, results["valid/mrr"]
-    return 1 / seconds

@@ -17,8 +17,6 @@ from pykeen.triples import CoreTriplesFactory, TriplesFactory
 VARIANTS = {"rank": [{"batch_size": 2}, {"batch_size": 128}], "top": [{"batch_size": 2}, {"batch_size": 256}]}
 NO_PENALTY = {"regularizer": "no", "regularizer_kwargs": {"weight": 0.0}}
 LOSSES = {"margin": "marginranking", "logistic": "softplus", "adversarial": "nssa", "softmax": "crossentropy"}
-# Complex numbers per vector, the weight of N3, and Adagrad's rate.
-REACH = {"fb15k-237": (64, 0.02, 0.2), "wn18rr": (64, 0.1, 0.4)}
 logging.disable(logging.WARNING)
 
 
@@ -134,39 +132,3 @@ def time_sample(case, data):
     sampler = BasicNegativeSampler(**sizes, num_negs_per_pos=case.negatives, filtered=case.model == "filtered")
     batches = itertools.cycle(data.train[: 200 * case.batch_size].split(case.batch_size))
     return rate(lambda: sampler.sample(next(batches))[0].numel() // 3)
-
-
-def time_reach(case, data, limit):
-    """ComplEx-N3, one against all, as kgbench's own recipe. Its imports and its validations are not counted.
-
-    Past `limit` seconds it is stopped, and the negative rate says so.
-    """
-    (width, n3, lr), factory, started = REACH[case.data], factory_of(data, inverse=True), time.perf_counter()
-    small = {
-        f"{kind}_initializer": lambda weights: torch.nn.init.normal_(weights, std=1e-3)
-        for kind in ("entity", "relation")
-    }
-    penalty = {"regularizer": "powersum", "regularizer_kwargs": {"p": 3.0, "weight": n3, "normalize": False}}
-    model = model_resolver.make(
-        "complex", small | penalty, triples_factory=factory, embedding_dim=width, loss="crossentropy", random_seed=0
-    )
-
-    class Watch(TrainingCallback):
-        validating, reached = 0.0, False
-
-        def on_batch(self, *_, **__):
-            self.seconds = time.perf_counter() - started - self.validating
-            if self.seconds > limit:
-                raise Done
-
-        def post_epoch(self, epoch, *_, **__):
-            paused = time.perf_counter()
-            mrr = evaluate(model, data, data.valid[:1000], 128).get_metric("mrr")
-            print(f"PyKEEN on {case.data}: MRR {mrr:.3f} after epoch {epoch}, {self.seconds:.0f} s")
-            self.validating, self.reached = self.validating + time.perf_counter() - paused, mrr >= case.target
-            model.train()
-            if self.reached:
-                raise Done
-
-    train(model, factory, torch.optim.Adagrad(model.get_grad_params(), lr, fused=True), 512, "all", watch := Watch())
-    return (1 if watch.reached else -1) / watch.seconds
