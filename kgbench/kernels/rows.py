@@ -22,16 +22,25 @@ def unit_rows(matrix: Tensor) -> Tensor:
 class _UnitRows(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor) -> Tensor:
-        units, scales = matrix.new_empty(matrix.shape), matrix.new_empty(len(matrix))
-        _forward(*map(array, (matrix, units, scales)))
+        units, scales = map(torch.from_numpy, units_of(array(matrix)))
         ctx.save_for_backward(units, scales)
         return units
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        to_matrix = gradient.new_empty(gradient.shape)
-        _backward(*map(array, (*ctx.saved_tensors, gradient, to_matrix)))
-        return to_matrix
+        return torch.from_numpy(gradient_of(*map(array, (*ctx.saved_tensors, gradient))))
+
+
+def units_of(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows at unit length, and (rows,) what each was multiplied by."""
+    units, scales = np.empty_like(matrix), np.empty(len(matrix), np.float32)
+    _forward(matrix, units, scales)
+    return units, scales
+
+
+def gradient_of(units: np.ndarray, scales: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    _backward(units, scales, gradient, to_matrix := np.empty_like(gradient))
+    return to_matrix
 
 
 @kernel(parallel=True, fastmath={"contract", "reassoc"})

@@ -27,11 +27,10 @@ def log_sum_exp(queries: Tensor, vectors: Tensor, offsets: Tensor, valid: Tensor
 class _LogSumExp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, vectors: Tensor, offsets: Tensor, valid: Tensor | None) -> Tensor:
-        weights = torch.addmm(offsets, queries, vectors.T)
-        highest, totals = (weights.new_empty(len(weights), dtype=torch.float32) for _ in range(2))
-        if valid is not None and fused(weights):
-            _exponentiate(*map(array, (weights, valid, highest, totals)))
+        if valid is not None and fused(queries):
+            highest, totals = map(torch.from_numpy, exponentiate(weights := queries @ vectors.T, offsets, valid))
         else:
+            weights = torch.addmm(offsets, queries, vectors.T)
             if valid is not None:
                 weights.masked_fill_(~valid, _LEFT_OUT)
             highest = weights.amax(1)
@@ -46,13 +45,23 @@ class _LogSumExp(torch.autograd.Function):
         return (weights @ vectors).mul_(scales), weights.T @ (queries * scales), (scales.T @ weights)[0], None
 
 
+def exponentiate(logits: Tensor, offsets: Tensor, valid: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Add the offsets, and turn the logits into exp(logit - its row's highest). It gives each row's highest and sum."""
+    highest, totals = np.empty((2, len(logits)), np.float32)
+    _exponentiate(*map(array, (logits, offsets, valid)), highest, totals)
+    return highest, totals
+
+
 @kernel(parallel=True)
-def _exponentiate(logits: np.ndarray, valid: np.ndarray, highest: np.ndarray, totals: np.ndarray) -> None:
+def _exponentiate(
+    logits: np.ndarray, offsets: np.ndarray, valid: np.ndarray, highest: np.ndarray, totals: np.ndarray
+) -> None:
     whole = logits.shape[1] - logits.shape[1] % LANES
     for row in prange(len(logits)):
         own, allowed, tops, running = logits[row], valid[row], splat(_LEFT_OUT), splat(0.0)
         for column in range(len(own)):
-            own[column] = own[column] if allowed[column] else np.float32(_LEFT_OUT)
+            logit = own[column] + offsets[column]
+            own[column] = logit if allowed[column] else np.float32(_LEFT_OUT)
         for column in range(0, whole, LANES):
             tops = maximum(tops, load(logits, row, column))
         for column in range(whole, len(own)):

@@ -43,25 +43,36 @@ def triple_scores(how: Combine, by: Compare, entities: Tensor, relations: Tensor
     """(rows,) for (rows, 3) ids into the two matrices. The kernel holds nothing of size (rows, width)."""
     if fused(entities):
         padded = (pad_halves(m) if how == Combine.COMPLEX else pad_width(m, 2 * LANES) for m in (entities, relations))
-        return _Scores.apply(*padded, ids, int(how), int(by))
+        return _Scores.apply(*padded, ids, how, by)
     heads, middles, tails = (m.index_select(0, i) for m, i in zip((entities, relations, entities), ids.T, strict=True))
     return compare(by, combine(how, heads, middles), tails)
 
 
 class _Scores(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, entities: Tensor, relations: Tensor, ids: Tensor, how: int, by: int) -> Tensor:
+    def forward(ctx: Any, entities: Tensor, relations: Tensor, ids: Tensor, how: Combine, by: Compare) -> Tensor:
         ctx.save_for_backward(entities, relations, ids)
-        ctx.kind, scores = (how, by), entities.new_empty(len(ids))
-        _forward(*map(array, (entities, relations, ids, scores)), how, by)
-        return scores
+        ctx.kind = how, by
+        return torch.from_numpy(scores_of(how, by, array(entities), array(relations), array(ids)))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        entities, relations, _ = ctx.saved_tensors
-        sums = entities.new_zeros(entities.shape), relations.new_zeros(relations.shape)
-        _backward(*map(array, (*ctx.saved_tensors, gradient, *sums)), *ctx.kind, numba.get_num_threads())
-        return *sums, None, None, None
+        sums = gradients_of(*ctx.kind, *map(array, (*ctx.saved_tensors, gradient)))
+        return *map(torch.from_numpy, sums), None, None, None
+
+
+def scores_of(how: Combine, by: Compare, entities: np.ndarray, relations: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The kernel alone, for padded matrices."""
+    _forward(entities, relations, ids, scores := np.empty(len(ids), np.float32), int(how), int(by))
+    return scores
+
+
+def gradients_of(
+    how: Combine, by: Compare, entities: np.ndarray, relations: np.ndarray, ids: np.ndarray, gradient: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    sums = np.zeros_like(entities), np.zeros_like(relations)
+    _backward(entities, relations, ids, gradient, *sums, int(how), int(by), numba.get_num_threads())
+    return sums
 
 
 @kernel(inline="always")

@@ -28,6 +28,7 @@ from kgbench.models.options import Options, StageOf
 from kgbench.models.pretrained import Pretrained
 from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Batch, Negatives
+from kgbench.nn.fused_steps import fused_loss
 from kgbench.nn.network import Network
 from kgbench.nn.optimiser import OPTIMISERS, clip_gradient_norm
 from kgbench.nn.schedules import EpochSchedule
@@ -216,6 +217,8 @@ class Contrastive(LightningModule):
         return TriplesDataModule(graph, self.stage.batch_size, self.seed)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        if (loss := fused_loss(self.network, batch, self.loss)) is not None:
+            return loss
         if self.network.multiplies and self.is_shared_softmax(batch.negatives) and not batch.asks_relations:
             return self.network.softmax_loss(batch, self.stage.loss["temperature"])
         scores, penalty = self.network.penalised(batch)

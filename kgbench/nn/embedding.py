@@ -20,7 +20,7 @@ from kgbench.nn.table import EmbeddingTable
 from kgbench.nn.vector_predictor import VectorPredictor
 from kgbench.registry import build, find, register
 
-_LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
+LOOP_SCALE = 20  # the bias must move by whole score units while coordinates move by hundredths, at one learning rate
 
 
 class EncodedBatch(NamedTuple):
@@ -151,7 +151,7 @@ class EmbeddingNetwork(Network):
     ) -> Tensor:
         if not self.loops.requires_grad:
             return scores
-        biases = _LOOP_SCALE * scale * self.loops.index_select(0, relations.flatten()).view(relations.shape)
+        biases = LOOP_SCALE * scale * self.loops.index_select(0, relations.flatten()).view(relations.shape)
         return torch.addcmul(scores, (first == second).to(scores.dtype), biases)
 
     def penalty(self, vectors: Vectors, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | float:
@@ -195,7 +195,7 @@ class EmbeddingNetwork(Network):
         # Checked here because a kernel that sorts or clips could turn NaN into a number.
         if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
             raise non_finite_scores()
-        biases = _LOOP_SCALE * self.loops.detach().cpu().numpy()
+        biases = LOOP_SCALE * self.loops.detach().cpu().numpy()
         return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
 
     @torch.no_grad()

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.kernels.dispatch import fused
 from kgbench.kernels.dots import dot_products
+from kgbench.kernels.triples import Combine, Compare
 
 _PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 
@@ -32,6 +33,7 @@ class Scorer(nn.Module):
     distance: ClassVar[bool] = False  # the score is minus a distance
     multiplies: ClassVar[bool] = False  # it has `linear`
     few_negatives: ClassVar[int] = 0  # up to so many, `triples` is faster than `contrast`
+    form: ClassVar[tuple[Combine, Compare]]  # of a scorer that `fused_steps` serves; a subclass must state it again
     tails_only: ClassVar[bool] = False  # it can answer a head query only as one of a reverse relation
 
     def __init__(self, width: int) -> None:

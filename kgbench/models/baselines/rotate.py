@@ -9,7 +9,7 @@ from kgbench.graph.triples import HEAD
 from kgbench.kernels.dispatch import fused
 from kgbench.kernels.distance import complex_l1_distances, sum_of_moduli
 from kgbench.kernels.dots import dot_products
-from kgbench.kernels.triples import Combine, combine
+from kgbench.kernels.triples import Combine, Compare, combine
 from kgbench.nn.quadratic import Quadratic
 from kgbench.nn.scorer import Queries, Scorer
 from kgbench.registry import register
@@ -20,6 +20,7 @@ class RotatE(Quadratic):
     """score = -Σ |h exp(iθ) - t|². The first half of a relation's vector is θ; the rest is unused."""
 
     how, distance = Combine.COMPLEX, True
+    form = how, Compare.SQUARES
 
     def operands(self, relations: Tensor) -> Tensor:
         phases = relations[..., : self.width // 2]

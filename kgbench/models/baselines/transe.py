@@ -21,6 +21,7 @@ class TransE(Scorer):
     """score = -|h + r - t|₁"""
 
     distance, few_negatives = True, 4
+    form = Combine.SUM, Compare.L1
 
     def forward(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         return -(heads + relations - tails).abs().sum(-1)
@@ -47,3 +48,4 @@ class SquaredTransE(Quadratic):
     """score = -Σ (h + r - t)²"""
 
     how, distance = Combine.SUM, True
+    form = how, Compare.SQUARES
