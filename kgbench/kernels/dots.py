@@ -1,4 +1,4 @@
-"""Dot products of points with chosen rows of a matrix, without a (queries, candidates, width) tensor."""
+"""Dot products of points with the rows of a matrix: all, or chosen ones without a (queries, n, width) tensor."""
 
 from typing import Any
 
@@ -7,9 +7,36 @@ import numpy as np
 import torch
 from numba import prange
 from torch import Tensor
+from torch.nn import functional
 
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
+
+_MANY_POINTS = 96
+_AT_ONCE = 2**22 + 2**20  # products; a larger tensor would be mapped afresh, page by page
+
+
+def with_every(points: Tensor, vectors: Tensor, offsets: Tensor | None = None) -> Tensor:
+    """points @ vectors.T + offsets, of (queries, width) points and (vectors,) offsets, where no gradient is wanted."""
+    if not fused(vectors) or torch.is_grad_enabled() or len(points) < 2:
+        return functional.linear(points, vectors, offsets)
+    multiply = _by_convolution if len(points) >= _MANY_POINTS else functional.linear
+    if len(points) * len(vectors) <= _AT_ONCE:
+        return multiply(points, vectors, offsets)
+    products = torch.from_numpy(np.empty((len(points), len(vectors)), np.float32))  # NumPy asks for huge pages
+    step = min(len(vectors), max(256, _AT_ONCE // 8 // len(points)))
+    for start in [*range(0, len(vectors) - step, step), len(vectors) - step]:  # all of one shape, or ties could break
+        part = slice(start, start + step)
+        products[:, part] = multiply(points, vectors[part], None if offsets is None else offsets[part])
+    return products
+
+
+def _by_convolution(points: Tensor, vectors: Tensor, offsets: Tensor | None) -> Tensor:
+    """torch gives products to MKL, which on AMD processors takes up to twice as long as oneDNN, which gets these."""
+    image, filters = points.contiguous()[None, :, None], vectors.contiguous()[:, None, None]  # channels last
+    # Dilating one cell changes nothing, but without it a single thread would go back to MKL.
+    maps = functional.conv2d(image.permute(0, 3, 1, 2), filters.permute(0, 3, 1, 2), offsets, dilation=2)
+    return maps[0, :, :, 0].T.contiguous()
 
 
 def dot_products(points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kgbench.errors import InputError
 from kgbench.graph.triples import HEAD
-from kgbench.kernels.dots import dot_products
+from kgbench.kernels.dots import dot_products, with_every
 from kgbench.kernels.triples import Combine, Compare, combine, compare, triple_scores
 from kgbench.nn.scorer import Projecting, Queries
 
@@ -49,11 +49,11 @@ class Quadratic(Projecting):
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
         if not (self.distance and self.multiplies):
             return super().ranker(vectors, expected_queries)
-        lengths = vectors.square().sum(1)
+        offsets = -vectors.square().sum(1)
 
         def score_all(queries: Queries) -> Tensor:
             points = self.points(queries)
-            return torch.mm(2 * points, vectors.T).sub_(lengths).sub_(points.square().sum(1, keepdim=True))
+            return with_every(2 * points, vectors, offsets).sub_(points.square().sum(1, keepdim=True))
 
         return score_all
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.kernels.dispatch import fused
-from kgbench.kernels.dots import dot_products
+from kgbench.kernels.dots import dot_products, with_every
 from kgbench.kernels.triples import Combine, Compare
 
 _PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
@@ -141,7 +141,7 @@ class Projecting(Scorer):
     def ranker(self, vectors: Tensor, expected_queries: int) -> Callable[[Queries], Tensor]:
         if not self.multiplies:
             return super().ranker(vectors, expected_queries)
-        return lambda queries: self.points(queries) @ vectors.T
+        return lambda queries: with_every(self.points(queries), vectors)
 
     def cells_per_score(self, vectors: Tensor) -> int:
         return 0 if fused(vectors) else 1

@@ -16,6 +16,7 @@ from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.convolution import DropoutMasks, convkb_scores
 from kgbench.kernels.dispatch import fused, plain_definitions
 from kgbench.kernels.distance import l1_distances
+from kgbench.kernels.dots import with_every
 from kgbench.kernels.gates import edge_logits
 from kgbench.kernels.products import linear
 from kgbench.kernels.recurrence import gru_states
@@ -25,6 +26,15 @@ from kgbench.models.korder.convkb import ConvKB
 from kgbench.nn.scorer import Queries
 
 widths, counts = st.sampled_from([1, 5, 16, 33]), st.sampled_from([1, 3, 8, 261])
+
+
+@pytest.mark.parametrize("shape", [(1, 7, 5), (3, 1, 1), (97, 33, 301), (200, 1, 1), (200, 9, 30_001), (8, 5, 700_001)])
+@torch.no_grad()
+def test_products_with_every_vector_are_exact_enough_and_equal_vectors_tie(shape):
+    torch.manual_seed(0)
+    points, vectors, offsets = torch.randn(shape[:2]), torch.randn(shape[2], shape[1]), torch.randn(shape[2])
+    assert_close(with_every(points, vectors, offsets), (points.double() @ vectors.double().T + offsets).float())
+    assert (with_every(points, vectors[:1].expand_as(vectors).contiguous()).diff() == 0).all()
 
 
 def value_and_gradients(function, *inputs):

@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from kgbench.bounds import Count, DropoutRate, NonNegative
 from kgbench.graph.csr import run_starts
 from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
-from kgbench.kernels.dots import dot_products
+from kgbench.kernels.dots import dot_products, with_every
 from kgbench.kernels.dropout import dropout as drop
 from kgbench.models.dskg.lstm_cells import Dense, Recurrent, State
 from kgbench.nn.batch import Batch
@@ -130,7 +129,7 @@ class DskgPredictor:
         """(rows, entities) ln p(o | s, r), for rows that start with s and a directed r."""
         network, subjects = self.network, self.network.tensor(pairs[:, HEAD])
         queries = network.follow(pairs[:, RELATION], [part.index_select(0, subjects) for part in self._entities[2:]])
-        logits = functional.linear(queries, network.answers.weight, network.answer_biases.weight[:, 0])
+        logits = with_every(queries, network.answers.weight, network.answer_biases.weight[:, 0])
         return torch.log_softmax(logits, 1, out=logits).cpu().numpy()
 
     def unenhanced(self, queries: np.ndarray, slot: int) -> np.ndarray:
