@@ -120,8 +120,10 @@ class UncertainRanking(Ranking):
             results |= {f"checkpoint/{purpose}/epoch": epoch for purpose, epoch in checkpoint.epochs.items()}
         errors, weights = guesses.true - guesses.targets, guesses.targets / max(guesses.targets.mean(), 1e-12)
         each = prefixed(prefix, {"mse": errors**2, "mae": abs(errors), "wmrr": weights / ranks.filtered[-1]})
+        each |= prefixed(prefix, {key: values for key, values in gains.items() if "pooled" in key})
+        results |= prefixed(prefix, {key: float(values.mean()) for key, values in gains.items()})
         tables = {**tables, "calibration": guesses.calibration()}
-        return Measured(results | prefixed(prefix, gains), headline, tables, {**outcomes, **each})
+        return Measured(results, headline, tables, {**outcomes, **each})
 
     @classmethod
     def describe(cls, results: Mapping[str, Any], split: str) -> Iterator[display.Section]:

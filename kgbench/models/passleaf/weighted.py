@@ -17,19 +17,25 @@ def weighted_ranks(ranks: np.ndarray, confidences: np.ndarray) -> dict[str, floa
     return {key: float(np.average(values, weights=confidences)) for key, values in terms.items()}
 
 
-def ndcg(queries: np.ndarray, ranks: np.ndarray, confidences: np.ndarray) -> dict[str, float]:
-    """By suffix, for linear and exponential gains: the mean over queries. Rows are distinct facts, sorted by query."""
+def ndcg(queries: np.ndarray, ranks: np.ndarray, confidences: np.ndarray) -> dict[str, np.ndarray]:
+    """By suffix, (queries,) values whose mean is the nDCG. Rows are distinct facts, sorted by query.
+
+    Gains are linear, or exponential under `_exp`. `_pooled` is one ratio of sums, in place of a mean of ratios.
+    """
     ideal = np.empty(len(queries))
     ideal[np.lexsort((-confidences, queries))] = 1 + np.arange(len(queries)) - np.searchsorted(queries, queries)
-    means = {}
+    by_query = {}
     for suffix, gains in (("", confidences), ("_exp", np.exp2(confidences) - 1)):
         found, best = (np.bincount(queries, gains / np.log2(1 + places)) for places in (ranks, ideal))
         if best.any():
-            means[suffix] = float(np.mean(found[best > 0] / best[best > 0]))
-    return means
+            by_query[suffix] = found[best > 0] / best[best > 0]
+            by_query[f"_pooled{suffix}"] = found / best.mean()
+    return by_query
 
 
-def ndcgs(score_all: ScoreAll, tested: Rows, everything: Rows, num_entities: int, memory_mb: float) -> dict[str, float]:
+def ndcgs(
+    score_all: ScoreAll, tested: Rows, everything: Rows, num_entities: int, memory_mb: float
+) -> dict[str, np.ndarray]:
     """Over the tested (h, r): `ndcg` counts their tested tails as relevant, and `ndcg_all` their tails of any split."""
     tested, everything = merge_duplicates(tested), merge_duplicates(everything)
     everything = everything[np.isin(_pairs(everything.triples), _pairs(tested.triples))]

@@ -1,7 +1,7 @@
 """The protocol of relation prediction, (h, ?, t), beside entity ranking."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kgbench.evaluation.protocol import MAIN, Criterion, Limits, Measured
 from kgbench.evaluation.ranker import Ranks, Value, by_fact, prefixed, rank_triples, summarise
 from kgbench.evaluation.ranking import Ranking
 from kgbench.graph.chunks import ScoreAll
-from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
+from kgbench.graph.corrupt import NONE_LEFT, draw_uniform, false_triples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import RELATION, replace_slot
 from kgbench.nn.network import Network
@@ -22,6 +22,24 @@ from kgbench.nn.weights import Weights
 from kgbench.registry import register
 
 _SAMPLED_ROWS = 256  # queries around which one neighbourhood is sampled
+
+
+class Scored(NamedTuple):
+    """The scores of some facts, and of at most one false triple for each."""
+
+    true: np.ndarray  # (facts,)
+    false: np.ndarray  # (false triples,)
+    owners: np.ndarray  # (false triples,) the fact that each came from
+
+    def best_cut(self) -> float:
+        scores = np.concatenate([self.true, self.false])
+        return best_threshold(scores, np.arange(len(scores)) < len(self.true))
+
+    def accuracy_by_fact(self, cut: float) -> np.ndarray:
+        """(facts,) values whose mean is (TP + TN) / total, so that two models can be compared fact by fact."""
+        right = (self.true > np.float64(cut)).astype(float)  # a cut may lie between two neighbouring float32s
+        right[self.owners] += self.false <= np.float64(cut)
+        return right * len(self.true) / (len(self.true) + len(self.false))
 
 
 @register("protocol", "relations")
@@ -63,13 +81,13 @@ class RelationRanking(Ranking):
             memory_mb = _SAMPLED_ROWS * 4 * self.dataset.num_relations / 2**20
             sampled = summarise_relations(self.relation_ranks(network.sampled_relation_scores, rows, memory_mb))
             measured.results[f"{self.prefix(split)}/relation/sampled/accuracy"] = sampled["accuracy"]
-        if split == "test" and len(facts) and len(self.dataset.valid):
-            own |= self.binary(predictor.score)
+        binary = self.binary(predictor.score) if split == "test" and len(facts) and len(self.dataset.valid) else {}
         counted = prefixed(
             prefix, summarise_relations(self.relation_ranks(relation_counter(self.dataset.graph), facts))
         )
         results = prefixed(prefix, own) | {baseline_key(key): value for key, value in counted.items()}
-        outcomes = {**measured.outcomes, **prefixed(prefix, _renamed(by_fact(ranks.filtered, (1, 3))))}
+        results |= {key: float(parts.mean()) for key, parts in binary.items()}
+        outcomes = {**measured.outcomes, **binary, **prefixed(prefix, _renamed(by_fact(ranks.filtered, (1, 3))))}
         return measured._replace(results=measured.results | results, outcomes=outcomes)
 
     @classmethod
@@ -94,19 +112,33 @@ class RelationRanking(Ranking):
     def relation_ranks(self, score_all: ScoreAll, facts: np.ndarray, memory_mb: float | None = None) -> Ranks:
         return rank_triples(score_all, facts, self.known, (RELATION,), memory_mb or self.limits.memory_mb)
 
-    def binary(self, score: Score) -> dict[str, float]:
-        """Over the test facts and each with one relation that no split has: true above 0, or above a validated cut."""
+    def binary(self, score: Score) -> dict[str, np.ndarray]:
+        """By key, each test fact's part in the accuracy: true is above 0, or above a cut chosen on validation.
 
-        def scored(split: str) -> tuple[np.ndarray, np.ndarray]:
-            facts, seed = self.timely_facts(split), derive_seed("binary", split)
-            drawn = draw_uniform(self.known.answers(facts, RELATION), self.dataset.num_relations, 1, seed)[:, 0]
-            scores = score(np.concatenate([facts, replace_slot(facts, RELATION, drawn)[drawn != NONE_LEFT]]))
-            return scores, np.arange(len(scores)) < len(facts)
+        The paper does not say what its false triples replace, so there are keys for relations and for entities.
+        """
+        parts = {}
+        for name, corrupt in (("relation/binary", self._false_relations), ("binary", self._false_entities)):
+            scored = {}
+            for split in ("test", "valid"):
+                facts = self.timely_facts(split)
+                false, owners = corrupt(facts, derive_seed("binary", split))
+                scores = score(np.concatenate([facts, false]))
+                scored[split] = Scored(scores[: len(facts)], scores[len(facts) :], owners)
+            parts[f"{name}/at_zero"] = scored["test"].accuracy_by_fact(0)
+            parts[f"{name}/accuracy"] = scored["test"].accuracy_by_fact(scored["valid"].best_cut())
+        return prefixed(self.timely_prefix("test"), parts)
 
-        (scores, true), cut = scored("test"), np.float64(best_threshold(*scored("valid")))
-        return {
-            f"binary/{name}": float(np.mean((scores > at) == true)) for name, at in (("at_zero", 0), ("accuracy", cut))
-        }
+    def _false_relations(self, facts: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """A triple that no split has for each fact that can have one, and the numbers of those facts."""
+        drawn = draw_uniform(self.known.answers(facts, RELATION), self.dataset.num_relations, 1, seed)[:, 0]
+        owners = np.flatnonzero(drawn != NONE_LEFT)
+        return replace_slot(facts, RELATION, drawn)[owners], owners
+
+    def _false_entities(self, facts: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        false, owners, places = false_triples(facts, self.known, 1, seed)
+        in_turn = places == owners % 2  # heads and tails
+        return false[in_turn], owners[in_turn]
 
 
 def summarise_relations(ranks: Ranks) -> dict[str, float]:
