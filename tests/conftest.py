@@ -43,6 +43,12 @@ def family_run(tmp_path_factory):
     return train(tmp_path_factory.mktemp("family") / "run", plots=True)
 
 
+@pytest.fixture
+def png_only(monkeypatch):
+    """PDF and SVG take as long again, so only one report of the tests has them."""
+    monkeypatch.setattr("kgbench.reporting.sweep.document.VECTOR_FORMATS", {})
+
+
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     """Write a file, and read it as a data set with nothing held out."""

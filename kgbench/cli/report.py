@@ -10,7 +10,9 @@ from kgbench.cli.arguments import add_config_dir, add_plugin
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "kgbench report", description="Turn a folder of runs into one HTML page, and Markdown, LaTeX and CSV tables."
+        "kgbench report",
+        description="Turn a folder of runs into one HTML page, a table of models by data sets for a paper, "
+        "Markdown, LaTeX and CSV tables, and PNG, PDF and SVG plots.",
     )
     parser.add_argument("sweep", metavar="SWEEP_DIR", type=Path)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: SWEEP_DIR/report")

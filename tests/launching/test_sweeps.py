@@ -58,7 +58,7 @@ def test_equal_jobs_run_once_and_those_that_differ_in_epochs_get_a_folder_each()
     assert distinct[0].variant == "" and len({job.variant for job in distinct}) == 3
 
 
-def test_failed_jobs_stop_no_others_and_a_second_sweep_does_only_them(tmp_path, monkeypatch):
+def test_failed_jobs_stop_no_others_and_a_second_sweep_does_only_them(tmp_path, monkeypatch, png_only):
     command = (
         "-m",
         *SMALL,

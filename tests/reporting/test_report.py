@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from kgbench.reporting.sweep.claims import read_claims
 from kgbench.reporting.sweep.verdicts import Judge
 from kgbench.runs.runner import configure
 
+pytestmark = pytest.mark.usefixtures("png_only")  # it comes too late for the module's own `report`
 SHARED = (*SMOKE, "model=transe", "model.stages.transe.epochs=3")
 BARE = "- {claim: x, data: umls, arm: seed=0, than: 1, metric: mrr, direction: higher, by: 1e-3"
 HOSTILE = "=<script>$\\alpha{$|*[x]_"
@@ -87,6 +89,18 @@ def test_the_page_is_whole_and_labels_stay_text(report):
     assert f"'{HOSTILE}" in (out / "tables" / "task-breakdown.csv").read_text()
 
 
+def test_a_paper_gets_its_table_and_its_plots(report):
+    out, means = report.page.parent, report.tables["overview-means"]
+    assert means["mean"].tolist() == report.tables["task-scores"]["test/mrr"].tolist()
+    best = f"{means['mean'][1]:.3f} ± {means['ci95'][1]:.3f}ᵃ"
+    assert f"| transe (width=32) | **{best}** |" in (out / "README.md").read_text()
+    assert f"<b>{best}</b>" in report.page.read_text() and r"\bfseries" in (out / "overview.tex").read_text()
+    assert len(list(out.glob("plots/*"))) == 4 * 3
+    for png in out.glob("plots/*.png"):
+        assert b"/FontFile2" in png.with_suffix(".pdf").read_bytes()  # TrueType, embedded
+        assert ElementTree.parse(png.with_suffix(".svg")).getroot().tag.endswith("svg")
+
+
 def test_other_data_tasks_and_splits_are_never_pooled(sweep, facts, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep", ignore=shutil.ignore_patterns("wandb"))
     shutil.copytree(next(folder.glob("transe-*")), folder / "zcopy")
@@ -101,11 +115,12 @@ def test_other_data_tasks_and_splits_are_never_pooled(sweep, facts, tmp_path):
     assert sorted(table["seeds"].tolist() for name, table in made.tables.items() if name.endswith("scores")) == [
         [1]
     ] * 4 + [[3, 3]]
+    assert made.tables["overview-means"]["best"].sum() == 1  # of the only column with two arms
     assert "repeats" in made.parts[0].notes[0] and not (folder / "report/tables/task-scores.csv").exists()
 
 
-def test_claims_get_each_of_the_four_verdicts(sweep, facts, tmp_path):
-    mean = kgbench.report(sweep, tmp_path / "first").tables["task-scores"]["test/mrr"][1]
+def test_claims_get_each_of_the_four_verdicts(sweep, report, facts, tmp_path):
+    mean = report.tables["task-scores"]["test/mrr"][1]
     about = {
         "claim": "x",
         "data": str(facts),
@@ -179,8 +194,9 @@ def test_a_bad_claims_file_is_refused(sweep, tmp_path, text, message):
         kgbench.report(sweep, tmp_path / "out", claims=tmp_path / "mine.yaml")
 
 
-def test_a_report_replaces_nobody_elses_files(sweep, tmp_path):
-    (tmp_path / "README.md").write_text("mine")
+@pytest.mark.parametrize("name", ["README.md", "overview.tex"])
+def test_a_report_replaces_nobody_elses_files(sweep, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     assert cli("report", sweep, "--out", tmp_path).status == 2
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 

@@ -13,7 +13,8 @@ from kgbench.runs.runner import configure
 
 # In a process of its own, since wandb reads its environment once.
 SCRIPT = """
-import sys, kgbench
+import sys, kgbench, kgbench.reporting.sweep.document as document
+document.VECTOR_FORMATS.clear()  # to save time
 for epochs in (2, 4):
     kgbench.train(*sys.argv[1:], f"trainer.max_epochs={epochs}")
 kgbench.train(*sys.argv[1:], "seed=1", "trainer.max_epochs=1")

@@ -30,7 +30,7 @@ def test_it_opens_with_the_same_scores(stored, model):
     assert len(run.predict(*expected["facts"][0][:2])) == 10
 
 
-def test_they_are_reported(stored, tmp_path):
+def test_they_are_reported(stored, tmp_path, png_only):
     scores = [table for name, table in kgbench.report(stored, out=tmp_path).tables.items() if name.endswith("scores")]
     assert sorted(model for table in scores for model in table.model) == sorted(MODELS)
 

@@ -89,6 +89,12 @@ class Task(NamedTuple):
     key: str  # of the metric that compares its arms
     arms: list[Arm]
 
+    @property
+    def data(self) -> str:
+        """The name of the graph that it is measured on."""
+        results = self.arms[0].first.results
+        return str(results.get(f"{self.split}/graph", results["data/name"]))
+
 
 class Folder(NamedTuple):
     arms: list[Arm]
@@ -136,10 +142,9 @@ def group_tasks(arms: Iterable[Arm], metric: str | None) -> tuple[list[Task], li
         else:
             grouped[(*arm.first.questions(key), split, key)].append(arm)
     tasks = []
-    for (*_, split, key), members in grouped.items():
-        data = members[0].first.results
-        title = f"{data.get(f'{split}/graph', data['data/name'])} ({data['data/sha256'][:8]}): {key}"
-        tasks.append(Task(title, split, key, _labelled(members)))
+    for (sha256, *_, split, key), members in grouped.items():
+        task = Task("", split, key, _labelled(members))
+        tasks.append(task._replace(title=f"{task.data} ({sha256[:8]}): {key}"))
     return sorted(tasks, key=lambda task: task.title), problems
 
 
@@ -153,12 +158,12 @@ def _labelled(arms: list[Arm]) -> list[Arm]:
         varied["arm"] = [arm.key[:6] for arm in arms]
     for place, arm in enumerate(arms):
         arm.settings = {key: values[place] for key, values in (varied or {"model": table["model"]}).items()}
-    return sorted(arms, key=lambda arm: _order(arm.settings))
+    return sorted(arms, key=lambda arm: sort_key(arm.settings))
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _order(settings: Mapping[str, Any]) -> list[tuple[float, str]]:
+def sort_key(settings: Mapping[str, Any]) -> list[tuple[float, str]]:
     return [(value, "") if is_number(value) else (0, str(value)) for value in settings.values()]

@@ -1,6 +1,7 @@
 """A report's main tables in the terminal."""
 
 from rich.table import Column
+from rich.text import Text
 
 from kgbench.reporting.sweep.report import Report
 from kgbench.reporting.sweep.tables import ReportTable
@@ -14,8 +15,15 @@ def print_report(report: Report) -> None:
             console().print(printable(note))
         for item in part.items:
             if isinstance(item, ReportTable) and item.name != "breakdown":
-                table = plain_table([Column(printable(str(name)), overflow="fold") for name in item.text])
-                for row in item.text.to_numpy():
-                    table.add_row(*map(printable, row))
-                console().print("\n", table)
+                _print_table(item)
     console().print(f"\n{printable(f'The page, with plots: {report.page}')}")
+
+
+def _print_table(item: ReportTable) -> None:
+    header, *rows = item.cells(printable)
+    table = plain_table([Column(name, overflow="fold") for name in header])
+    for row, cells in enumerate(rows):
+        table.add_row(*(Text(cell, "bold" if (row, at) in item.bold else "") for at, cell in enumerate(cells)))
+    console().print("\n", table)
+    for note in item.footnotes:
+        console().print(printable(note))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +17,14 @@ from kgbench.files import Paths, read_json, user_path, user_paths, write_json
 from kgbench.reporting.sweep import plots, tables
 from kgbench.reporting.sweep.arms import Arm, Task, group_tasks, read_folder
 from kgbench.reporting.sweep.claims import claim_files, read_claims
-from kgbench.reporting.sweep.document import LATEX, MARKDOWN, PAGE, Part, Picture, write_document
+from kgbench.reporting.sweep.document import DOCUMENTS, OVERVIEW, PAGE, Part, Picture, write_document
+from kgbench.reporting.sweep.overview import overview
 from kgbench.reporting.sweep.verdicts import Judge
 
 PathLike = str | os.PathLike[str]
 _WRITTEN = ".report.json"  # the files of the last report, which the next one may replace
 _WIDE = 6  # arms that a table has room for as columns
+_picture = partial(Picture.of, vector=True)
 
 
 class Report(NamedTuple):
@@ -51,11 +54,15 @@ def write_report(
     problems += unmeasured
     parts = [Part("problems", "Not in this report", problems)] if problems else []
     parts += _claims(folder, user_paths(claims), Judge(arms, plugins, config_dirs))
+    compared = [tables.comparisons(task) if len(task.arms) > 1 else None for task in tasks]
+    parts.append(Part(OVERVIEW, "Models by data set", [], [overview(tasks, compared)]))
     with matplotlib.rc_context({"text.parse_math": False}):
-        parts += [_task(task, f"task{number}" if len(tasks) > 1 else "task") for number, task in enumerate(tasks, 1)]
+        for number, (task, comparisons) in enumerate(zip(tasks, compared, strict=True), 1):
+            parts.append(_task(task, f"task{number}" if len(tasks) > 1 else "task", comparisons))
     for file in earlier:
         file.unlink()
-    write_json(out / _WRITTEN, [PAGE, MARKDOWN, LATEX, *(part.file(item) for part in parts for item in part.items)])
+    files = [file for part in parts for item in part.items for file in part.files(item)]
+    write_json(out / _WRITTEN, [*DOCUMENTS, *files])
     written = write_document(f"Report on {folder.resolve().name}", parts, out)
     if wandb is not None:
         with needing_extra("--wandb", "dashboards"):
@@ -67,10 +74,10 @@ def write_report(
 
 def _earlier_files(out: Path) -> list[Path]:
     """Those that an earlier report wrote. Nobody else's are ever replaced."""
-    present = [file for name in (PAGE, MARKDOWN, LATEX, "tables/*", "plots/*") for file in out.glob(name)]
+    present = [file for name in (*DOCUMENTS, "tables/*", "plots/*") for file in out.glob(name)]
     ours = read_json(out / _WRITTEN) if (out / _WRITTEN).is_file() else []
     for file in present:
-        is_named_alike = file.parent == out or file.name.startswith(("task", "verdicts"))
+        is_named_alike = file.parent == out or file.name.startswith(("task", "verdicts", OVERVIEW))
         if is_named_alike and file.relative_to(out).as_posix() not in ours and file.suffix != ".partial":
             raise InputError(f"{file} exists, and is not from an earlier report. Choose another --out.")
     return [file for file in present if file.relative_to(out).as_posix() in ours]
@@ -88,19 +95,17 @@ def _claims(folder: Path, named: Sequence[Path], judge: Judge) -> Iterator[Part]
             yield Part(name, f"Claims: {title}", [], [tables.verdicts(verdicts)])
 
 
-def _task(task: Task, name: str) -> Part:
+def _task(task: Task, name: str, comparisons: tables.ReportTable | None) -> Part:
     part, shown = Part(name, task.title, list(_notes(task)), [tables.scores(task)]), _best(task, plots.COLOURS)
     among = f" The best {len(shown)} arms are shown." if len(shown) < len(task.arms) else ""
-    if len(task.arms) > 1:
-        part.items += filter(None, [tables.unequal_defaults(task)])
-        part.items.append(tables.comparisons(task))
+    part.items += filter(None, [tables.unequal_defaults(task), comparisons])
     for key, figure in plots.curves(task):
-        part.items.append(Picture.of(key, f"Against {key}, with 95% intervals over seeds.", figure))
+        part.items.append(_picture(key, f"Against {key}, with 95% intervals over seeds.", figure))
     caption = "Validation while training: the mean and the range over seeds."
-    part.items.append(Picture.of("learning", caption + among, plots.learning(shown)))
-    part.items.append(Picture.of("costs", "What each run cost." + among, plots.costs(task, shown)))
+    part.items.append(_picture("learning", caption + among, plots.learning(shown)))
+    part.items.append(_picture("costs", "What each run cost." + among, plots.costs(task, shown)))
     if len(groups := tables.breakdown(task)):
-        part.items.append(Picture.of("groups", "Where the scores come from." + among, plots.groups(groups, shown)))
+        part.items.append(_picture("groups", "Where the scores come from." + among, plots.groups(groups, shown)))
         part.items.append(tables.by_relation(groups, _best(task, _WIDE)))
     return part
 

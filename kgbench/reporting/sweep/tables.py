@@ -1,7 +1,7 @@
 """The report's tables, each as numbers for a CSV file and as text for a reader."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from kgbench.reporting.sweep.arms import Arm, Task, shown
 from kgbench.reporting.sweep.significance import LEVEL, Difference, difference, holm, margin_of
 from kgbench.reporting.sweep.verdicts import Verdict
 
+BASELINE, BETTER = "trivial baseline", "better"
 ALL_PAIRS_UP_TO = 30  # arms; beyond that, only the best is compared with the others
 _PAIRS_SHOWN = 15
 _RELATIONS_SHOWN = 20
@@ -24,6 +25,15 @@ class ReportTable(NamedTuple):
     caption: str
     numbers: pd.DataFrame
     text: pd.DataFrame
+    bold: Collection[tuple[int, int]] = ()  # rows and columns of `text`
+    footnotes: Sequence[str] = ()
+
+    def cells(self, escape: Callable[[str], str], in_bold: str = "{}") -> list[list[str]]:
+        """Rows of text in some markup, the header first."""
+        header, *rows = ([*map(escape, row)] for row in (self.text.columns, *self.text.to_numpy()))
+        for row, column in self.bold:
+            rows[row][column] = in_bold.format(rows[row][column])
+        return [header, *rows]
 
 
 def scores(task: Task, metrics: Sequence[str] = ()) -> ReportTable:
@@ -40,12 +50,12 @@ def scores(task: Task, metrics: Sequence[str] = ()) -> ReportTable:
         numbers.append(
             about | {name: of[key] for key in means for name, of in ((key, means), (f"{key} ci95", margins))}
         )
-        cells = {_short(key): _with_margin(means[key], margins[key], _digits(key)) for key in keys}
+        cells = {_short(key): score_text(key, means[key], margins[key]) for key in keys}
         cells |= {label: _number(means[key], int(means[key] < 100)) for key, label in costs.items()}
         text.append(_settings(arm) | {"seeds": str(len(arm.runs))} | cells)
-    trivial = {_short(key): _number(_best_baseline(first, key), _digits(key)) for key in keys}
+    trivial = {_short(key): score_text(key, best_baseline(first, key)) for key in keys}
     if any(trivial.values()):
-        text.append({next(iter(task.arms[0].settings)): "trivial baseline"} | trivial)
+        text.append({next(iter(task.arms[0].settings)): BASELINE} | trivial)
     caption = "Means over seeds, ± half of the 95% interval. Time and memory depend on what else the machine was doing."
     if task.split == "valid" and any(arm.first.results.get(CROSS_VALIDATED) for arm in task.arms):
         caption += " A reranked arm learned from the validation facts, so its scores here are cross-validated."
@@ -78,7 +88,7 @@ def _epochs_run(arm: Arm) -> str:
     return " + ".join(f"{_mean(arm.values(f'stage/{name}/epochs')):.4g}" for name in stages)
 
 
-def _best_baseline(results: Mapping[str, Any], key: str) -> float:
+def best_baseline(results: Mapping[str, Any], key: str) -> float:
     """On a second graph, connectivity may be far ahead of frequency."""
     keys = map(baseline_key, (key, "/connectivity/".join(key.rsplit("/", 1))))
     best = min if lower_is_better(key) else max
@@ -96,9 +106,11 @@ def comparisons(task: Task) -> ReportTable:
     adjusted = holm([*(each.p for each in found), *[1.0] * (everyone - len(pairs))])  # the best was chosen among all
     numbers, text = [], []
     for (first, second), each, p in zip(pairs, found, adjusted, strict=False):
-        finding = "needs two seeds" if np.isnan(p) else "better" if p < LEVEL else "no clear difference"
+        finding = "needs two seeds" if np.isnan(p) else BETTER if p < LEVEL else "no clear difference"
         names = {"arm": ranked[first].label, "against": ranked[second].label}
-        numbers.append(names | {"metric": task.key, **_effect(each), "p_holm": p, "finding": finding})
+        by_fact = samples[first].values.shape[1] == samples[second].values.shape[1] > 1
+        outcome = {"p_holm": p, "finding": finding, "by_fact": by_fact}
+        numbers.append(names | {"metric": task.key, **_effect(each)} | outcome)
         if first == 0 or len(pairs) <= _PAIRS_SHOWN:
             text.append(names | _effect_text(each._replace(p=p), task.key) | {"finding": finding})
     over = (
@@ -143,13 +155,17 @@ def verdicts(found: Iterable[Verdict]) -> ReportTable:
         about = {"claim": claim.claim, "verdict": verdict, "metric": metric, "against": rival}
         sizes = {"arm": own, "rival": other}
         numbers.append(about | sizes | _effect(effect) | {"by_fact": by_fact, "learned": learned, "remark": remark})
-        cells = {name: _number(size, _digits(metric)) for name, size in sizes.items()}
+        cells = {name: score_text(metric, size) for name, size in sizes.items()}
         cells |= _effect_text(effect, metric)
         text.append(about | cells | {"p": cells["p"] if by_fact else f"{cells['p']} †", "remark": remark})
     caption = "Each row has the rival and the metric that decide the verdict, and the difference ± half of its 95% "
     caption += "interval. † is over seeds alone, not over facts too. "
     caption += "A verdict is about kgbench's quick recipe, unless the claim's arms name another schedule."
     return ReportTable("claims", caption, pd.DataFrame(numbers), pd.DataFrame(text))
+
+
+def score_text(key: str, mean: float, margin: float = np.nan) -> str:
+    return _with_margin(mean, margin, _digits(key))
 
 
 def _effect(effect: Difference) -> dict[str, float]:
