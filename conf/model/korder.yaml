@@ -3,9 +3,9 @@ defaults:
   - _self_
 
 name: korder
-k: 4              # orders of neighbours
+k: 4              # orders of neighbours; 4 and 5 are the paper's best on NELL-995, and ours elsewhere
 b: 5              # order m keeps (m - 1) * b entities
-rho: 0.5          # order m counts rho ** m
+rho: 0.5          # order m counts rho ** m; the value is ours
 density: false    # choose k (at most the above) and b per entity, from its number of neighbours
 gates: false      # learn the weights of the orders, starting from rho ** m
 stages:

@@ -1,4 +1,4 @@
-# R-GCN as first published: each step's graph is half of its own triples.
+# R-GCN as first published: each step's graph is half of its own triples. The norm and the dropout are its code's.
 defaults:
   - /stage/sampled@_here_
   - _self_

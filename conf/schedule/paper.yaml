@@ -1,5 +1,5 @@
 # @package _global_
-# As published. The values are in tuned/.
+# Each paper's settings where they are known; else its predecessor's, or ours. The values are in tuned/.
 schedule:
   name: paper
 trainer:

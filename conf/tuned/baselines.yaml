@@ -96,7 +96,7 @@ rotate:
 
 transe:
   paper:
-    # The first stage of the k-order paper's recipe.
+    # The first stage of korder's `paper` schedule. These values are ours.
     default_negatives: uniform
     width: 100
     loop_bias: false

@@ -45,7 +45,9 @@ attention:
       encoder: {batch_size: 1024, epochs: 3}
       convkb: {batch_size: 1024}
   paper:
-    # The published recipe. Values that differ by data set are NELL-995's here, and the others' below.
+    # None of these values is known from the k-order paper. Unless marked `ours`, they are its predecessor KBAT's.
+    # Those that differ by data set are NELL-995's here, and the others' below. KBAT's code has them for FB15k-237 and
+    # WN18RR; for NELL-995 and Kinship all but input_width are recalled, and unverified.
     default_negatives: uniform
     input_width: 100
     width: 200
@@ -53,7 +55,7 @@ attention:
     loop_bias: false
     end_to_end: false
     stages:
-      transe:
+      transe:  # all ours, with the encoder's margin
         epochs: 1000
         validate_every: 25
         batch_size: 1024
@@ -67,7 +69,7 @@ attention:
         network:
           encoder: {dropout: 0.3, init: xavier, hide_targets: false}
         epochs: 3000
-        validate_every: 100
+        validate_every: 100  # ours: KBAT never validates
         batch_size: null
         negatives: 2
         shared_negatives: null
@@ -82,7 +84,7 @@ attention:
           encoder: {unit: false}
           scorer: {dropout: 0.3, init: random}
         epochs: 200
-        validate_every: 5
+        validate_every: 5  # ours
         batch_size: 128
         negatives: 40
         shared_negatives: null
@@ -124,4 +126,4 @@ attention:
 
 kbat:
   quick, paper, smoke on kinship, wn18rr:
-    auxiliary: all
+    auxiliary: all  # KBAT's on WN18RR; ours on Kinship

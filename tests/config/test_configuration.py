@@ -119,7 +119,7 @@ def test_every_experiment_takes_the_overrides_of_the_interface(experiment, sched
         ("kbat_kinship", (200, 400), (3000, 1, 1e-5), "all", (400, 10, 50, 0.3, 1e-5)),
     ],
 )
-def test_the_paper_schedule_has_the_published_settings(experiment, widths, encoder, auxiliary, decoder):
+def test_the_paper_schedule_has_kbats_settings(experiment, widths, encoder, auxiliary, decoder):
     settings = configure([f"+experiment={experiment}", "schedule=paper", "model=kbat"])
     first, second, third = settings.stages.values()
     attention, convkb = second.network["encoder"], third.network["scorer"]
