@@ -43,7 +43,7 @@ _COMMANDS = {
 
 def escaped(text: str) -> str:
     spelled = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
-    return re.sub(r"([-',])(?=\1)", r"\1{}", spelled)  # two in a row would be joined into a dash or a quote
+    return re.sub(r"([-',])(?=\1)", r"\1\\kern0pt{}", spelled)  # or two are joined into a dash or a quote
 
 
 def _character(char: str) -> str:
@@ -73,7 +73,7 @@ def latex_tabular(table: ReportTable) -> str:
 def latex_float(table: ReportTable) -> str:
     """The overview, with its caption and footnotes. Columns that do not fit across the page continue below."""
     _, *rows = table.cells(escaped, r"{{\bfseries\boldmath {}}}")
-    split = [heading.rpartition(": ") for heading in table.text]
+    split = [heading.rpartition(": ") for heading in table.text.columns]
     header = [[escaped(name) for name, _, _ in split], [escaped(metric) for _, _, metric in split]]
     blocks, count = [], len(split) - 1
     across = ceil(count / ceil(count / _ACROSS))  # five are three and two, not four and one
