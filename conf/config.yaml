@@ -67,12 +67,13 @@ evaluation:
   full: false           # subgraph models: rank among all entities too, which is slow
 
 trainer:
-  devices: 1            # per node: GPUs, or CPU processes. They divide each batch among them
+  devices: 1            # per node: GPUs, or CPU processes; or which GPUs, as [1]. They divide each batch among them
   num_nodes: 1
   strategy: auto        # ddp makes `devices: auto` two processes on a CPU; several devices always use DDP
   gpu_memory_gb: null   # use no more of a GPU than this
   workers: auto         # processes that prepare batches: a few beside a GPU, else none. The results are the same
   precision: auto       # 32, bf16 or 16 (GPU). auto is bf16 where the hardware has it natively; scores are always fp32
+  deterministic: null   # true makes a GPU repeat its results, more slowly; warn only warns where it cannot
   max_epochs: null      # replaces the epochs of every stage
   max_time: null        # seconds or DD:HH:MM:SS for the whole command, evaluation included
   limit_train_batches: null

@@ -19,4 +19,4 @@ lr_halves_every: null     # epochs
 lr_schedule: null         # cosine or linear: towards 0 over the stage's epochs, in place of halving
 lr_warmup: null           # epochs in which the rate rises linearly
 weight_decay: 0.0
-row_updates: true         # on a CPU, update only the entity rows that a batch touched; false updates all
+row_updates: true         # on one device, update only the entity rows that a batch touched; false updates all

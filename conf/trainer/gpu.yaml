@@ -1,1 +1,1 @@
-accelerator: gpu
+accelerator: gpu  # CUDA, or else Apple's

@@ -88,13 +88,22 @@ def _precision(value: Any) -> Any:
     return {"32": "32-true", "bf16": "bf16-mixed", "16": "16-mixed"}.get(str(value), value)
 
 
+def _devices(value: Any) -> Any:
+    if isinstance(value, list):
+        are_numbers = value and all(type(index) is int and index >= 0 for index in value)
+        if not are_numbers or len(set(value)) < len(value):
+            raise ValueError("Input should list distinct GPUs by number, from 0")
+    return value
+
+
 class TrainerSettings(Section):
-    accelerator: Literal["auto", "cpu", "gpu", "cuda"]
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"]
     strategy: Literal["auto", "ddp"]
-    devices: Count | Literal["auto"]
+    devices: Annotated[Count | Literal["auto"] | list[int], BeforeValidator(_devices)]
     num_nodes: Count
     gpu_memory_gb: Positive | None
     precision: Annotated[Literal["auto", "32-true", "bf16-mixed", "16-mixed"], BeforeValidator(_precision)]
+    deterministic: Literal[True, False, "warn"] | None = None  # a stored stage may lack it
     workers: CountOrZero | Literal["auto"]
     max_epochs: Count | None
     max_time: Annotated[Positive | None, BeforeValidator(as_seconds)]

@@ -13,6 +13,8 @@ from kgbench.data.dataset import Dataset
 from kgbench.data.sources import resolve
 from kgbench.errors import InputError
 from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
+from kgbench.kernels.transfer import send
+from kgbench.nn.batch import Batch
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -73,7 +75,13 @@ class KGDataModule(LightningDataModule):
         return self._held_out("test")
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return batch if device.type == "cpu" else super().transfer_batch_to_device(batch, device, dataloader_idx)
+        if device.type == "cpu":
+            return batch
+        if isinstance(batch, Batch):
+            batch = batch.sent_to(device)
+        elif isinstance(batch, Tensor):
+            batch = send(batch, device)
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)  # whatever else it holds
 
     def _held_out(self, split: str) -> DataLoader[Tensor] | list[None]:
         trainer, module = self._attached()

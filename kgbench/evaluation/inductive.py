@@ -23,6 +23,7 @@ from kgbench.graph.corrupt import NONE_LEFT, draw_uniform
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import HEAD, TAIL, replace_slot
 from kgbench.nn.network import Network
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
 from kgbench.registry import models_that, register
 
@@ -82,7 +83,7 @@ class Inductive(Protocol):
             results |= classification_results(predictor, self, split, with_corruptions=False)
             return Measured(results, headline, {}, outcomes)
         ranking = Ranking(world, self.limits)
-        ranks = self.model_ranks(predictor.score_all, split)
+        ranks = self.model_ranks(scores_to_rank(predictor), split)
         full = ranking.report(ranks, predictor, split)
         results |= full.results | prefixed(ranking.prefix(split), tie_bounds(ranks))
         connected = summarise(ranking.rank(baseline.score_all, split).filtered)

@@ -11,6 +11,7 @@ from torchmetrics.utilities import dim_zero_cat
 from kgbench.evaluation.ranker import Ranks, rank_answers, summarise_sides
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, TAIL
+from kgbench.kernels.transfer import host, send
 
 
 class RankingMetrics(Metric):
@@ -34,11 +35,10 @@ class RankingMetrics(Metric):
 
     def update(self, scores: Tensor, queries: Tensor, slot: int) -> None:
         """Rank the answers of (rows, 3) queries, given the (rows, entities) scores of everything in `slot`."""
-        scores = scores.detach().to("cpu", torch.promote_types(scores.dtype, torch.float32))
-        triples = queries.cpu().long().numpy()
-        ranks = rank_answers(scores.numpy(), triples, slot, self.known)
+        triples = host(queries).astype(np.int64)
+        ranks = rank_answers(scores, triples, slot, self.known)
         rows = np.column_stack([np.full(len(triples), slot), triples, *ranks])
-        self.rows.append(torch.from_numpy(rows).to(self.device))
+        self.rows.append(send(rows, self.device))
 
     def compute(self) -> dict[str, Tensor]:
         columns = dim_zero_cat(self.rows).cpu().numpy().T

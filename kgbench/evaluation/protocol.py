@@ -11,11 +11,12 @@ import numpy as np
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation import display
 from kgbench.evaluation.ranker import Ranks, prefixed, rank_triples, summarise
-from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAnywhere
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.nn.network import Network
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import MAIN as MAIN
 from kgbench.nn.weights import Weights
 from kgbench.registry import models_that
@@ -138,7 +139,7 @@ class Protocol:
     def prefix(self, split: str) -> str:
         return split if len(self.rows(split)) == len(self.world(split).split(split)) else f"{split}/subset"
 
-    def rank(self, score_all: ScoreAll, split: str, slots: tuple[int, ...] = (HEAD, TAIL)) -> Ranks:
+    def rank(self, score_all: ScoreAnywhere, split: str, slots: tuple[int, ...] = (HEAD, TAIL)) -> Ranks:
         return rank_triples(score_all, self.triples(split), self.world(split).known, slots, self.limits.memory_mb)
 
     @contextmanager
@@ -150,13 +151,13 @@ class Protocol:
         finally:
             self._ranked = None
 
-    def model_ranks(self, score_all: ScoreAll, split: str) -> Ranks:
+    def model_ranks(self, score_all: ScoreAnywhere, split: str) -> Ranks:
         return self._ranked or self.rank(score_all, split)
 
     def validation_ranking(self, network: Network) -> dict[str, float]:
         rows = self.dataset.valid[self.selection_rows]
         ranks = self._ranked or rank_triples(
-            network.predictor(2 * len(rows)).score_all, rows, self.known, memory_mb=self.limits.memory_mb
+            scores_to_rank(network.predictor(2 * len(rows))), rows, self.known, memory_mb=self.limits.memory_mb
         )
         scores = summarise(ranks.filtered)
         return prefixed(self.selection_prefix, {key: scores[key] for key in ("mrr", "hits@1", "hits@10")})

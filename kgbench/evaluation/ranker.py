@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from kgbench.errors import InputError, non_finite_scores
-from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAll, chunks
+from kgbench.graph.chunks import DEFAULT_MEMORY_MB, ScoreAnywhere, chunks
 from kgbench.graph.known import IdSets, KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.jit import kernel
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Value = TypeVar("Value")
 
@@ -34,11 +37,13 @@ class Ranks(NamedTuple):
         return 1 + self.raw_higher + self.raw_tied / 2
 
 
-def rank_answers(scores: np.ndarray, queries: np.ndarray, slot: int, known: KnownTriples) -> Ranks:
+def rank_answers(scores: np.ndarray | Tensor, queries: np.ndarray, slot: int, known: KnownTriples) -> Ranks:
     """Rank each query's own answer, `queries[:, slot]`, within its row of (rows, candidates) scores."""
     expected = (len(queries), known.num_relations if slot == RELATION else known.num_entities)
     if scores.shape != expected:
-        raise InputError(f"Expected one score per query and candidate, shape {expected}, but got {scores.shape}.")
+        raise InputError(
+            f"Expected one score per query and candidate, shape {expected}, but got {tuple(scores.shape)}."
+        )
     return _ranks(scores, queries[:, slot].copy(), known.answers(queries, slot))
 
 
@@ -57,15 +62,23 @@ def raw_ranks_of(scores: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return 1 + (len(scores) - not_higher) + (not_higher - lower - 1) / 2
 
 
-def _ranks(scores: np.ndarray, answers: np.ndarray, known: IdSets) -> Ranks:
-    counts, finite = _count(np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32)), answers, *known)
+def _ranks(scores: np.ndarray | Tensor, answers: np.ndarray, known: IdSets) -> Ranks:
+    if not isinstance(scores, np.ndarray) and scores.is_cpu:
+        scores = (scores if scores.element_size() >= 4 else scores.float()).numpy(force=True)
+    if isinstance(scores, np.ndarray):
+        exact = np.ascontiguousarray(scores, np.result_type(scores.dtype, np.float32))
+        counts, finite = _count(exact, answers, *known)
+    else:
+        from kgbench.evaluation.counting import count
+
+        counts, finite = count(scores, answers, known)
     if not finite:
         raise non_finite_scores()
     return Ranks(*counts)
 
 
 def rank_triples(
-    score_all: ScoreAll,
+    score_all: ScoreAnywhere,
     triples: np.ndarray,
     known: KnownTriples,
     slots: tuple[int, ...] = (HEAD, TAIL),

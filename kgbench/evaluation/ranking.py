@@ -13,6 +13,7 @@ from kgbench.evaluation.protocol import MAIN, Criterion, Measured, Protocol
 from kgbench.evaluation.ranker import Ranks, by_fact, prefixed, summarise, summarise_sides
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.nn.network import Network, Predictor
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
 from kgbench.registry import register
 
@@ -32,10 +33,10 @@ class Ranking(Protocol):
 
     def measure(self, checkpoint: Weights, split: str) -> Measured:
         predictor = self.predictor(checkpoint, split)
-        return self.report(self.model_ranks(predictor.score_all, split), predictor, split)
+        return self.report(self.model_ranks(scores_to_rank(predictor), split), predictor, split)
 
     def headline(self, checkpoint: Weights, split: str) -> dict[str, float]:
-        return self.summary(self.rank(self.predictor(checkpoint, split).score_all, split), split)
+        return self.summary(self.rank(scores_to_rank(self.predictor(checkpoint, split)), split), split)
 
     def is_measured(self, results: Mapping[str, Any], split: str) -> bool:
         queries = value_of(results, split, "queries")

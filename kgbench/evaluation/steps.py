@@ -12,7 +12,9 @@ from kgbench.evaluation.metrics import RankingMetrics
 from kgbench.evaluation.protocol import Protocol
 from kgbench.evaluation.ranker import Ranks, prefixed
 from kgbench.graph.triples import HEAD, TAIL
+from kgbench.kernels.transfer import host
 from kgbench.nn.network import Predictor
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
 
 _BETWEEN_EPOCHS = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
@@ -44,14 +46,14 @@ class SplitSteps:
         if self.metrics is None:
             return
         with scoring(self.device):
-            queries, nothing = triples.cpu().long().numpy(), np.empty((0, self.world.num_entities), np.float32)
+            queries, nothing = host(triples).astype(np.int64), np.empty((0, self.world.num_entities), np.float32)
             for slot in (HEAD, TAIL):
-                scores = self.predictor.score_all(queries, slot) if len(queries) else nothing
-                self.metrics.update(torch.from_numpy(scores), triples, slot)
+                scores = scores_to_rank(self.predictor)(queries, slot) if len(queries) else nothing
+                self.metrics.update(torch.as_tensor(scores), triples, slot)
 
     def score(self, triples: Tensor) -> Tensor:
         with scoring(self.device):
-            return torch.from_numpy(self.predictor.score(triples.cpu().long().numpy()))
+            return torch.from_numpy(self.predictor.score(host(triples).astype(np.int64)))
 
     def validate(self, with_protocol: bool) -> tuple[dict[str, float], dict[str, float]]:
         """Between epochs: the metrics of the steps, and those that the protocol chooses checkpoints by."""

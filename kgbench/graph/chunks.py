@@ -1,11 +1,14 @@
 """Scoring all candidates for many queries in bounded memory."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 # (queries (rows, 3), slot) -> (rows, candidates) scores of every id in that slot; higher is more plausible.
 ScoreAll = Callable[[np.ndarray, int], np.ndarray]
+# The same, or else as a tensor on any device: what the ranker takes.
+ScoreAnywhere = Callable[[np.ndarray, int], Any]
 
 DEFAULT_MEMORY_MB = 64
 _REUSED_BYTES = 2**24  # a larger chunk is mapped afresh each time, and leaves the cache

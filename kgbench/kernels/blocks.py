@@ -8,9 +8,11 @@ from numba import prange
 from torch import Tensor
 from torch.nn import functional
 
+from kgbench.graph.csr import run_starts
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.lanes import LANES, accumulate, load, splat, store
+from kgbench.kernels.transfer import host, send
 
 
 def block_messages(
@@ -21,12 +23,11 @@ def block_messages(
     `blocks` is (types, parts, size, size). Edges are sorted by receiver, then type, and a pair's share one weight.
     """
     parts, size = blocks.shape[1:3]
-    is_first = torch.ones(len(types) + 1, dtype=torch.bool, device=types.device)
-    is_first[1:-1] = (types[1:] != types[:-1]) | (receivers[1:] != receivers[:-1])
-    starts = is_first.nonzero()[:, 0]
+    is_first = run_starts(host(types)) | run_starts(host(receivers))
+    starts = send(np.append(np.flatnonzero(is_first), len(types)), types.device)
     pairs = [column.index_select(0, starts[:-1]) for column in (receivers, types, weights)]
     if not fused(rows):
-        owners = is_first[:-1].cumsum(0) - 1
+        owners = send(is_first.cumsum() - 1, types.device)
         sums = rows.new_zeros(len(starts) - 1, parts * size).index_add(0, owners, rows[senders]) * pairs[2][:, None]
         messages = (sums.view(-1, parts, size, 1) * blocks[pairs[1]]).sum(2).flatten(1)
         return messages.new_zeros(count, parts * size).index_add(0, pairs[0], messages)

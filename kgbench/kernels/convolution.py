@@ -10,6 +10,7 @@ from torch import Tensor
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.lanes import LANES, accumulate, add_where_positive, load, pad_width, relu, splat, store, total
+from kgbench.kernels.transfer import send
 
 _GROUP = 4  # candidates held in registers while the filters pass over them
 _TILE = 256  # candidates that stay in cache while the queries pass over them
@@ -31,7 +32,7 @@ class DropoutMasks(NamedTuple):
         shifts = 256 if rate else 1
         pool = torch.nn.functional.dropout(weights.new_ones(filters, shifts + width + LANES), rate)
         offsets = torch.randint(shifts, (queries,)) if rate else torch.zeros(queries, dtype=torch.long)
-        return cls(pool, offsets.to(weights.device))
+        return cls(pool, send(offsets, weights.device))
 
 
 def convkb_scores(
@@ -49,8 +50,8 @@ def convkb_scores(
         padded = map(pad_width, (anchors, relations, vectors))
         scores = _Scores.apply(*padded, filters, pad_width(weights), slots, pad_width(candidates, _GROUP), *masks)
         return scores[:, : candidates.shape[1]]
-    fixed = fixed_terms(anchors, relations, filters, slots)
-    activations = torch.relu(fixed[:, None] + filters.T[slots][:, None, :, None] * vectors[candidates][:, :, None])
+    fixed, gains = fixed_terms(anchors, relations, filters, slots), filters.T[slots]
+    activations = torch.addcmul(fixed[:, None], gains[:, None, :, None], vectors[candidates][:, :, None]).relu_()
     kept = masks.pool.unfold(1, weights.shape[1], 1)[:, masks.offsets].transpose(0, 1)
     return torch.einsum("qnfp,qfp->qn", activations, weights * kept)
 

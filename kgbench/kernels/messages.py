@@ -1,5 +1,7 @@
 """NBFNet's messages, states[source] * relations[type], reduced per centre without a (queries, edges, width) tensor."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from torch import Tensor
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.lanes import LANES, accumulate, equal, load, maximum, pad_width, splat, store
+from kgbench.kernels.room import working_cells
+from kgbench.kernels.transfer import host
 
 ANY_TYPE = -1
 NO_MESSAGE = -3e38  # the maximum over no edges
@@ -33,7 +37,7 @@ def reduce_messages(
     how: Literal["sum", "max"] = "sum",
     weights: Tensor | None = None,
 ) -> Tensor:
-    """(queries, nodes, width), from states of that shape and relations (queries, types, width).
+    """(queries, nodes, width) in fp32, from states of that shape and relations (queries, types, width).
 
     A query's row (u, v, p, q) of `hidden` takes away its edges u -p-> v and v -q-> u.
     `weights` (edges,) scale the messages.
@@ -42,16 +46,69 @@ def reduce_messages(
         padded = (pad_width(tensor.float(), _STEP) for tensor in (states, relations))
         reduced = _Reduce.apply(*padded, edges.indptr, edges.sources, edges.types, hidden, how == "max")
         return reduced if reduced.shape == states.shape else reduced[:, :, : states.shape[2]]
-    messages = states.index_select(1, edges.sources) * relations.index_select(1, edges.types)
-    messages = messages if weights is None else messages * weights[:, None]
+    spans, reduce = list(_spans(states, edges)), partial(_reduce_span, edges, hidden, how)
+    return _InSpans.apply(reduce, spans, states.float(), relations.float(), weights)
+
+
+class _Span(NamedTuple):
+    """Consecutive centres, and all their edges."""
+
+    centres: slice
+    edges: slice
+
+
+def _reduce_span(
+    edges: IndexedEdges,
+    hidden: Tensor,
+    how: str,
+    span: _Span,
+    states: Tensor,
+    relations: Tensor,
+    weights: Tensor | None,
+) -> Tensor:
+    """The definition: (queries, the span's centres, width)."""
+    centres, sources, types = (column[span.edges] for column in edges[1:])
+    messages = states.index_select(1, sources) * relations.index_select(1, types)
+    messages = messages if weights is None else messages * weights[span.edges, None]
     nothing, (u, v, p, q) = NO_MESSAGE if how == "max" else 0.0, hidden.T[:, :, None]
-    forth = (edges.sources == u) & (edges.centres == v) & ((edges.types == p) | (p == ANY_TYPE))
-    back = (edges.sources == v) & (edges.centres == u) & ((edges.types == q) | (q == ANY_TYPE))
-    messages = messages.float().masked_fill((forth | back)[:, :, None], nothing)
-    start = messages.new_full(states.shape, nothing)
+    forth = (sources == u) & (centres == v) & ((types == p) | (p == ANY_TYPE))
+    back = (sources == v) & (centres == u) & ((types == q) | (q == ANY_TYPE))
+    messages.masked_fill_((forth | back)[:, :, None], nothing)
+    start, places = torch.full_like(states[:, span.centres], nothing), centres - span.centres.start
     if how == "sum":
-        return start.index_add(1, edges.centres, messages)
-    return start.scatter_reduce(1, edges.centres[None, :, None].expand_as(messages), messages, "amax")
+        return start.index_add_(1, places, messages)
+    return start.scatter_reduce_(1, places[None, :, None].expand_as(messages), messages, "amax")
+
+
+def _spans(states: Tensor, edges: IndexedEdges) -> Iterator[_Span]:
+    """Each has as many messages as there is room for, or else one centre's."""
+    indptr, first = host(edges.indptr), 0
+    most = working_cells(states.device) // (states.shape[0] * states.shape[2])
+    while first < len(indptr) - 1:
+        stop = max(first + 1, int(np.searchsorted(indptr, indptr[first] + most, "right")) - 1)
+        yield _Span(slice(first, stop), slice(indptr[first], indptr[stop]))
+        first = stop
+
+
+class _InSpans(torch.autograd.Function):
+    """The definition, span by span. It keeps no message: the backward pass makes each span's again."""
+
+    @staticmethod
+    def forward(ctx: Any, reduce: Callable[..., Tensor], spans: list[_Span], *inputs: Any) -> Tensor:
+        ctx.save_for_backward(*inputs)
+        ctx.reduce, ctx.spans, reduced = reduce, spans, inputs[0].new_empty(inputs[0].shape)
+        for span in spans:
+            reduced[:, span.centres] = reduce(span, *inputs)
+        return reduced
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        given = zip(ctx.saved_tensors, ctx.needs_input_grad[2:], strict=True)
+        inputs = [None if tensor is None else tensor.detach().requires_grad_(wanted) for tensor, wanted in given]
+        with torch.enable_grad():
+            for span in ctx.spans:
+                ctx.reduce(span, *inputs).backward(gradient[:, span.centres])
+        return None, None, *(None if tensor is None else tensor.grad for tensor in inputs)
 
 
 class _Reduce(torch.autograd.Function):

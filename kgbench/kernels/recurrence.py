@@ -11,6 +11,7 @@ from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.lanes import LANES, accumulate, load, sigmoid, splat, store, tanh
 from kgbench.kernels.products import BLOCK_COLUMNS, add_block, linear, outer_sum
+from kgbench.kernels.transfer import send
 
 _TOGETHER = 8  # sequences that share each pass over the weights
 
@@ -22,9 +23,7 @@ def gru_states(gru: nn.GRU, inputs: Tensor, initial: Tensor, starts: np.ndarray)
     """
     suffixes = ("", "_reverse")[: 1 + gru.bidirectional]
     if not fused(inputs) or gru.hidden_size % BLOCK_COLUMNS:
-        packed = nn.utils.rnn.pack_sequence(list(inputs.split(np.diff(starts).tolist())), enforce_sorted=False)
-        states = gru(packed, initial.expand(len(suffixes), -1, -1).contiguous())[0]
-        return torch.cat(nn.utils.rnn.unpack_sequence(states))
+        return _packed_states(gru, inputs, initial.expand(len(suffixes), -1, -1), starts)
     directions = []
     for suffix in suffixes:
         into, within, bias_into, bias_within = (
@@ -33,6 +32,17 @@ def gru_states(gru: nn.GRU, inputs: Tensor, initial: Tensor, starts: np.ndarray)
         driven = linear(inputs, into.T, bias_into)
         directions.append(_Recurrence.apply(driven, initial, within, bias_within, starts, bool(suffix)))
     return torch.cat(directions, 1) if gru.bidirectional else directions[0]
+
+
+def _packed_states(gru: nn.GRU, inputs: Tensor, initial: Tensor, starts: np.ndarray) -> Tensor:
+    """PyTorch's own GRU. The host packs the rows' numbers, so the device gathers once each way."""
+    longest_first = np.argsort(-np.diff(starts), kind="stable")
+    lengths = np.diff(starts)[longest_first]
+    padded = starts[longest_first] + np.arange(lengths[0])[:, None]  # (steps, sequences)
+    rows = nn.utils.rnn.pack_padded_sequence(torch.from_numpy(padded), torch.from_numpy(lengths))
+    packed = rows._replace(data=inputs.index_select(0, send(rows.data, inputs.device)))
+    states = gru(packed, initial.index_select(1, send(longest_first, inputs.device)))[0].data
+    return states.index_select(0, send(rows.data.argsort(), inputs.device))
 
 
 class _Recurrence(torch.autograd.Function):

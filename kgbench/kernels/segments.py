@@ -9,6 +9,7 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
+from kgbench.kernels.transfer import send
 
 
 def segment_max(rows: Tensor, starts: np.ndarray) -> Tensor:
@@ -16,7 +17,7 @@ def segment_max(rows: Tensor, starts: np.ndarray) -> Tensor:
     if fused(rows):
         return rows.gather(0, torch.from_numpy(_best_rows(array(rows), starts)))
     # Not segment_reduce: it hands each of several tied rows the whole of a negative gradient.
-    segments = torch.from_numpy(np.arange(len(starts) - 1).repeat(np.diff(starts))).to(rows.device)
+    segments = send(np.arange(len(starts) - 1).repeat(np.diff(starts)), rows.device)
     highest = rows.new_full((len(starts) - 1, rows.shape[1]), -torch.inf)
     return highest.scatter_reduce(0, segments[:, None].expand_as(rows), rows, "amax")
 

@@ -23,14 +23,16 @@ from kgbench.evaluation.protocol import Limits, Protocol
 from kgbench.evaluation.steps import SplitSteps, scoring
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
+from kgbench.kernels.transfer import send, widest_float
 from kgbench.models.logging_loss import LossLog
 from kgbench.models.options import Options, StageOf
 from kgbench.models.pretrained import Pretrained
 from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.fused_steps import fused_loss
+from kgbench.nn.lookups import mark_lookups
 from kgbench.nn.network import Network
-from kgbench.nn.optimiser import OPTIMISERS, clip_gradient_norm
+from kgbench.nn.optimiser import OPTIMISERS, RowOptimiser, clip_gradient_norm
 from kgbench.nn.schedules import EpochSchedule
 from kgbench.nn.weights import MAIN, Weights
 from kgbench.registry import register
@@ -61,6 +63,7 @@ class Contrastive(LightningModule):
     needs_confidence: ClassVar[bool] = False  # of each training fact
     labels_negatives: ClassVar[bool] = False  # its `training_step` gives the negatives' "confidences"
     _stage_set_up = ""
+    _notes_rows: RowOptimiser | None = None  # the optimiser, where no sparse gradient tells it which rows to update
 
     def __init__(
         self,
@@ -258,20 +261,27 @@ class Contrastive(LightningModule):
     def backward(self, loss: Tensor, *arguments: Any, **options: Any) -> None:
         if self.trainer.world_size > 1:  # DDP waits for a gradient to every weight, and a step may not use them all
             loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.parameters())
+        if self._notes_rows is not None:
+            self._notes_rows.note_rows(loss)
         super().backward(loss, *arguments, **options)
 
     def make_optimiser(self) -> torch.optim.Optimizer:
         """Override this to bring an optimiser and keep the schedule, or `configure_optimizers` to bring both."""
-        alone_on_cpu = self.device.type == "cpu" and self.trainer.world_size == 1
+        trainer, on_cpu = self.trainer, self.device.type == "cpu"
+        by_rows = self.stage.row_updates and trainer.world_size == 1 and trainer.gradient_clip_algorithm != "value"
         tables = [module for module in self.network.modules() if isinstance(module, nn.Embedding)]
         for table in tables:
-            table.sparse = self.stage.row_updates and alone_on_cpu and self.trainer.gradient_clip_algorithm != "value"
+            table.sparse = by_rows and on_cpu
+            if by_rows and not on_cpu:
+                mark_lookups(table)
         others = [weight for weight in self.parameters() if all(weight is not table.weight for table in tables)]
         groups = [
             {"params": [table.weight for table in tables]},
             {"params": others, "lr": self.stage.network_lr or self.lr},
         ]
-        return OPTIMISERS[self.stage.optimiser](groups, self.lr, self.stage.weight_decay)
+        optimiser = OPTIMISERS[self.stage.optimiser](groups, self.lr, self.stage.weight_decay)
+        self._notes_rows = optimiser if by_rows and not on_cpu else None
+        return optimiser
 
     def configure_optimizers(self) -> Any:
         optimiser, stage = self.make_optimiser(), self.stage
@@ -335,7 +345,8 @@ class Contrastive(LightningModule):
         del self._steps  # with the embeddings that it holds
         for key, value in scores.items():
             shown = key == self.protocol.criteria[MAIN].key
-            self.log(key, torch.tensor(value, dtype=torch.float64), prog_bar=shown, sync_dist=True)
+            exact = torch.tensor(value, dtype=widest_float(self.device))
+            self.log(key, send(exact, self.device), prog_bar=shown, sync_dist=True)  # NCCL cannot reduce on the host
 
     def on_predict_start(self) -> None:
         self._start("test")

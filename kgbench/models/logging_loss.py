@@ -6,6 +6,8 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from kgbench.kernels.transfer import widest_float
+
 LOSS = "train/loss"
 
 
@@ -29,5 +31,6 @@ class LossLog(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.losses:
-            pl_module.log(LOSS, torch.stack(self.losses).double().mean(), prog_bar=True, sync_dist=True)
+            mean = torch.stack(self.losses).to(widest_float(pl_module.device)).mean()
+            pl_module.log(LOSS, mean, prog_bar=True, sync_dist=True)
         self.losses.clear()

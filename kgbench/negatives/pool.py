@@ -11,6 +11,7 @@ from kgbench.bounds import Count, Positive, Share
 from kgbench.errors import InputError
 from kgbench.graph.corrupt import NONE_LEFT, draw_any, draw_uniform
 from kgbench.graph.triples import HEAD, Graph
+from kgbench.kernels.transfer import send
 from kgbench.negatives.ring import Ring
 from kgbench.negatives.sampler import ForModule, NegativeSampler, Wanted, per_positive
 from kgbench.nn.batch import Batch, Labelled, Negatives
@@ -94,7 +95,7 @@ class PoolSampler(NegativeSampler):
         if self.ring is None:
             self.ring = Ring(len(self._stored) if self.capacity == "step" else int(self.capacity), self.device)
         triples = torch.from_numpy(batch.corrupted().reshape(-1, 3).take(self._stored, 0))
-        self.ring.push(Labelled(triples, confidences.take(torch.from_numpy(self._stored).to(confidences.device))))
+        self.ring.push(Labelled(triples, confidences.take(send(self._stored, confidences.device))))
 
     def state_dict(self) -> dict[str, Any]:
         return self.ring.state_dict() if self.ring else {}

@@ -8,11 +8,11 @@ from kgbench.nn.batch import Labelled
 
 
 class Ring:
-    """The `capacity` newest rows, preallocated on the device: 16 bytes each."""
+    """The `capacity` newest rows, 16 bytes each. The host reads the triples, and the device makes the labels."""
 
     def __init__(self, capacity: int, device: torch.device) -> None:
         self.capacity, self.cursor, self.held = capacity, 0, 0
-        triples = torch.empty(capacity, 3, dtype=torch.int32, device=device)
+        triples = torch.empty(capacity, 3, dtype=torch.int32)
         self.rows = Labelled(triples, torch.empty(capacity, device=device))
 
     def push(self, rows: Labelled) -> None:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.utilities import move_data_to_device
 
 from kgbench.graph.corrupt import NONE_LEFT, unknown_among
 from kgbench.graph.known import IdSets, KnownTriples
@@ -63,7 +62,7 @@ class NegativeSampler(Callback):
     def judge(self, positives: np.ndarray, negatives: Negatives) -> np.ndarray:
         """(rows, n): what the network scores these negatives now, without dropout."""
         device, was_training = next(self.network.parameters()).device, self.network.training
-        batch = move_data_to_device(Batch(torch.from_numpy(positives), negatives), device)
+        batch = Batch(torch.from_numpy(positives), negatives).sent_to(device)
         scores = self.network.eval().judge(batch)
         self.network.train(was_training)
         return scores

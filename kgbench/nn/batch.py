@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL
+from kgbench.kernels.transfer import host, send
 
 
 class LogQ(NamedTuple):
@@ -41,22 +43,34 @@ class Batch(NamedTuple):
 
     @property
     def asks_relations(self) -> bool:
-        return bool(self.negatives.slots[0] == RELATION)
+        return bool(host(self.negatives.slots)[0] == RELATION)
+
+    def sent_to(self, device: torch.device) -> "Batch":
+        """With the positives and negatives on the device, where `host` reads them without waiting."""
+        return self._replace(triples=send(self.triples, device), negatives=_send_all(self.negatives, device))
 
     def entities(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct entities; and the places among them of the anchors, the answers, then the replacements.
 
         Where relations are replaced, that is the heads, then the tails.
         """
-        triples, slots = self.triples.cpu().numpy(), self.negatives.slots.cpu().numpy()
+        triples, slots = host(self.triples), host(self.negatives.slots)
         if self.asks_relations:
             return relabel(triples[:, [HEAD, TAIL]].T.ravel())
-        rows, replacements = np.arange(len(triples)), self.negatives.ids.cpu().numpy().ravel()
+        rows, replacements = np.arange(len(triples)), host(self.negatives.ids).ravel()
         return relabel(np.concatenate([triples[rows, 2 - slots], triples[rows, slots], replacements]))
 
     def corrupted(self) -> np.ndarray:
         """(rows, n, 3): the negatives as triples."""
-        triples, slots = self.triples.cpu().numpy(), self.negatives.slots.cpu().numpy()
+        triples, slots = host(self.triples), host(self.negatives.slots)
         corrupted = np.repeat(triples[:, None], self.negatives.ids.shape[1], 1)
-        corrupted[np.arange(len(triples)), :, slots] = self.negatives.ids.cpu().numpy()
+        corrupted[np.arange(len(triples)), :, slots] = host(self.negatives.ids)
         return corrupted
+
+
+def _send_all(part: Any, device: torch.device) -> Any:
+    if isinstance(part, tuple):
+        return type(part)(*(_send_all(field, device) for field in part))
+    if isinstance(part, Mapping):
+        return {name: _send_all(value, device) for name, value in part.items()}
+    return send(part, device) if isinstance(part, Tensor) else part

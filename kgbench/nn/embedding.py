@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,9 +12,10 @@ from kgbench.bounds import NonNegative
 from kgbench.errors import InputError, non_finite_scores
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.kernels.softmax import log_sum_exp
+from kgbench.kernels.transfer import host, send
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
-from kgbench.nn.losses import columns_among, cross_entropy, less_log_q, mask_copies
+from kgbench.nn.losses import cross_entropy, leave_out, less_log_q, places_among
 from kgbench.nn.network import Network, Predictor
 from kgbench.nn.scorer import Queries, Scorer, beside
 from kgbench.nn.table import EmbeddingTable
@@ -126,7 +128,7 @@ class EmbeddingNetwork(Network):
         drawn = read.negatives[0]
         own, shifted = less_log_q(logits(read.answers), offsets.index_select(0, drawn), batch.negatives)
         if self.loops.requires_grad:
-            valid, is_false = _without_anchors(read, valid)
+            valid, is_false = _without_anchors(batch)
         totals = log_sum_exp(points, vectors.index_select(0, drawn), shifted, valid)
         if self.loops.requires_grad:
             totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors)), totals)
@@ -193,7 +195,8 @@ class EmbeddingNetwork(Network):
     def predictor(self, expected_queries: int) -> Predictor:
         vectors = self.eval().encoder.encode_all()
         # Checked here because a kernel that sorts or clips could turn NaN into a number.
-        if not all(tensor.detach().sum().isfinite() for tensor in (*vectors, *self.scorer.parameters(), self.loops)):
+        sums = [tensor.sum() for tensor in (*vectors, *self.scorer.parameters(), self.loops)]
+        if not torch.stack(sums).isfinite().all():
             raise non_finite_scores()
         biases = LOOP_SCALE * self.loops.detach().cpu().numpy()
         return VectorPredictor(vectors, self.scorer, biases, self.num_relations, expected_queries)
@@ -209,14 +212,15 @@ class EmbeddingNetwork(Network):
         return {"name": "embedding", "scorer": scorer, "loop_biases": predictor.loop_biases} | values
 
 
-def _without_anchors(read: EncodedBatch, valid: Tensor | None) -> tuple[Tensor, Tensor]:
+def _without_anchors(batch: Batch) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
-    (drawn,), count = read.negatives, len(read.vectors.entities)
-    valid = drawn.new_ones(len(read.anchors), len(drawn), dtype=torch.bool) if valid is None else valid.clone()
-    places = columns_among(drawn, count)
-    columns = places[read.anchors]
-    rows, is_false = torch.nonzero(columns >= 0)[:, 0], read.anchors != read.answers
-    is_false[rows] &= valid[rows, columns[rows]]
-    valid[rows, columns[rows]] = False
-    mask_copies(valid, drawn, places)
-    return valid, is_false
+    negatives, triples, device = batch.negatives, host(batch.triples), batch.triples.device
+    drawn, is_false = host(negatives.ids)[0], triples[:, HEAD] != triples[:, TAIL]
+    rows, columns = places_among(drawn, triples[np.arange(len(triples)), 2 - host(negatives.slots)])
+    if negatives.valid is None:
+        valid = torch.ones(len(triples), len(drawn), dtype=torch.bool, device=device)
+    else:
+        valid = negatives.valid.clone(memory_format=torch.contiguous_format)
+        is_false[rows] &= host(negatives.valid)[rows, columns]
+    leave_out(valid, rows, columns)
+    return valid, send(is_false, device)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from kgbench.graph.triples import Graph
+from kgbench.kernels.transfer import host
 from kgbench.nn.array_module import ArrayModule
 from kgbench.nn.batch import Batch
 
@@ -34,7 +35,7 @@ class Encoder(ArrayModule):
 
     def for_batch(self, entities: np.ndarray, batch: Batch) -> Vectors:
         """`forward`, for an encoder that can use what the DataModule has added to the batch."""
-        return self(entities, batch.triples.cpu().numpy())
+        return self(entities, host(batch.triples))
 
     def start_from(self, parent: "Encoder") -> None:
         """Take over what the encoder of the stage before has learned."""

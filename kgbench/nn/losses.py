@@ -1,10 +1,13 @@
 """Losses over scores (rows, 1 + n): each row's positive first, then its negatives."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from kgbench.bounds import NonNegative, Positive
+from kgbench.graph.csr import expand_spans
+from kgbench.kernels.transfer import send
 from kgbench.nn.batch import Negatives
 from kgbench.registry import register
 
@@ -50,16 +53,16 @@ def less_log_q(own: Tensor, others: Tensor, negatives: Negatives) -> tuple[Tenso
     return (own, others) if log_q is None else (own - log_q.answers, others - log_q.negatives[0])
 
 
-def columns_among(negatives: Tensor, count: int) -> Tensor:
-    """(count,): each id's place among the shared negatives (n,), or -1. Of an id that is there twice, any one."""
-    return negatives.new_full((count,), -1).index_copy_(0, negatives, torch.arange(len(negatives)).to(negatives))
+def places_among(negatives: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every (row, column) with ids[row] == negatives[column]. A sampler may draw a shared negative twice."""
+    order = np.argsort(negatives, kind="stable")
+    rows, places = expand_spans(*np.searchsorted(negatives[order], [ids, ids + 1]))
+    return rows, order[places]
 
 
-def mask_copies(valid: Tensor, negatives: Tensor, columns: Tensor) -> None:
-    """A sampler may draw an id twice. Leave out of (rows, n) `valid` the copies of what it leaves out at `columns`."""
-    own = columns[negatives]
-    if len(copies := torch.nonzero(own != torch.arange(len(own), device=own.device))[:, 0]):
-        valid[:, copies] &= valid[:, own[copies]]
+def leave_out(valid: Tensor, rows: np.ndarray, columns: np.ndarray) -> None:
+    """valid[rows, columns] = False, which as written would wait for a device. `valid` is contiguous."""
+    valid.view(-1).index_fill_(0, send(rows * valid.shape[1] + columns, valid.device), False)
 
 
 def cross_entropy(own: Tensor, others: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Optimisers that leave alone the table rows that a batch did not touch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,18 +11,31 @@ from torch import Tensor
 from kgbench.graph.relabel import relabel
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
+from kgbench.nn.lookups import lookups
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 _ADAGRAD_EPSILON = 1e-10
 
 
 class RowOptimiser(torch.optim.Optimizer):
-    """A sparse gradient updates its own rows only. The others keep their values and their moments, and do not decay."""
+    """A sparse gradient updates its own rows only. The others keep their values and their moments, and do not decay.
+
+    So does the dense gradient of a table with `mark_lookups`, if each loss is shown to `note_rows`.
+    """
 
     moments: ClassVar[tuple[str, ...]]
 
     def __init__(self, parameters: Iterable[Any], lr: float, weight_decay: float = 0.0) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+        self.rows_read: dict[Tensor, list[Tensor | None]] = {}
+
+    def note_rows(self, loss: Tensor) -> None:
+        for weight, rows in lookups(loss):
+            self.rows_read.setdefault(weight, []).append(rows)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.rows_read = {}  # here and not in `step`, which loss scaling skips after an overflow
+        super().zero_grad(set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else closure()
@@ -38,16 +51,18 @@ class RowOptimiser(torch.optim.Optimizer):
         if not state:
             state.update({name: torch.zeros_like(parameter) for name in self.moments}, step=0)
         state["step"] += 1
-        rows, values = _touched_rows(gradient)
+        rows, values = _touched_rows(gradient, self.rows_read.get(parameter, ()))
         tensors = [tensor.view(-1, values.shape[1]) for tensor in (parameter, *map(state.get, self.moments))]
         rates = self.rates(lr, state["step"])
         if fused(parameter):
+            rows = torch.arange(len(values)) if rows is None else rows
             self.fused(*map(array, (*tensors, rows, values)), *map(np.float32, (*rates, decay)))
             return
-        parts = [tensor[rows] for tensor in tensors] if gradient.is_sparse else tensors
+        parts = tensors if rows is None else [tensor.index_select(0, rows) for tensor in tensors]
         self.plain(*parts, values.add(parts[0], alpha=decay) if decay else values, *rates)
-        for tensor, part in zip(tensors, parts, strict=True) if gradient.is_sparse else ():
-            tensor[rows] = part
+        if rows is not None:
+            for tensor, part in zip(tensors, parts, strict=True):
+                tensor.index_copy_(0, rows, part)
 
     def rates(self, lr: float, step: int) -> tuple[float, ...]:
         return (lr,)
@@ -95,15 +110,21 @@ def clip_gradient_norm(parameters: Iterable[Tensor], limit: float) -> None:
     """`torch.nn.utils.clip_grad_norm_`, which cannot take sparse gradients."""
     gradients = [parameter.grad for parameter in parameters if parameter.grad is not None and parameter.numel()]
     norm = torch.stack([_touched_rows(gradient)[1].norm() for gradient in gradients]).norm()
+    factor = (limit / (norm + 1e-6)).clamp(max=1)
     for gradient in gradients:
-        gradient.mul_((limit / (norm + 1e-6)).clamp(max=1))
+        gradient.mul_(factor)
 
 
-def _touched_rows(gradient: Tensor) -> tuple[Tensor, Tensor]:
-    """Distinct row numbers (rows,) and their gradients (rows, width)."""
+def _touched_rows(gradient: Tensor, read: Sequence[Any] = ()) -> tuple[Tensor | None, Tensor]:
+    """Row numbers (rows,), or None for all, and their gradients (rows, width).
+
+    Only rows that were `read` on a device can repeat. Each copy has the row's whole gradient, and so the same update.
+    """
     if not gradient.is_sparse:
-        values = gradient.reshape(-1, gradient.shape[-1] if gradient.ndim else 1)
-        return torch.arange(len(values), device=values.device), values
+        if gradient.is_cpu or not read or any(rows is None for rows in read):
+            return None, gradient.reshape(-1, gradient.shape[-1] if gradient.ndim else 1)
+        rows = torch.cat(list(read))
+        return rows, gradient.index_select(0, rows)
     rows = gradient._indices()[0]
     if len(relabel(array(rows.cpu()))[0]) < len(rows):  # coalescing sorts and copies, so only when rows repeat
         gradient = gradient.coalesce()

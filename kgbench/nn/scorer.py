@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.kernels.dispatch import fused
 from kgbench.kernels.dots import dot_products, with_every
+from kgbench.kernels.room import working_cells
 from kgbench.kernels.triples import Combine, Compare
-
-_PLAIN_CELLS = 2**21  # floats that a plain definition may hold in one intermediate when ranking
 
 
 class Queries(NamedTuple):
@@ -101,11 +100,11 @@ class Scorer(nn.Module):
         everyone = torch.arange(len(vectors), device=vectors.device)[None]
 
         def score_all(queries: Queries) -> Tensor:
-            cells = len(queries.slots) * self.cells_per_score(vectors)
-            if cells * len(vectors) <= _PLAIN_CELLS:
+            cells, room = len(queries.slots) * self.cells_per_score(vectors), working_cells(vectors.device)
+            if cells * len(vectors) <= room:
                 return self.candidates(queries, vectors, everyone)
             # Filled in place: small results kept between large temporaries would fragment the heap into gigabytes.
-            scores, columns = vectors.new_empty(len(queries.slots), len(vectors)), max(1, _PLAIN_CELLS // cells)
+            scores, columns = vectors.new_empty(len(queries.slots), len(vectors)), max(1, room // cells)
             for start in range(0, len(vectors), columns):
                 part = slice(start, start + columns)
                 scores[:, part] = self.candidates(queries, vectors, everyone[:, part])

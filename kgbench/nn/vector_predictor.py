@@ -9,13 +9,16 @@ from torch import Tensor
 
 from kgbench.graph.chunks import chunks
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed
+from kgbench.kernels.room import working_cells
+from kgbench.kernels.transfer import send
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.scorer import Queries, Scorer
+from kgbench.nn.tensor_predictor import TensorPredictor
 
 _SCORING_MB = 32
 
 
-class VectorPredictor:
+class VectorPredictor(TensorPredictor):
     """With 2R `loop_biases` for R relations, a head query is a tail query of the reverse relation."""
 
     def __init__(
@@ -29,7 +32,7 @@ class VectorPredictor:
     def score(self, triples: np.ndarray) -> np.ndarray:
         cells = self.scorer.cells_per_triple(self.vectors.entities)
         scores = (triples[:, HEAD] == triples[:, TAIL]) * self.loop_biases[triples[:, RELATION]]
-        for rows in chunks(np.arange(len(triples)), cells, _SCORING_MB):
+        for rows in self._parts(len(triples), cells):
             tails = self._rows(self.vectors.entities, triples[rows, TAIL])
             own_tail = torch.arange(len(rows), device=tails.device)[:, None]
             scores[rows] += (
@@ -38,20 +41,15 @@ class VectorPredictor:
         return scores
 
     @torch.no_grad()
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+    def tensor_scores(self, queries: np.ndarray, slot: int) -> Tensor:
+        device = self.vectors.entities.device
+        if slot == RELATION:
+            return send(self._relation_scores(queries), device)
         if slot == HEAD and self.reciprocal:
             queries, slot = directed(queries, slot, self.num_relations), TAIL
-        if slot != RELATION:
-            scores = self._ranker(self._queries(queries, slot)).cpu().numpy()
-            scores[np.arange(len(queries)), queries[:, 2 - slot]] += self.loop_biases[queries[:, RELATION]]
-            return scores
-        count, device = self.num_relations, self.vectors.relations.device
-        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases[:count]
-        for rows in chunks(
-            np.arange(len(queries)), count * self.scorer.cells_between(self.vectors.entities), _SCORING_MB
-        ):
-            ends, everything = torch.tensor(queries[rows], device=device).T[::2], torch.arange(count, device=device)
-            scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
+        scores, biases = self._ranker(self._queries(queries, slot)), self.loop_biases[queries[:, RELATION], None]
+        if biases.any():
+            scores.scatter_add_(1, send(queries[:, 2 - slot, None], device), send(biases, device).to(scores.dtype))
         return scores
 
     @property
@@ -64,6 +62,21 @@ class VectorPredictor:
         ids = torch.as_tensor(candidates, device=self.vectors.entities.device).long()
         return self.scorer.candidates(self._queries(queries, slot), self.vectors.entities, ids).cpu().numpy()
 
+    def _relation_scores(self, queries: np.ndarray) -> np.ndarray:
+        count, device = self.num_relations, self.vectors.relations.device
+        scores = (queries[:, HEAD] == queries[:, TAIL])[:, None] * self.loop_biases[:count]
+        for rows in self._parts(len(queries), count * self.scorer.cells_between(self.vectors.entities)):
+            ends, everything = send(queries[rows], device).T[::2], torch.arange(count, device=device)
+            scores[rows] += self.scorer.between(*self.vectors, ends[0], ends[1], everything[None]).cpu().numpy()
+        return scores
+
+    def _parts(self, rows: int, cells: int) -> list[np.ndarray]:
+        """The numbers of rows that each need so many floats, in parts that fit."""
+        if (entities := self.vectors.entities).is_cpu:
+            return list(chunks(np.arange(rows), cells, _SCORING_MB))
+        each = max(1, working_cells(entities.device) // cells)
+        return [np.arange(start, min(rows, start + each)) for start in range(0, rows, each)]
+
     @cached_property
     def _ranker(self) -> Callable[[Queries], Tensor]:
         return self.scorer.ranker(self.vectors.entities, self.expected_queries)
@@ -75,4 +88,4 @@ class VectorPredictor:
 
     @staticmethod
     def _rows(matrix: Tensor, ids: np.ndarray) -> Tensor:
-        return matrix.index_select(0, torch.tensor(ids, device=matrix.device))
+        return matrix.index_select(0, send(ids, matrix.device))

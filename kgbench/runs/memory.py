@@ -19,7 +19,8 @@ from kgbench.runs.device import gpu_bytes
 
 def check_memory(settings: Settings, graph: Graph, queries: int, device: torch.device) -> None:
     """The estimates count only what is surely held at once, so a run that fits is not refused."""
-    free = gpu_bytes(settings.trainer, device) if device.type == "cuda" else free_bytes()
+    on_gpu = device.type != "cpu"
+    free = gpu_bytes(settings.trainer, device) if on_gpu else free_bytes()
     for name, stage in settings.stages.items():
         try:  # the weights' shapes alone, and no index of the facts
             with torch.random.fork_rng(devices=[]), torch.device("meta"):
@@ -27,9 +28,9 @@ def check_memory(settings: Settings, graph: Graph, queries: int, device: torch.d
         except (RuntimeError, TypeError):  # a plugin that reads its new tensors cannot be sized this way
             continue
         weights = 4 * sum(parameter.numel() for parameter in network.parameters())
-        copies = 2 + len(OPTIMISERS[stage.optimiser].moments) + (not stage.row_updates or device.type == "cuda")
+        copies = 2 + len(OPTIMISERS[stage.optimiser].moments) + (not stage.row_updates or on_gpu)
         # A GPU takes a batch in several passes if it must.
-        step = 0 if device.type == "cuda" else _step_bytes(settings, stage, network, graph)
+        step = 0 if on_gpu else _step_bytes(settings, stage, network, graph)
         scores = (
             4 * graph.num_entities * min(queries, max(1, settings.evaluation.memory_mb * 2**18 // graph.num_entities))
         )

@@ -42,6 +42,8 @@ def commit() -> str | None:
 def hardware(device: torch.device) -> str:
     name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     processor = f"{name}, {torch.get_num_threads()} of {os.cpu_count()} cores"
+    if device.type == "mps":
+        return f"Apple GPU; {processor}"
     return f"{torch.cuda.get_device_name(device)}; {processor}" if device.type == "cuda" else processor
 
 

@@ -8,6 +8,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import replace_slot
+from kgbench.kernels.transfer import host
 from kgbench.nn.batch import Batch
 
 _COUNTED = 16384  # negatives per epoch. The batches are shuffled, so the first ones are a fair sample.
@@ -30,13 +31,13 @@ class NegativeShares(Callback):
             return
         negatives = batch.negatives
         shape = min(len(batch.triples), -(-_COUNTED // negatives.ids.shape[1])), negatives.ids.shape[1]
-        counted = np.ones(shape, bool) if negatives.valid is None else negatives.valid[: shape[0]].cpu().numpy()
+        counted = np.ones(shape, bool) if negatives.valid is None else host(negatives.valid)[: shape[0]]
         rows, columns = np.nonzero(counted)
-        ids = negatives.ids.expand(len(batch.triples), -1).cpu().numpy()[rows, columns]
-        triples = replace_slot(batch.triples.cpu().numpy()[rows], negatives.slots.cpu().numpy()[rows], ids)
+        ids = np.broadcast_to(host(negatives.ids)[: shape[0]], shape)[rows, columns]
+        triples = replace_slot(host(batch.triples)[rows], host(negatives.slots)[rows], ids)
         self.counts["held_out"] += int(self.validation.contains(triples).sum())
         for name, marked in negatives.marks.items():
-            self.counts[name] += int(marked.cpu().numpy()[rows, columns].sum())
+            self.counts[name] += int(host(marked)[rows, columns].sum())
         if negatives.pooled is not None:
             self.pooled += len(negatives.pooled.labels) * shape[0] / len(batch.triples)
         self.total += len(rows)

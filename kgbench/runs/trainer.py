@@ -63,7 +63,7 @@ def fit(
     with _quiet(), _honest_interruptions(), tempfile.TemporaryDirectory() as scratch:
         trainer = Trainer(
             accelerator=device.type,
-            devices=devices,
+            devices=options.devices if isinstance(options.devices, list) else devices,
             num_nodes=options.num_nodes,
             strategy=SpawnedDDP(options, plugins, Path(scratch)) if is_parallel else "auto",
             precision=choose_precision(options, device),

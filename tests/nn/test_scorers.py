@@ -91,7 +91,7 @@ def test_chunked_and_unchunked_scores_agree(monkeypatch):
     scorer, vectors = convkb().eval(), torch.randn(50, 10)
     queries = Queries(torch.randn(3, 10), torch.randn(3, 10), torch.full((3,), HEAD))
     whole = scorer.ranker(vectors, 3)(queries)
-    monkeypatch.setattr(scorer_module, "_PLAIN_CELLS", 700)
+    monkeypatch.setattr(scorer_module, "working_cells", lambda device: 700)
     with plain_definitions():
         assert_close(scorer.ranker(vectors, 3)(queries), whole)
 

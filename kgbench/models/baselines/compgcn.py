@@ -12,6 +12,7 @@ from kgbench.graph.edges import both_ways
 from kgbench.graph.triples import Graph, in_both_directions
 from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.dropout import dropout as drop
+from kgbench.kernels.transfer import send
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.table import EmbeddingTable
 from kgbench.nn.xavier import xavier_linear
@@ -87,15 +88,16 @@ class CompGcn(EmbeddingTable):
         degrees = np.bincount(places, minlength=2 * graph.num_entities)
         self.weights = (degrees[places] * degrees[2 * index.sources + ~reverse]).astype(np.float32) ** -0.5
         self.order = np.argsort(places, kind="stable")
-        self.edges = [column[self.order] for column in (index.sources, index.types, places)]
+        self.edges = [torch.from_numpy(column[self.order]) for column in (index.sources, index.types, places)]
 
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
         weights = self.weights.copy()
         if self.hide_targets and targets is not None:
             weights[self.index.positions(in_both_directions(targets, self.num_relations))] = 0
-        vectors, edges = super().forward(np.arange(self.num_entities)), (weights[self.order, None], *self.edges)
+        self.edges = [send(column, self.relations.device) for column in self.edges]  # once, and they stay there
+        vectors, in_order = super().forward(np.arange(self.num_entities)), self.tensor(weights[self.order, None])
         for layer in self.layers:
-            vectors = layer(vectors, *map(self.tensor, edges))
+            vectors = layer(vectors, in_order, *self.edges)
             vectors = vectors._replace(entities=drop(vectors.entities, self.rate * self.training))
         return vectors._replace(entities=vectors.entities.index_select(0, self.tensor(entities)))
 

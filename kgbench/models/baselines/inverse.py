@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from kgbench.evaluation.inverse_rule import inverse_rule_scorer
 from kgbench.graph.rules import implied_confidence, mine_rules
 from kgbench.graph.triples import RELATION, Graph
+from kgbench.kernels.transfer import host
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.network import Network, Predictor, score_each
@@ -30,8 +31,8 @@ class InverseRule(Network):
         return implied_confidence(self.graph, self.rules, triples).astype(np.float32)
 
     def forward(self, batch: Batch) -> Tensor:
-        triples = np.concatenate([batch.triples.cpu().numpy()[:, None], batch.corrupted()], 1)
-        scores = torch.from_numpy(self.unscaled(triples.reshape(-1, 3))).to(self.log_scale)
+        triples = np.concatenate([host(batch.triples)[:, None], batch.corrupted()], 1)
+        scores = self.tensor(self.unscaled(triples.reshape(-1, 3)))
         return scores.view(len(triples), -1) * self.log_scale.exp()
 
     def vectors(self) -> Vectors:

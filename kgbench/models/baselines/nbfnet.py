@@ -8,22 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import Count
-from kgbench.graph.chunks import chunks
 from kgbench.graph.edges import both_ways
 from kgbench.graph.heaviest import Path, heaviest_paths
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.kernels.dispatch import fused
 from kgbench.kernels.messages import ANY_TYPE, IndexedEdges, reduce_messages
+from kgbench.kernels.room import working_cells
+from kgbench.kernels.transfer import host, send
 from kgbench.kernels.update import normalised_update
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.network import Network, Predictor, score_as_tails, score_each
 from kgbench.nn.profile import profile_vectors
 from kgbench.nn.scorer import beside
+from kgbench.nn.tensor_predictor import TensorPredictor
 from kgbench.registry import register
 
 _CACHED_MB = 2  # of states at once in the kernels, which are fastest in the processor's cache
-_PLAIN_MB = 256  # of messages at once elsewhere
+_STATISTICS = {"sum": 1, "pna": 12}  # of a node's messages, that a layer reads
 
 
 class BellmanFordLayer(nn.Module):
@@ -73,7 +75,7 @@ class NbfNet(Network):
         self.graph, self.width, self.aggregate, self.mask = graph, width, aggregate, mask
         self.queries = nn.Parameter(torch.randn(types := 2 * graph.num_relations, width))
         self.layers = nn.ModuleList(
-            BellmanFordLayer(width, types, dependent, 12 if aggregate == "pna" else 1) for _ in range(layers)
+            BellmanFordLayer(width, types, dependent, _STATISTICS[aggregate]) for _ in range(layers)
         )
         self.of_state, self.of_query = nn.Linear(width, 2 * width), nn.Linear(width, 2 * width, bias=False)
         self.output = nn.Linear(2 * width, 1)
@@ -85,14 +87,15 @@ class NbfNet(Network):
 
     @property
     def edges(self) -> IndexedEdges:
-        self._edges[:] = (column.to(self.queries.device) for column in self._edges)
+        self._edges[:] = (send(column, self.queries.device) for column in self._edges)
         return IndexedEdges(*self._edges)
 
     def forward(self, batch: Batch) -> Tensor:
-        triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.graph.num_relations)
+        triples = directed(host(batch.triples), host(batch.negatives.slots), self.graph.num_relations)
         candidates = beside(self.tensor(triples[:, TAIL]), batch.negatives.ids)
         parts = self.parts(len(triples))
-        return torch.cat([self.scores(triples[rows], candidates[self.tensor(rows)], hide=True) for rows in parts])
+        with _without_fp16(self.queries.device):  # a hub's sum of messages overflows it
+            return torch.cat([self.scores(triples[rows], candidates[self.tensor(rows)], hide=True) for rows in parts])
 
     def scores(
         self, triples: np.ndarray, candidates: Tensor | None = None, hide: bool = False, weights: Tensor | None = None
@@ -107,11 +110,11 @@ class NbfNet(Network):
         layer: BellmanFordLayer
         for number, layer in enumerate(self.layers):  # type: ignore[assignment]
             relations = layer.relations_for(queries)
-            send = partial(reduce, weights=None if weights is None else weights[number])
+            spread = partial(reduce, weights=None if weights is None else weights[number])
             if self.aggregate == "sum":
-                states = layer(states, send(states, relations).index_put_(start, queries, accumulate=True))
+                states = layer(states, spread(states, relations).index_put_(start, queries, accumulate=True))
             else:
-                states = layer(states, _statistics(send, states, relations, boundary, degrees))
+                states = layer(states, _statistics(spread, states, relations, boundary, degrees))
         if candidates is not None:
             states = states.flatten(0, 1).index_select(0, (candidates + rows[:, None] * states.shape[1]).flatten())
         with torch.autocast(states.device.type, enabled=False):  # bf16 scores would tie
@@ -147,26 +150,33 @@ class NbfNet(Network):
         return hidden
 
     def parts(self, queries: int) -> list[np.ndarray]:
+        cells = self.graph.num_entities * self.width
         if fused(self.queries):
-            threads, cells = torch.get_num_threads(), self.graph.num_entities * self.width
-            each = max(1, _CACHED_MB * 2**18 // cells) * threads
-            return np.split(np.arange(queries), range(each, queries, each))
-        return list(
-            chunks(np.arange(queries), (len(self.edges.types) + self.graph.num_entities) * self.width, _PLAIN_MB)
-        )
+            each = max(1, _CACHED_MB * 2**18 // cells) * torch.get_num_threads()
+        else:
+            each = max(1, working_cells(self.queries.device) // (_STATISTICS[self.aggregate] * cells))
+        return np.split(np.arange(queries), range(each, queries, each))
 
 
-def _statistics(send: partial[Tensor], states: Tensor, relations: Tensor, boundary: Tensor, degrees: Tensor) -> Tensor:
+def _without_fp16(device: torch.device) -> torch.autocast:
+    """Autocast as it is if it is to bf16, which has fp32's range; otherwise off."""
+    dtype = torch.get_autocast_dtype(device.type)
+    return torch.autocast(device.type, dtype, torch.is_autocast_enabled(device.type) and dtype != torch.float16)
+
+
+def _statistics(
+    spread: partial[Tensor], states: Tensor, relations: Tensor, boundary: Tensor, degrees: Tensor
+) -> Tensor:
     """Principal neighbourhood aggregation: mean, maximum, minimum and deviation, each at three scales of the degree."""
-    mean = (send(states, relations) + boundary) / degrees
-    squares = (send(states.square(), relations.square()) + boundary.square()) / degrees
-    highest, lowest = (sign * send(states, sign * relations, how="max").maximum(sign * boundary) for sign in (1, -1))
+    mean = (spread(states, relations) + boundary) / degrees
+    squares = (spread(states.square(), relations.square()) + boundary.square()) / degrees
+    highest, lowest = (sign * spread(states, sign * relations, how="max").maximum(sign * boundary) for sign in (1, -1))
     statistics = torch.cat([mean, highest, lowest, (squares - mean.square()).clamp(min=1e-6).sqrt()], 2)
     scale = degrees.log() / degrees.log().mean(1, keepdim=True).clamp(min=1e-6)
     return torch.cat([statistics, statistics * scale, statistics / scale.clamp(min=1e-2)], 2)
 
 
-class _Predictor:
+class _Predictor(TensorPredictor):
     def __init__(self, network: NbfNet) -> None:
         self.network, self.graph = network, network.graph
 
@@ -174,12 +184,12 @@ class _Predictor:
         return score_as_tails(self.score_all, triples, self.graph.num_entities)
 
     @torch.no_grad()
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+    def tensor_scores(self, queries: np.ndarray, slot: int) -> Tensor:
         if slot == RELATION:
-            return score_each(self.score, queries, slot, self.graph.num_relations)
-        queries = directed(queries, slot, self.graph.num_relations)
+            return torch.from_numpy(score_each(self.score, queries, slot, self.graph.num_relations))
+        network, queries = self.network, directed(queries, slot, self.graph.num_relations)
         _, first, same = np.unique(queries[:, :TAIL], True, True, axis=0)
-        scores = np.empty((len(first), self.graph.num_entities), np.float32)
-        for rows in self.network.parts(len(first)) if len(first) else ():
-            scores[rows] = self.network.scores(queries[first[rows]]).cpu().numpy()
-        return scores[same.ravel()]
+        scores = network.queries.new_empty(len(first), self.graph.num_entities)
+        for rows in network.parts(len(first)) if len(first) else ():
+            scores[rows[0] : rows[-1] + 1] = network.scores(queries[first[rows]])
+        return scores.index_select(0, network.tensor(same.ravel()))

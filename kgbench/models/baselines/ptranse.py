@@ -14,6 +14,7 @@ from kgbench.graph.csr import expand_spans
 from kgbench.graph.triples import HEAD, RELATION, Graph
 from kgbench.kernels.dispatch import match_threads
 from kgbench.kernels.distance import l1_distances
+from kgbench.kernels.transfer import host, send
 from kgbench.models.baselines.ptranse_paths import Linking, Paths
 from kgbench.nn.batch import Batch
 from kgbench.nn.embedding import EmbeddingNetwork, EncodedBatch
@@ -49,10 +50,10 @@ class PTransE(EmbeddingNetwork):
 
     def other_losses(self, read: EncodedBatch, batch: Batch) -> Tensor | float:
         (keys, kinds, shares), relations = self._reliable, read.vectors.relations
-        wanted = self._key(batch.triples.cpu().numpy())
+        wanted = self._key(host(batch.triples))
         rows, places = expand_spans(*np.searchsorted(keys, [wanted, wanted + 1]))
         own = read.relations[self.tensor(rows)]
-        ids = torch.stack([own, torch.randint_like(own, len(relations))], 1)
+        ids = torch.stack([own, send(torch.randint(len(relations), own.shape), own.device)], 1)
         near, far = l1_distances(self.path_vectors(relations, kinds[places]), relations, ids).T
         terms = (self.margin + near - far).relu() * self.tensor(shares[places]) * (ids[:, 0] != ids[:, 1])
         return self.path_loss * terms.sum() / len(wanted)

@@ -8,13 +8,14 @@ from torch.nn import functional
 
 from kgbench.bounds import Count
 from kgbench.data.datamodule import TriplesDataModule
-from kgbench.graph.triples import RELATION, Graph
+from kgbench.graph.triples import RELATION, TAIL, Graph
 from kgbench.kernels.softmax import log_sum_exp
+from kgbench.kernels.transfer import host
 from kgbench.models.contrastive import Contrastive
 from kgbench.models.dskg.batches import DirectedDataModule, WalkDataModule
 from kgbench.models.dskg.network import Dskg, ReadSequences
 from kgbench.nn.batch import Batch, Negatives
-from kgbench.nn.losses import columns_among, cross_entropy, less_log_q, mask_copies
+from kgbench.nn.losses import cross_entropy, leave_out, less_log_q, places_among
 from kgbench.registry import register
 
 
@@ -60,10 +61,9 @@ class DskgModule(Contrastive):
         own = (read.queries.index_select(0, read.groups) * vectors.index_select(0, answers)).sum(1) + biases[answers]
         (own, offsets), valid = less_log_q(own, biases[others], negatives), negatives.valid
         if valid is not None and len(read.first) < len(valid):  # a group shares its negatives, less all its answers
-            columns = columns_among(others, len(vectors))
-            valid, drawn = valid.index_select(0, read.first), columns[answers] >= 0
-            valid[read.groups[drawn], columns[answers[drawn]]] = False
-            mask_copies(valid, others, columns)
+            rows, columns = places_among(host(negatives.ids)[0], host(read.triples)[:, TAIL])
+            valid = valid.index_select(0, read.first)
+            leave_out(valid, host(read.groups)[rows], columns)
         totals = log_sum_exp(read.queries, vectors.index_select(0, others), offsets, valid)
         return cross_entropy(own, totals.index_select(0, read.groups))
 

@@ -13,10 +13,12 @@ from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, directed
 from kgbench.kernels.dots import dot_products, with_every
 from kgbench.kernels.dropout import dropout as drop
+from kgbench.kernels.transfer import host
 from kgbench.models.dskg.lstm_cells import Dense, Recurrent, State
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Vectors
 from kgbench.nn.network import Network, score_as_tails, score_each
+from kgbench.nn.tensor_predictor import TensorPredictor
 from kgbench.nn.xavier import xavier, xavier_linear
 from kgbench.registry import register
 
@@ -69,7 +71,7 @@ class Dskg(Network):
         return self.candidates(self.read(batch), batch.negatives.ids)
 
     def read(self, batch: Batch) -> ReadSequences:
-        triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.num_relations)
+        triples = directed(host(batch.triples), host(batch.negatives.slots), self.num_relations)
         groups = np.arange(len(triples)) if batch.context is None else batch.context
         first = np.flatnonzero(run_starts(groups))
         entities, local = map(self.tensor, relabel(triples[first, HEAD]))
@@ -88,8 +90,8 @@ class Dskg(Network):
 
     def output_rows(self, read: ReadSequences, negatives: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The entity head's vectors and biases that a batch needs; among them, each answer's and each negative's."""
-        ids = torch.cat([read.triples[:, TAIL], negatives.flatten()])
-        distinct, local = map(self.tensor, relabel(ids.cpu().numpy()))
+        ids = np.concatenate([host(read.triples)[:, TAIL], host(negatives).ravel()])
+        distinct, local = map(self.tensor, relabel(ids))
         answers, others = local.tensor_split([len(read.triples)])
         return self.answers(distinct), self.answer_biases(distinct)[:, 0], answers, others.view(negatives.shape)
 
@@ -111,7 +113,7 @@ def _table(rows: int, width: int) -> nn.Embedding:
     return nn.Embedding.from_pretrained(xavier(rows, width).data, freeze=False)
 
 
-class DskgPredictor:
+class DskgPredictor(TensorPredictor):
     """score(o | s, r) = ln p(o | s, r) + alpha * ln p(reverse of r | o). Each entity is read once."""
 
     def __init__(self, network: Dskg) -> None:
@@ -124,36 +126,42 @@ class DskgPredictor:
         outputs = self._entities[0].index_select(0, self.network.tensor(subjects))
         return self.network.relation_head(outputs).log_softmax(1).cpu().numpy()
 
-    @torch.no_grad()
     def log_objects(self, pairs: np.ndarray) -> np.ndarray:
         """(rows, entities) ln p(o | s, r), for rows that start with s and a directed r."""
+        return self._log_objects(pairs).cpu().numpy()
+
+    @torch.no_grad()
+    def _log_objects(self, pairs: np.ndarray) -> Tensor:
         network, subjects = self.network, self.network.tensor(pairs[:, HEAD])
         queries = network.follow(pairs[:, RELATION], [part.index_select(0, subjects) for part in self._entities[2:]])
         logits = with_every(queries, network.answers.weight, network.answer_biases.weight[:, 0])
-        return torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+        return torch.log_softmax(logits, 1, out=logits)
 
-    def unenhanced(self, queries: np.ndarray, slot: int) -> np.ndarray:
-        return self.log_objects(directed(queries, slot, self.num_relations))
+    def unenhanced(self, queries: np.ndarray, slot: int) -> Tensor:
+        return self._log_objects(directed(queries, slot, self.num_relations))
 
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
+    def tensor_scores(self, queries: np.ndarray, slot: int) -> Tensor:
         if slot == RELATION:  # p(o | s, r) takes r for granted
             scores = score_each(self.score, queries, slot, self.num_relations)
             if self.network.sequential:
                 scores += self.log_relations(queries[:, HEAD])[:, : self.num_relations]
-            return scores
+            return torch.from_numpy(scores)
         return self.enhance(self.unenhanced(queries, slot), queries, slot)
 
     @torch.no_grad()
-    def enhance(self, scores: np.ndarray, queries: np.ndarray, slot: int) -> np.ndarray:
+    def enhance(self, scores: Tensor, queries: np.ndarray, slot: int) -> Tensor:
         """Add the second term, in place."""
         if self.alpha:
             reverses, rows = relabel(directed(queries, 2 - slot, self.num_relations)[:, RELATION].copy())
             (outputs, normalisers), head = self._entities[:2], self.network.relation_head
             chosen = self.network.tensor(reverses)
             table = torch.addmm(head.bias[chosen, None] - normalisers, head.weight[chosen], outputs.T)
-            terms = table.mul_(self.alpha).cpu().numpy()
-            for own, row in zip(scores, rows, strict=True):
-                own += terms[row]
+            terms = table.mul_(self.alpha)
+            if not scores.is_cpu:
+                return scores.add_(terms.index_select(0, self.network.tensor(rows)))
+            by_relation = terms.numpy()
+            for own, row in zip(scores.numpy(), rows, strict=True):  # without a second matrix, which leaves the cache
+                own += by_relation[row]
         return scores
 
     def score(self, triples: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from kgbench.bounds import Count
 from kgbench.data.dataset import Dataset
@@ -17,6 +18,7 @@ from kgbench.evaluation.ranking import Ranking
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, directed, replace_slot
 from kgbench.models.dskg.network import DskgPredictor
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
 from kgbench.registry import register
 
@@ -33,7 +35,7 @@ class SequentialRanking(Ranking):
         network = checkpoint.network(self.dataset.graph)
         predictor: DskgPredictor = network.predictor(2 * len(self.rows(split)))  # type: ignore[assignment]
         if not (network.sequential and len(self.rows(split))):
-            return self.report(self.model_ranks(predictor.score_all, split), predictor, split)
+            return self.report(self.model_ranks(scores_to_rank(predictor), split), predictor, split)
         plain, enhanced = self._rank_both(predictor, split)
         results, headline, tables, outcomes = self.report(enhanced, predictor, split)
         relations = self.relation_ranks(predictor, split)
@@ -84,7 +86,7 @@ class SequentialRanking(Ranking):
         """Without enhancement and with it, from one product."""
         plain = []
 
-        def score_all(queries: np.ndarray, slot: int) -> np.ndarray:
+        def score_all(queries: np.ndarray, slot: int) -> Tensor:
             scores = predictor.unenhanced(queries, slot)
             plain.append(rank_answers(scores, queries, slot, self.known))
             return predictor.enhance(scores, queries, slot)

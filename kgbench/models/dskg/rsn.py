@@ -8,6 +8,7 @@ from kgbench.bounds import Count, DropoutRate
 from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, RELATION, Graph, directed
 from kgbench.kernels.dropout import dropout as drop
+from kgbench.kernels.transfer import host
 from kgbench.models.dskg.lstm_cells import Recurrent, State
 from kgbench.models.dskg.network import Dskg, ReadSequences
 from kgbench.nn.batch import Batch
@@ -48,7 +49,7 @@ class Rsn(Dskg):
 
     def read(self, batch: Batch) -> ReadSequences:
         """Of a batch as `WalkDataModule` makes it, or of single triples."""
-        triples = directed(batch.triples.cpu().numpy(), batch.negatives.slots.cpu().numpy(), self.num_relations)
+        triples = directed(host(batch.triples), host(batch.negatives.slots), self.num_relations)
         distinct, local = map(self.tensor, relabel(triples[:, HEAD].copy()))
         entities = drop(self.entity_in(self.entities(distinct).index_select(0, local)), self.input_rate * self.training)
         relations = self.relation_in(self.relations.index_select(0, self.tensor(triples[:, RELATION])))

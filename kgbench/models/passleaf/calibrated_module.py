@@ -9,6 +9,7 @@ from kgbench.bounds import Count, CountOrZero
 from kgbench.graph.corrupt import false_triples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
+from kgbench.kernels.transfer import host
 from kgbench.models.contrastive import Contrastive
 from kgbench.models.passleaf.batches import UncertainDataModule
 from kgbench.models.passleaf.calibrated_network import CalibratedNetwork
@@ -57,7 +58,7 @@ class CalibratedModule(Contrastive):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         facts = len(batch.triples) // 2
-        logits, penalty = self.network.level.logits(batch.triples[:facts].cpu().numpy(), facts)
+        logits, penalty = self.network.level.logits(host(batch.triples)[:facts], facts)
         level_loss = (logits.sigmoid() - batch.context[:facts]).square().mean() + penalty
         weighted = batch.negatives._replace(weights=batch.context / batch.context.mean().clamp(min=1e-6))
         return super().training_step(batch._replace(negatives=weighted), batch_idx) + level_loss

@@ -57,7 +57,7 @@ class CalibratedNetwork(EmbeddingNetwork):
             return np.concatenate([errors, _RIDGE**0.5 * (flat - _START.ravel())])
 
         fitted = optimize.least_squares(residuals, _START.ravel(), ftol=1e-5).x
-        self.calibration.copy_(torch.from_numpy(fitted).view(2, 3))
+        self.calibration.copy_(torch.from_numpy(fitted).float().view(2, 3))
 
     def _features(self, triples: np.ndarray) -> np.ndarray:
         scores = [network.predictor(0).score(triples) for network in (self, self.level)]

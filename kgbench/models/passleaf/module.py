@@ -9,6 +9,7 @@ from torch import Tensor
 from kgbench.bounds import NonNegative
 from kgbench.data.dataset import Dataset
 from kgbench.graph.triples import Graph
+from kgbench.kernels.transfer import host
 from kgbench.models.contrastive import Contrastive
 from kgbench.models.passleaf.batches import UncertainDataModule
 from kgbench.models.passleaf.network import ConfidenceNetwork
@@ -52,9 +53,9 @@ class PassleafModule(Contrastive):
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Any]:  # type: ignore[override]
         """The loss, and the corruptions' (rows, n) confidences, for a pool to keep."""
         negatives, rows = batch.negatives, len(batch.triples)
-        parts = [batch.triples[: rows // 2].cpu().numpy(), batch.corrupted().reshape(-1, 3)]
+        parts = [host(batch.triples)[: rows // 2], batch.corrupted().reshape(-1, 3)]
         if negatives.pooled is not None:
-            parts.append(negatives.pooled.triples.cpu().numpy())
+            parts.append(host(negatives.pooled.triples))
         logits, penalty = self.network.logits(np.concatenate(parts), rows // 2)
         bounds = [rows // 2, rows // 2 + len(parts[1])]
         facts, fresh, pooled = self.network.unclipped(logits).tensor_split(bounds)

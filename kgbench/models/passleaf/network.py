@@ -1,6 +1,6 @@
 """The network of PASSLEAF and UKGE: a scorer's output, mapped to a confidence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.nn.batch import Batch
 from kgbench.nn.embedding import EmbeddingNetwork
 from kgbench.nn.network import Predictor
+from kgbench.nn.tensor_predictor import TensorPredictor, scores_to_rank
 from kgbench.registry import register
 
 _DISTANCE_OFFSET = 2.0
@@ -62,18 +63,21 @@ class ConfidenceNetwork(EmbeddingNetwork):
 
     def predictor(self, expected_queries: int) -> Predictor:
         zero, slope = self._mapped(self.slope.new_zeros(())).item(), self.slope.item()
-        return _Mapped(super().predictor(expected_queries), lambda s: np.add(np.multiply(s, slope, s), zero, s))
+        return _Mapped(super().predictor(expected_queries), slope, zero)
 
     def _mapped(self, scores: Tensor) -> Tensor:
         return self.slope * (scores + _DISTANCE_OFFSET * self.scorer.distance) + self.intercept
 
 
-class _Mapped:
-    def __init__(self, inner: Predictor, in_place: Callable[[np.ndarray], np.ndarray]) -> None:
-        self.inner, self.in_place = inner, in_place
+class _Mapped(TensorPredictor):
+    def __init__(self, inner: Predictor, slope: float, zero: float) -> None:
+        self.inner, self.slope, self.zero = inner, slope, zero
 
     def score(self, triples: np.ndarray) -> np.ndarray:
-        return self.in_place(self.inner.score(triples))
+        return self._in_place(self.inner.score(triples)).numpy()
 
-    def score_all(self, queries: np.ndarray, slot: int) -> np.ndarray:
-        return self.in_place(self.inner.score_all(queries, slot))
+    def tensor_scores(self, queries: np.ndarray, slot: int) -> Tensor:
+        return self._in_place(scores_to_rank(self.inner)(queries, slot))
+
+    def _in_place(self, scores: np.ndarray | Tensor) -> Tensor:
+        return torch.as_tensor(scores).mul_(self.slope).add_(self.zero)

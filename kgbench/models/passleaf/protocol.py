@@ -19,6 +19,7 @@ from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import TAIL
 from kgbench.models.passleaf.weighted import ndcgs, weighted_ranks
 from kgbench.nn.network import Network
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import CONFIDENCE, Weights
 from kgbench.registry import register
 
@@ -87,7 +88,7 @@ class UncertainRanking(Ranking):
 
     def validate(self, network: Network) -> dict[str, float]:
         rows = self.selection_rows
-        score_all = network.predictor(len(rows)).score_all
+        score_all = scores_to_rank(network.predictor(len(rows)))
         ranks = rank_triples(score_all, self.dataset.valid[rows], self.known, (TAIL,), self.limits.memory_mb)
         errors = self.guesses(network.confidences, "valid", rows, 1).errors()
         wmrr = weighted_ranks(ranks.filtered[0], self.confidence["valid"][rows]).get("wmrr", 0.0)
@@ -99,7 +100,7 @@ class UncertainRanking(Ranking):
         if not len(rows := self.rows(split)):
             return super().measure(checkpoint, split)
         predictor, prefix = self.predictor(checkpoint, split), self.prefix(split)
-        ranks = self.model_ranks(predictor.score_all, split)
+        ranks = self.model_ranks(scores_to_rank(predictor), split)
         results, headline, tables, outcomes = self.report(ranks, predictor, split)
         guesses = self.guesses(checkpoint.network(self.dataset.graph, CONFIDENCE).confidences, split, rows)
         novel = ~self.dataset.graph.known.contains(self.triples(split))

@@ -1,6 +1,7 @@
 """Training batches with the sampled graph around them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,10 +9,18 @@ from torch_geometric.data import Data
 
 from kgbench.data.datamodule import TriplesDataModule
 from kgbench.graph.triples import Graph
+from kgbench.kernels.transfer import send
 from kgbench.models.rgcn.sampling import Edges
 from kgbench.nn.batch import Batch
 
 Sample = Callable[[np.ndarray, np.ndarray, int], tuple[np.ndarray, Edges]]  # (seed nodes, targets, seed)
+
+
+class SampledGraph(Data):
+    """Lightning moves a batch by its parts' `to`. PyG's waits for the device, and keeps no copy for the host."""
+
+    def to(self, device: Any, *keys: str, non_blocking: bool = False) -> "SampledGraph":
+        return self.apply(lambda tensor: send(tensor, torch.device(device)), *keys)
 
 
 class NeighbourhoodDataModule(TriplesDataModule):
@@ -30,4 +39,4 @@ class NeighbourhoodDataModule(TriplesDataModule):
         n_id, index, types = map(
             torch.from_numpy, (nodes, np.stack([edges.senders, edges.receivers]), edges.types.copy())
         )
-        return batch._replace(context=Data(n_id=n_id, edge_index=index, edge_type=types, num_nodes=len(nodes)))
+        return batch._replace(context=SampledGraph(n_id=n_id, edge_index=index, edge_type=types, num_nodes=len(nodes)))

@@ -25,11 +25,6 @@ class Weighted(NamedTuple):
     types: Tensor
     weights: Tensor
 
-    def between(self, first: int, stop: int) -> "Weighted":
-        """Those into these receivers."""
-        low, high = torch.searchsorted(self.receivers, self.receivers.new_tensor([first, stop])).tolist()
-        return Weighted(*(column[low:high] for column in self))
-
 
 class GraphLayer(nn.Module):
     """forward(x, edges, count) gives the new rows of the first `count` nodes, which are all the receivers."""
@@ -100,7 +95,7 @@ class UntypedLayer(GraphLayer):
 
     def forward(self, x: Tensor, edges: Weighted, count: int) -> Tensor:
         layer, weights = self.convolution, edges.weights[:, None]
-        if not fused(x):
+        if x.is_cpu and not fused(x):  # on a device, GATConv would wait to learn which edges are loops
             index = torch.stack([edges.senders, edges.receivers])
             inputs = (x, index, edges.weights) if self.kind == "gcn" else ((x, x[:count]), index)
             return layer(*inputs)[:count].float()

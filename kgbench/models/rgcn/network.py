@@ -1,5 +1,6 @@
 """R-GCN (Schlichtkrull et al. 2018) and its untyped controls, trained on sampled parts of the graph."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -13,6 +14,7 @@ from kgbench.bounds import Count, CountOrZero, DropoutRate
 from kgbench.graph.relabel import relabel
 from kgbench.graph.triples import HEAD, TAIL, Graph
 from kgbench.kernels.dropout import dropout as drop
+from kgbench.kernels.transfer import host
 from kgbench.models.rgcn.layers import GraphLayer, RelationalLayer, UntypedLayer, Weighted
 from kgbench.models.rgcn.sampling import ALL, Edges, Mask, NeighbourhoodSampler, among_themselves, edges_of
 from kgbench.nn.batch import Batch
@@ -22,6 +24,7 @@ from kgbench.nn.table import EmbeddingTable
 from kgbench.registry import register
 
 _CHUNK_CELLS = 2**23  # of (edges or nodes, width), outside training
+Columns = Sequence[np.ndarray]  # the fields of `Weighted`, on the host
 
 
 @register("encoder", "convolutional")
@@ -74,7 +77,7 @@ class Convolutional(EmbeddingTable):
     def for_batch(self, entities: np.ndarray, batch: Batch) -> Vectors:
         if (graph := batch.context) is None:
             return super().for_batch(entities, batch)
-        nodes, index, types = (tensor.cpu().numpy() for tensor in (graph.n_id, graph.edge_index, graph.edge_type))
+        nodes, index, types = map(host, (graph.n_id, graph.edge_index, graph.edge_type))
         return self.encode(nodes, Edges(index[0], index[1], types), len(entities))
 
     def encode(self, nodes: np.ndarray, edges: Edges, count: int) -> Vectors:
@@ -82,34 +85,39 @@ class Convolutional(EmbeddingTable):
         x, weighted = self.entities(self.tensor(nodes)), self._weighted(edges, len(nodes))
         for layer in self.layers:
             kept = count if layer is self.layers[-1] else len(nodes)
-            x = self._step(layer, x, weighted.between(0, kept), kept)
+            x = self._step(layer, x, _into(weighted, 0, kept), kept)
         return Vectors(x, self.relations)
 
     def encode_all(self) -> Vectors:
         """On the whole graph, layer by layer. Only a chunk of the edges ever meets the width."""
         x, size = self.entities.weight, self.num_entities
         weighted = self._weighted(edges_of(self.graph.triples, size, self.graph.num_relations), size)
-        costs = np.cumsum(1 + np.bincount(weighted.receivers.cpu().numpy(), minlength=size)) * self.width
+        costs = np.cumsum(1 + np.bincount(weighted[1], minlength=size)) * self.width
         bounds = [0, *(np.flatnonzero(np.diff(costs // _CHUNK_CELLS)) + 1), size]
         for layer in self.layers:
             new = torch.empty_like(x)
             for first, stop in pairwise(bounds):
-                edges = weighted.between(first, stop)
-                nodes, local = relabel(np.concatenate([np.arange(first, stop), edges.senders.cpu().numpy()]))
-                edges = edges._replace(senders=self.tensor(local[stop - first :]), receivers=edges.receivers - first)
+                senders, receivers, *rest = _into(weighted, first, stop)
+                nodes, local = relabel(np.concatenate([np.arange(first, stop), senders]))
+                edges = local[stop - first :], receivers - first, *rest
                 new[first:stop] = self._step(layer, x.index_select(0, self.tensor(nodes)), edges, stop - first)
             x = new
         return Vectors(x, self.relations)
 
-    def _weighted(self, edges: Edges, num_nodes: int) -> Weighted:
-        columns = self.layers[0].weigh(edges, num_nodes) if self.layers else [edges.types[:0]] * 4
-        return Weighted(*(self.tensor(np.ascontiguousarray(column)) for column in columns))
+    def _weighted(self, edges: Edges, num_nodes: int) -> Columns:
+        return self.layers[0].weigh(edges, num_nodes) if self.layers else [edges.types[:0]] * 4
 
-    def _step(self, layer: GraphLayer, x: Tensor, edges: Weighted, count: int) -> Tensor:
-        new = layer(x, edges, count)
+    def _step(self, layer: GraphLayer, x: Tensor, edges: Columns, count: int) -> Tensor:
+        new = layer(x, Weighted(*map(self.tensor, edges)), count)
         if layer is not self.layers[-1]:
             new = drop(new.relu(), self.rate * self.training)
         return new + x[:count] if self.residual else new
+
+
+def _into(edges: Columns, first: int, stop: int) -> Columns:
+    """The edges into these receivers."""
+    low, high = np.searchsorted(edges[1], [first, stop])
+    return [column[low:high] for column in edges]
 
 
 @register("network", "relational")

@@ -18,6 +18,7 @@ from kgbench.graph.corrupt import NONE_LEFT, draw_uniform, false_triples
 from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import RELATION, replace_slot
 from kgbench.nn.network import Network
+from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
 from kgbench.registry import register
 
@@ -74,7 +75,7 @@ class RelationRanking(Ranking):
         network: Any = checkpoint.network(self.dataset.graph)
         predictor, facts = network.predictor(2 * len(self.rows(split))), self.timely_facts(split)
         prefix = f"{self.timely_prefix(split)}/relation"
-        measured = self.report(self.model_ranks(predictor.score_all, split), predictor, split)
+        measured = self.report(self.model_ranks(scores_to_rank(predictor), split), predictor, split)
         own = summarise_relations(ranks := self.relation_ranks(predictor.score_all, facts))
         if len(facts) and hasattr(network, "sampled_relation_scores") and not network.encoder.by_edges:
             rows = self.triples(split)

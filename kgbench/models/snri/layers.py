@@ -14,6 +14,8 @@ from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.dispatch import match_threads
 from kgbench.kernels.gates import edge_logits
 from kgbench.kernels.products import linear
+from kgbench.kernels.room import working_cells
+from kgbench.kernels.transfer import host, send
 from kgbench.models.snri.profiles import Profiles
 from kgbench.models.snri.subgraphs import MAX_HOPS, Extractor, Subgraphs
 from kgbench.nn.batch import Batch
@@ -26,6 +28,7 @@ Hops = Annotated[int, Ge(1), Le(MAX_HOPS)]
 MaxNodes = Annotated[int, Ge(2)]
 Width = Annotated[int, Ge(2 * MAX_HOPS + 4)]  # a node's features hold its two one-hot labels
 _NODES_AT_ONCE = 4096  # outside training: their activations stay in cache
+_MESSAGES_PER_NODE = 128  # edges times bases, at a generous guess: a device holds them all
 _MEMBERS_MB = 8
 
 
@@ -40,7 +43,8 @@ class Nodes(NamedTuple):
 
     def mean(self, rows: Tensor) -> Tensor:
         """(nodes, width) -> (subgraphs, width)"""
-        shares = (1 / torch.bincount(self.owners))[self.owners, None]
+        sizes = np.diff(self.subgraphs.starts)
+        shares = send((1 / sizes.astype(np.float32)).repeat(sizes)[:, None], rows.device)
         everyone = torch.arange(len(rows), device=rows.device)
         return weighted_sums(shares, rows, everyone, self.owners, len(self.heads))[:, 0]
 
@@ -109,7 +113,7 @@ class SubgraphNetwork(Network):
     def extract(self, batch: Batch) -> Subgraphs:
         """The positives' subgraphs, then the negatives', row by row."""
         match_threads()
-        return self.extractor(np.concatenate([batch.triples.cpu().numpy(), batch.corrupted().reshape(-1, 3)]))
+        return self.extractor(np.concatenate([host(batch.triples), batch.corrupted().reshape(-1, 3)]))
 
     def forward(self, batch: Batch) -> Tensor:
         with torch.autocast(self.relations.device.type, enabled=False):  # the products are too small to gain by it
@@ -144,6 +148,8 @@ class _SubgraphPredictor:
     def __init__(self, network: SubgraphNetwork) -> None:
         self.network, self.extractor = network, network.extractor
         self.examples, self.kinds = network.kinds
+        room = working_cells(network.relations.device) // (_MESSAGES_PER_NODE * network.width)
+        self.nodes_at_once = _NODES_AT_ONCE if network.relations.is_cpu else max(_NODES_AT_ONCE, room)
 
     def score(self, triples: np.ndarray) -> np.ndarray:
         scores, shared = self._score_enclosing(triples)
@@ -181,7 +187,7 @@ class _SubgraphPredictor:
             members = self.extractor.members(triples[rows])
             shared[rows] = members.empty & ~self.extractor.known.contains(members.triples)  # a fact alters its profile
             own = np.flatnonzero(~shared[rows])
-            for part in np.split(own, np.flatnonzero(np.diff(members.sizes[own].cumsum() // _NODES_AT_ONCE)) + 1):
+            for part in np.split(own, np.flatnonzero(np.diff(members.sizes[own].cumsum() // self.nodes_at_once)) + 1):
                 if len(part):
                     scores[rows[part]] = self._run(self.extractor.assemble(members.take(part)))
         return scores, shared
@@ -191,7 +197,7 @@ class _SubgraphPredictor:
         keys = (self.kinds[triples[:, HEAD]] * kinds + self.kinds[triples[:, TAIL]]) * relations + triples[:, RELATION]
         _, first, inverse = np.unique(keys, True, True)
         scores = np.empty(len(first), np.float32)
-        for rows in chunks(np.arange(len(first)), 2, _NODES_AT_ONCE / 2**20, 1):
+        for rows in chunks(np.arange(len(first)), 2, self.nodes_at_once / 2**20, 1):
             scores[rows] = self._run(self.extractor.bare(triples[first[rows]]))
         return scores[inverse]
 

@@ -87,7 +87,7 @@ class Snri(SubgraphNetwork):
     def infomax_pairs(self, encoded: Encoded, positives: Nodes, tables: list[Tensor]) -> tuple[Tensor, Tensor]:
         """The positives' [g ; p], and the same with the features shuffled among all their nodes."""
         count = len(positives.heads)
-        shuffled = encoded.features.index_select(0, torch.randperm(len(positives.owners), device=tables[0].device))
+        shuffled = encoded.features.index_select(0, self.tensor(torch.randperm(len(positives.owners)).numpy()))
         pooled, paths = positives.mean(self.read_out(shuffled, positives, tables)), encoded.paths[:count]
         return torch.cat([encoded.pooled[:count], paths], 1), torch.cat([pooled, paths], 1)
 

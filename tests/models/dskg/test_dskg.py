@@ -166,7 +166,7 @@ def test_enhancement_adds_the_log_chance_of_the_way_back(slot):
     network, queries = make(), GRAPH.triples
     predictor = network.predictor(0)
     back = predictor.log_relations(np.arange(20))[:, queries[:, RELATION] + 3 * (slot == TAIL)].T
-    plain = predictor.unenhanced(queries, slot)
+    plain = predictor.unenhanced(queries, slot).numpy()
     assert predictor.score_all(queries, slot) == pytest.approx(plain + 0.33 * back, abs=1e-5)
     assert np.array_equal(make(ablation="nre").predictor(0).score_all(queries, slot), plain)
     for weight in network.relation_head.parameters():

@@ -1,0 +1,1 @@
+accelerator: mps  # an Apple GPU
