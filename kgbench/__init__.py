@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +72,7 @@ def load(path: str | PathLike[str], plugins: Paths = ()) -> Run:
     load_plugins(plugins)
     from kgbench.inference.run import Run
 
-    return Run(folder)
+    return Run(folder, quick="torch" not in sys.modules)
 
 
 def dataset(data: Any, **options: Any) -> Dataset:

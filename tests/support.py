@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import subprocess
+import sys
 from typing import NamedTuple
 from unittest import mock
 
@@ -15,7 +17,9 @@ from kgbench.cli import main
 from kgbench.data import KGDataModule
 from kgbench.data.dataset import Dataset
 from kgbench.graph.triples import Graph
+from kgbench.inference.run import Run
 from kgbench.runs import outputs
+from kgbench.runs.folder import RunFolder
 from kgbench.runs.stages import stage_module
 
 SMOKE = ("schedule=smoke", "wandb.mode=disabled", "reuse=false", "trainer=cpu")
@@ -92,6 +96,26 @@ def as_csv(rows, header="head,relation,tail"):
 
 def triples_of(table):
     return list(table[["head", "relation", "tail"]].itertuples(index=False, name=None))
+
+
+def assert_stored_arrays_answer_alike(run, fact, **options):
+    """As its network in torch does: every candidate for each slot of a fact, the fact itself, and similar entities."""
+    quick = Run(RunFolder(run.path), quick=True)
+    with mock.patch.object(torch, "load", side_effect=AssertionError("a checkpoint was read")):
+        for slot in range(4):
+            query = [None if place == slot else label for place, label in enumerate(fact)]
+            for known in (False, True):
+                tables = (each.predict(*query, top=None, known=known, **options) for each in (quick, run))
+                by_label = (table.sort_values(["head", "relation", "tail"], ignore_index=True) for table in tables)
+                pd.testing.assert_frame_equal(*by_label, rtol=1e-4, atol=1e-4)
+        pd.testing.assert_frame_equal(quick.similar(fact[0], 3), run.similar(fact[0], 3), rtol=1e-4)
+
+
+def modules_after(*commands):
+    """Those that a new process has imported once it has run these commands, each a list of words."""
+    words = [[str(word) for word in command] for command in commands]
+    script = f"import sys, kgbench.cli; assert not any(map(kgbench.cli.main, {words})); print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split())
 
 
 def module_around(network, settings, graph, **stage):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +16,16 @@ import numpy as np
 from kgbench.data.nodes import Nodes
 from kgbench.errors import InputError, unknown
 from kgbench.files import atomic_write, damage_explained, read_json, write_json
+from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import EntityInfo, Graph
+from kgbench.graph.triples import EntityInfo, Graph, check_ids
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 SPLITS = ("train", "valid", "test")
 NODES, SPARE_NODES = "nodes.json", "spare-nodes.json"
+LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
 
 
 def no_triples() -> np.ndarray:
@@ -124,6 +126,22 @@ class Dataset:
         """(relations,) bool: those whose facts are all undirected."""
         facts = self.all_triples() if len(self.undirected) else no_triples()
         return np.isin(np.arange(self.num_relations), np.setdiff1d(facts[:, 1], facts[~self.is_undirected(facts), 1]))
+
+    @cached_property
+    def loops(self) -> np.ndarray:
+        """(rows, 3): the facts that join an entity to itself."""
+        return np.concatenate([rows[rows[:, 0] == rows[:, 2]] for rows in self.splits])
+
+    @cached_property
+    def looping_relations(self) -> np.ndarray:
+        """(relations,) bool: those that join a fair share of their heads to themselves."""
+        count = self.num_relations
+        looped = np.bincount(self.loops[:, 1], minlength=count)
+        if not len(self.loops):
+            return looped > 0
+        facts = np.concatenate([rows[looped[rows[:, 1]] > 0] for rows in self.splits])
+        heads = np.bincount(sorted_distinct(facts[:, 0] * count + facts[:, 1]) % count, minlength=count)
+        return looped >= np.maximum(1, LOOPING_SHARE * heads)
 
     @cached_property
     def is_target(self) -> np.ndarray:
@@ -308,16 +326,17 @@ class Dataset:
         return (folder / "vocabulary.json").exists()  # the last file that `save` writes
 
     @classmethod
-    def load(cls, folder: Path) -> Dataset:
+    def load(cls, folder: Path, splits: Sequence[np.ndarray] = ()) -> Dataset:
+        """`splits` are the folder's three, if the caller has them already."""
         labels, file = read_json(folder / "vocabulary.json"), folder / "triples.npz"
         with damage_explained(file, BadZipFile), np.load(file, allow_pickle=False) as arrays:
-            triples = {key: arrays[key].astype(np.int64) for key in arrays if not key.endswith("_confidence")}
+            unread = [key for key in arrays if not key.endswith("_confidence") and not (splits and key in SPLITS)]
+            triples = {key: arrays[key].astype(np.int64) for key in unread}
             uncertain = "train_confidence" in arrays
             confidence = {split: arrays[f"{split}_confidence"] for split in SPLITS} if uncertain else None
-            sizes = [len(labels[kind]) for kind in ("entities", "relations", "entities")]
-            if not all(((rows >= 0) & (rows < sizes)).all() for rows in triples.values()):
-                raise ValueError("an id is outside the vocabulary")  # compiled loops would not notice
-            train, valid, test = (triples[split] for split in SPLITS)
+            for rows in triples.values():
+                check_ids(rows, len(labels["entities"]), len(labels["relations"]))
+            train, valid, test = splits or (triples[split] for split in SPLITS)
         nodes = Nodes.load(folder / NODES)
         return cls(
             *(labels["name"], labels["entities"], labels["relations"], train, valid, test, confidence),

@@ -51,6 +51,16 @@ class Graph:
         return np.bincount(self.triples[:, RELATION], minlength=self.num_relations) > 0
 
 
+def check_ids(triples: np.ndarray, num_entities: int, num_relations: int) -> None:
+    """For stored (rows, 3) int64 triples. Compiled loops would not notice an id that is out of range."""
+    if triples.shape[1:] != (3,):
+        raise ValueError("these are no triples")
+    unsigned = triples.view(np.uint64)  # in which a negative id is huge
+    entities = unsigned if num_relations <= num_entities else unsigned[:, ::2]  # the whole is faster to scan
+    if len(triples) and (entities.max() >= num_entities or unsigned[:, RELATION].max() >= num_relations):
+        raise ValueError("an id is outside the vocabulary")
+
+
 def replace_slot(triples: np.ndarray, slots: np.ndarray | int, ids: np.ndarray) -> np.ndarray:
     """A copy of (rows, 3) triples with one id per row written into the row's slot."""
     replaced = triples.copy()

@@ -13,7 +13,7 @@ from kgbench.inference.finder import Finder
 from kgbench.inference.labels import OPEN
 from kgbench.inference.probabilities import probabilities
 from kgbench.inference.review import Review
-from kgbench.nn.network import Network, Predictor
+from kgbench.nn.predicting import Predicting, Predictor
 
 _MANY = 100  # queries, from which a predictor of their own may pay
 
@@ -21,7 +21,9 @@ _MANY = 100  # queries, from which a predictor of their own may pay
 class Answerer:
     """One network over one graph. `confident` builds the network that gives its confidences, if it is uncertain."""
 
-    def __init__(self, network: Network, finder: Finder, review: Review, confident: Callable[[], Network]) -> None:
+    def __init__(
+        self, network: Predicting, finder: Finder, review: Review, confident: Callable[[], Predicting]
+    ) -> None:
         self.network, self.finder, self.review, self._build_confident = network, finder, review, confident
         self.labels, self.eligible, self.dataset = finder.labels, finder.eligible, finder.eligible.dataset
 
@@ -30,7 +32,7 @@ class Answerer:
         return self.network.predictor(1)
 
     @cached_property
-    def confident(self) -> Network:
+    def confident(self) -> Predicting:
         return self._build_confident()
 
     def answer(

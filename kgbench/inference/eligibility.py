@@ -6,23 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from kgbench.data.dataset import Dataset
-from kgbench.graph.csr import expand_spans, sorted_distinct
+from kgbench.graph.csr import expand_spans
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.inference.entity_types import EntityTypes
-
-LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
-
-
-def _looping_relations(dataset: Dataset, loops: np.ndarray) -> np.ndarray:
-    """(relations,) bool: those that join a fair share of their heads to themselves, given the facts that do so."""
-    count = dataset.num_relations
-    looped = np.bincount(loops[:, RELATION], minlength=count)
-    if not len(loops):
-        return looped > 0
-    facts = np.concatenate([rows[looped[rows[:, RELATION]] > 0] for rows in dataset.splits])
-    heads = np.bincount(sorted_distinct(facts[:, HEAD] * count + facts[:, RELATION]) % count, minlength=count)
-    return looped >= np.maximum(1, LOOPING_SHARE * heads)
 
 
 class Eligibility:
@@ -34,11 +21,9 @@ class Eligibility:
     """
 
     def __init__(self, dataset: Dataset, graph: Graph, trained_on: "Eligibility | None" = None) -> None:
-        loops = np.concatenate([rows[rows[:, HEAD] == rows[:, TAIL]] for rows in dataset.splits])
-        self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(loops)
-        self.loops = _looping_relations(dataset, loops)
+        self.dataset, self.graph, self._supplied_loops = dataset, graph, dataset.index(dataset.loops)
+        self.loops, self.seen_relations = dataset.looping_relations, graph.seen_relations
         self.declined: KnownTriples | None = None
-        self.seen_relations = np.bincount(graph.triples[:, RELATION], minlength=graph.num_relations) > 0
         self.types: EntityTypes = EntityTypes(dataset, trained_on.types if trained_on else None)
         self._by_relation = bool(dataset.types)
         self._wanted: np.ndarray | None = None

@@ -1,27 +1,34 @@
 """The entities' types: which entities have one, and which ones each side of a relation takes."""
 
+from __future__ import annotations
+
 import re
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from kgbench.data.dataset import Dataset
 from kgbench.errors import InputError, unknown
 from kgbench.graph.csr import sorted_distinct
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 
 class EntityTypes:
     """`trained_on` has those of another graph of the same relations, whose facts count too."""
 
-    def __init__(self, dataset: Dataset, trained_on: "EntityTypes | None" = None) -> None:
+    def __init__(self, dataset: Dataset, trained_on: EntityTypes | None = None) -> None:
         self.dataset, self.trained_on = dataset, trained_on
         self._taken: dict[tuple[int, int], set[str]] = {}
 
     @cached_property
     def _table(self) -> tuple[dict[str, int], sparse.csr_array]:
         """Each type's number, and the (entities, types) matrix of who has it."""
+        from scipy import sparse  # slow to import, and many graphs have no types
+
         numbers: dict[str, int] = {}
         own = [self.dataset.types.get(label, ()) for label in self.dataset.entities]
         columns = [numbers.setdefault(name, len(numbers)) for names in own for name in names]

@@ -10,7 +10,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.graph.heaviest import Path
 from kgbench.graph.triples import HEAD, TAIL
 from kgbench.inference.labels import Labels
-from kgbench.nn.network import Names, Network, Reason
+from kgbench.nn.predicting import Names, Predicting, Reason
 
 PATHS = 3  # per answer
 _PREPOSITIONS = ("of", "in", "by", "to", "at", "on", "with", "from", "for")
@@ -30,7 +30,7 @@ def as_verb(relation: str) -> str:
     return " ".join(["is", *words] if needs_a_verb else words)
 
 
-def reasons(network: Network, labels: Labels, dataset: Dataset, triples: np.ndarray, slots: np.ndarray) -> pd.Series:
+def reasons(network: Predicting, labels: Labels, dataset: Dataset, triples: np.ndarray, slots: np.ndarray) -> pd.Series:
     found = network.reasons(triples, np.where(slots == HEAD, HEAD, TAIL), names_in(labels))
     return labelled_reasons(found, labels, dataset)
 
@@ -47,7 +47,7 @@ def labelled_reasons(found: list[list[Reason]], labels: Labels, dataset: Dataset
     return pd.Series(told, dtype=object)
 
 
-def explanations(network: Network, labels: Labels, triples: np.ndarray, slots: np.ndarray) -> pd.DataFrame:
+def explanations(network: Predicting, labels: Labels, triples: np.ndarray, slots: np.ndarray) -> pd.DataFrame:
     """Columns path_1, weight_1, path_2, …, which are empty where an answer has fewer paths."""
     found = [
         network.explain(triple, HEAD if slot == HEAD else TAIL, PATHS)

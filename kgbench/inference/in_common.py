@@ -10,7 +10,7 @@ from kgbench.graph.neighbourhoods import Neighbourhoods
 from kgbench.graph.triples import RELATION, Graph
 from kgbench.inference.explanations import names_in
 from kgbench.inference.labels import Labels
-from kgbench.nn.network import Reason
+from kgbench.nn.predicting import Reason
 
 _REASONS, _NAMED = 3, 3  # to a pair; and neighbours to a reason
 _NO_FACTS = np.empty((0, 3), np.int64)

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from rapidfuzz import fuzz, process, utils
 
 from kgbench.data.cells import MIDNIGHT, PADDING, cell_text, unguarded
 from kgbench.data.dataset import Dataset
@@ -18,6 +18,7 @@ from kgbench.graph.triples import RELATION
 
 SLOT_NAMES = ("head", "relation", "tail")
 _LISTED = 8
+_SCANS = 16  # of a vocabulary, which take about as long as indexing it. A command's one query needs fewer
 OPEN = -1  # in place of an id: the slot that a query asks for
 
 
@@ -41,18 +42,25 @@ def _folded(text: str) -> str:
     return normalize("NFC", text.casefold())
 
 
+def _places(text: str, texts: list[str]) -> Iterator[int]:
+    place = -1
+    with suppress(ValueError):
+        while True:
+            yield (place := texts.index(text, place + 1))
+
+
 class Vocabulary:
     """Finds an id by its label, or else by a readable name that no other label or name resembles."""
 
     def __init__(self, kind: str, labels: list[str], names: Mapping[str, str], texts: Mapping[str, str] = {}) -> None:
         self.kind, self.labels, self.names, self.descriptions = kind, labels, names, texts
-        self._by_label = {label: number for number, label in enumerate(labels)}
+        self._scans_left = _SCANS
 
     def find(self, text: Any, fits: Callable[[list[int]], np.ndarray] | None = None) -> int:
         """`fits` says which ids suit the question. It settles a name if only the one that is spelled so does."""
         for spelling in _spellings(text):
-            if spelling in self._by_label:
-                return self._by_label[spelling]
+            if (number := self.exact(spelling)) >= 0:
+                return number
         if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
             described = [label for label, each in self.descriptions.items() if each == text and label in self._by_label]
             if len(described) == 1:  # an airport's code is its name, and its full name its description
@@ -73,7 +81,7 @@ class Vocabulary:
         return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
 
     def __contains__(self, text: Any) -> bool:
-        return any(spelling in self._by_label or spelling in self._named for spelling in _spellings(text))
+        return any(self.exact(spelling) >= 0 or spelling in self._named for spelling in _spellings(text))
 
     def _described(self, labels: list[str]) -> str:
         notes = (filter(None, [self.names.get(each), self.descriptions.get(each, "")[:60]]) for each in labels)
@@ -83,6 +91,8 @@ class Vocabulary:
         return " or ".join(shown) if len(shown) <= _LISTED else listed(shown, _LISTED)
 
     def _unknown(self, text: str) -> InputError:
+        from rapidfuzz import fuzz, process, utils
+
         texts = [*self.labels, *sorted(self._named)]  # difflib alone takes seconds over a large vocabulary
         close = process.extract(text, texts, scorer=fuzz.WRatio, processor=utils.default_process, limit=20)
         close += process.extract(text, texts, scorer=fuzz.ratio, limit=20)
@@ -90,7 +100,18 @@ class Vocabulary:
 
     def exact(self, label: str) -> int:
         """-1 for what is no label, letter for letter."""
+        if self._scans():
+            return next(_places(label, self.labels), -1)
         return self._by_label.get(label, -1)
+
+    def _scans(self) -> bool:
+        """Whether the next search goes through the whole list, instead of an index."""
+        self._scans_left -= 1
+        return self._scans_left >= 0
+
+    @cached_property
+    def _by_label(self) -> dict[str, int]:
+        return dict(zip(self.labels, range(len(self.labels)), strict=True))
 
     def name_of(self, number: int) -> str:
         return self.names.get(self.labels[number], self.labels[number])
@@ -104,21 +125,30 @@ class Vocabulary:
 
     def resembling(self, text: str) -> list[str]:
         """The labels that are this text, or have it as their name, in any letter case."""
-        last, earlier = self._by_folded
-        if (folded := _folded(text)) not in last:
-            return []
-        return sorted({last[folded], *earlier.get(folded, ())}, key=self._by_label.__getitem__)
+        folded = _folded(text)
+        if self._scans():
+            places = list(_places(folded, self._folded_texts))
+        else:
+            last, earlier = self._by_folded
+            places = [last[folded], *earlier.get(folded, ())] if folded in last else []
+        return [self.labels[number] for number in sorted({place % len(self.labels) for place in places})]
 
     @cached_property
-    def _by_folded(self) -> tuple[dict[str, str], dict[str, list[str]]]:
-        """By folded text, one label that has it, and any others. A list for every text would be slow to build."""
-        named = [label for label in self.names if label in self._by_label]
-        labels, texts = [*self.labels, *named], list(map(_folded, [*self.labels, *self.readable(named)]))
-        last, earlier = dict(zip(texts, labels, strict=True)), defaultdict(list)
+    def _folded_texts(self) -> list[str]:
+        """The labels, then their names if any has one. Folding them as one text is several times faster."""
+        texts = [*self.labels, *self.readable(self.labels)] if self.names else self.labels
+        folded = _folded("\0".join(texts)).split("\0")
+        return folded if len(folded) == len(texts) else list(map(_folded, texts))
+
+    @cached_property
+    def _by_folded(self) -> tuple[dict[str, int], dict[str, list[int]]]:
+        """By folded text, its last place, and any others. A list for every text would be slow to build."""
+        texts = self._folded_texts
+        last, earlier = dict(zip(texts, range(len(texts)), strict=True)), defaultdict(list)
         if len(last) < len(texts):
-            for text, label in zip(texts, labels, strict=True):
-                if last[text] != label:
-                    earlier[text].append(label)
+            for place, text in enumerate(texts):
+                if last[text] % len(self.labels) != place % len(self.labels):
+                    earlier[text].append(place)
         return last, earlier
 
 

@@ -17,14 +17,15 @@ from kgbench.nn.network import Network
 
 
 class Lister:
-    """Lists by `answerer`. `evaluated` is the network that saw only the training facts of `trained_on`."""
+    """`network` is that of `answerer`. `evaluated` is the one that saw only the training facts of `trained_on`."""
 
-    def __init__(self, answerer: Answerer, trained_on: Dataset, evaluated: Network) -> None:
+    def __init__(self, answerer: Answerer, network: Network, trained_on: Dataset, evaluated: Network) -> None:
         self.answerer, self.dataset, self.trained_on, self.evaluated = answerer, answerer.dataset, trained_on, evaluated
+        self.network = network
 
     @cached_property
     def suggester(self) -> Suggester:
-        network = self.answerer.network
+        network = self.network
         other = None if network is self.evaluated else (self.answerer.eligible, network)
         kind = ProbableFacts if network.gives_probabilities else Suggester
         return kind(Eligibility(self.trained_on, self.trained_on.graph), self.evaluated, other)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 from kgbench.inference.eligibility import Eligibility
@@ -14,6 +13,8 @@ def probabilities(predictor: Any, eligible: Eligibility, triples: np.ndarray) ->
 
     NaN for a relation that is no target.
     """
+    from scipy import special  # slow to import, and most models give no probabilities
+
     dataset = eligible.dataset
     is_turned = dataset.symmetric[triples[:, RELATION]] & (triples[:, HEAD] > triples[:, TAIL])
     triples = np.where(is_turned[:, None], triples[:, ::-1], triples)

@@ -30,18 +30,17 @@ from kgbench.inference.finder import REPORTED, Finder
 from kgbench.inference.labels import OPEN, Labels, as_triples
 from kgbench.inference.probabilities import probabilities
 from kgbench.inference.review import Review
-from kgbench.nn.network import Network
-from kgbench.nn.weights import CONFIDENCE
 from kgbench.registry import models_that
-from kgbench.runs.checkpoints import Checkpoint
-from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder
-from kgbench.runs.plugin_scores import check_scores
+from kgbench.runs.answering_file import open_for_answering
+from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder, refit_of
 from kgbench.terminal import note
 
 if TYPE_CHECKING:
+    from kgbench.inference.networks import Networks
     from kgbench.inference.new_facts import Lister
     from kgbench.inference.similar import Likeness
     from kgbench.models.pretrained import Pretrained
+    from kgbench.nn.network import Network
 
 PathLike = str | os.PathLike[str]
 _TO_ADD = "To add facts to the run, use `kgbench update RUN --add FILE --out NEW_RUN`."
@@ -50,21 +49,30 @@ _TO_ADD = "To add facts to the run, use `kgbench update RUN --add FILE --out NEW
 class Run:
     """What `kgbench.train` and `kgbench.load` return."""
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, quick: bool = False) -> None:
+        """With `quick`, it answers from the folder's stored arrays, if any, until something needs torch."""
         self._folder = folder
         self.path: Path = folder.path
         self.results: dict[str, Any] = folder.read_results()
-        self.dataset = self._trained_on = Dataset.load(folder.data)
-        # Read now, so that this object keeps its weights if the folder is trained on later.
-        self._best = self._checkpoint = Checkpoint(folder.path / BEST)
-        self._graph = self.dataset.graph
-        self._evaluated = self.network = self._best.network(self._graph)
-        check_scores(folder, self._graph)
-        self._refit: bool | str = "auto" if self.results.get("refit/spares_own_splits") else self.results["refit"]
-        if self._refit:
-            self._checkpoint, self._graph = Checkpoint(folder.path / REFIT), self.dataset.for_refit(self._refit).graph
-            self.network = self._checkpoint.network(self._graph)
-        self._eligible = self._learned = Eligibility(self.dataset, self._graph)
+        self._refit = refit_of(self.results)
+        self._stored, self._scored = open_for_answering(folder, self._refit) if quick else None, 0
+        self._quick: Answerer | None = None
+        self.dataset = self._trained_on = self._stored.dataset if self._stored else Dataset.load(folder.data)
+        if self._stored is None:  # read now, so that this object keeps its weights if the folder is trained on later
+            _ = self._networks
+
+    @cached_property
+    def _networks(self) -> Networks:
+        from kgbench.inference.networks import Networks
+
+        opened = self._stored.sources if self._stored else {}
+        networks, self._stored = Networks(self._folder, self.dataset, self._refit, opened), None
+        return networks
+
+    @property
+    def network(self) -> Network:
+        """The one that predicts, in torch."""
+        return self._networks.predicting
 
     @property
     def names_relations(self) -> bool:
@@ -117,16 +125,15 @@ class Run:
         return self._over(second, second.for_refit(self._refit).graph)
 
     def _over(self, dataset: Dataset, observed: Graph) -> Run:
-        other = copy.copy(self)
+        networks, other = self._networks.over(dataset, observed), copy.copy(self)
         for name in [name for name in vars(other) if isinstance(getattr(Run, name, None), cached_property)]:
             delattr(other, name)
-        other.dataset, other._graph, other._eligible = dataset, observed, Eligibility(dataset, observed, self._learned)
-        other.network = self._checkpoint.network(observed)
+        other.dataset, other._networks = dataset, networks
         return other
 
     @property
     def _finder(self) -> Finder:
-        return Finder(self.labels, self._eligible)
+        return self._answerer_for(0).finder
 
     def _holding(self, graph: Any, entities: Iterable[Any]) -> Run:
         """The run to ask: over `graph` if given, else over the second graph if only that has these entities."""
@@ -165,7 +172,7 @@ class Run:
         self._finder.note_doubts([(head, relation, tail)], np.array([ids]))
         if ids.count(OPEN) > 1:
             return self._lister.list_facts(ids, top, known, explain, type, trial)
-        return self._answerer.answer(np.array([ids]), top, known, explain, type).drop(columns="query")
+        return self._answerer_for(1).answer(np.array([ids]), top, known, explain, type).drop(columns="query")
 
     def predict_many(
         self,
@@ -183,7 +190,7 @@ class Run:
         ids = np.array(list(map(run._finder.find, rows)), np.int64).reshape(-1, 3)
         if ((ids == OPEN).sum(1) > 1).any():
             raise InputError("Only one part of a query can be None.")
-        return run._answerer.answer(ids, top, known, explain, type, plain=not probability)
+        return run._answerer_for(len(ids)).answer(ids, top, known, explain, type, plain=not probability)
 
     def predict_file(
         self,
@@ -206,7 +213,7 @@ class Run:
         run = self._holding(None, (cell for row in queries.rows for cell in row[::2] if cell != PLACEHOLDER))
         ids, numbers, unanswered = resolve(queries, run.labels, run._finder.find)
         run._finder.note_doubts((queries.rows[number - 1] for number in numbers), ids)
-        table = run._answerer.answer(ids, top, known, explain, type)
+        table = run._answerer_for(len(ids)).answer(ids, top, known, explain, type)
         table["query"] = numbers[table["query"] - 1]
         if unanswered:
             table.attrs = {"unanswered": unanswered}
@@ -221,17 +228,19 @@ class Run:
         For a model of an uncertain graph, it is the confidence, from 0 to 1.
         """
         run, ids = self._found(triples, graph)
-        return run._answerer.confident.confidences(ids) if run.network.uncertain else run._answerer.predictor.score(ids)
+        answerer = run._answerer_for(len(ids))
+        return answerer.confident.confidences(ids) if answerer.network.uncertain else answerer.predictor.score(ids)
 
     def probability(self, triples: Iterable[Any] | pd.DataFrame, graph: Any = None) -> np.ndarray:
         """For each (head, relation, tail) of labels, the probability that it is true; 1 for a supplied fact."""
         run, ids = self._found(triples, graph)
-        if not run.network.gives_probabilities:
+        answerer = run._answerer_for(len(ids))
+        if not answerer.network.gives_probabilities:
             raise InputError(
                 "This run gives no probabilities here. They need model=hybrid, model=rules or rerank=true, and some "
                 "dozens of validation facts; on another graph, model=rules."
             )
-        return probabilities(run._answerer.predictor, run._eligible, ids)
+        return probabilities(answerer.predictor, answerer.eligible, ids)
 
     def _found(self, triples: Iterable[Any] | pd.DataFrame, graph: Any) -> tuple[Run, np.ndarray]:
         if isinstance(triples, pd.DataFrame):
@@ -278,7 +287,8 @@ class Run:
         from kgbench.inference.in_common import InCommon
         from kgbench.inference.similar import Likeness
 
-        return Likeness(InCommon(self.dataset, self.labels), self._eligible, self.network)
+        answerer = self._answerer_for(0)
+        return Likeness(InCommon(self.dataset, self.labels), answerer.eligible, answerer.network)
 
     def negatives(self, triple: Iterable[Any], *overrides: str, replace: str = "tail", seed: int = 0) -> pd.DataFrame:
         """What a sampler draws for one triple with this model, as in `negatives(fact, "negatives=similarity")`.
@@ -289,7 +299,7 @@ class Run:
 
         (row,) = as_triples([triple])
         run, own = self._holding(None, row[::2]), self._folder.read_config()["negatives"]
-        drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._graph, run.network, seed)
+        drawn = draw_for(run._finder.ids([row])[0], replace, own, overrides, run._networks.graph, run.network, seed)
         return run._answerer.table(drawn, run._answerer.predictor.score(drawn), plain=True)
 
     def update(
@@ -312,7 +322,7 @@ class Run:
 
         if self.dataset is not self._trained_on:
             raise InputError("An update changes the run's own graph. Call it on the run, not on another graph.")
-        checkpoints = {BEST: self._best} | ({REFIT: self._checkpoint} if self._refit else {})
+        checkpoints = {BEST: self._networks.best} | ({REFIT: self._networks.latest} if self._refit else {})
         made = (
             self.review.decisions()
             if isinstance(decisions, bool)
@@ -325,7 +335,7 @@ class Run:
         """Write the embeddings by label as Parquet, as NumPy and for the TensorBoard projector; and any rules."""
         from kgbench.inference.export import export_vectors
 
-        export_vectors(self.network.vectors(), self.labels, self._eligible, user_path(out), overwrite)
+        export_vectors(self.network.vectors(), self.labels, self._networks.eligible, user_path(out), overwrite)
         if self.network.has_reasons:
             from kgbench.data.writing import write_table
 
@@ -341,7 +351,7 @@ class Run:
         """The evaluated model's embeddings by label, as a module's `init_from` takes them from a run."""
         from kgbench.models.pretrained import Pretrained
 
-        return Pretrained.of_network(str(self.path), self._evaluated, self._trained_on)
+        return Pretrained.of_network(str(self.path), self._networks.evaluated, self._trained_on)
 
     def examples(self, split: str, count: int = 5) -> pd.DataFrame:
         """The best answer outside training to a few random held-out queries, from the model that did not see them."""
@@ -350,7 +360,11 @@ class Run:
         eligible = self._unrefitted
         facts = self.dataset.split(split)[eligible.allows(self.dataset.split(split))]
         queries = facts[np.random.default_rng(0).choice(len(facts), min(count, len(facts)), replace=False)]
-        network = self._evaluated if self.dataset is self._trained_on else self._best.network(self.dataset.graph)
+        network = (
+            self._networks.evaluated
+            if self.dataset is self._trained_on
+            else self._networks.best.network(self.dataset.graph)
+        )
         network = network.for_validation() if split == "valid" else network
         slot = RELATION if self.names_relations else TAIL
         best = answer(network.predictor(len(queries)), queries, slot, 1, eligible, self.dataset.graph.known)
@@ -363,7 +377,7 @@ class Run:
     def _unrefitted(self) -> Eligibility:
         """That of the evaluated model."""
         return Eligibility(
-            self.dataset, self.dataset.graph, None if self.dataset is self._trained_on else self._learned
+            self.dataset, self.dataset.graph, None if self.dataset is self._trained_on else self._networks.learned
         )
 
     @cached_property
@@ -375,24 +389,31 @@ class Run:
         """What was accepted and rejected on the page of `kgbench serve`. No rejected suggestion is listed again."""
         return Review(DecisionLog(self.path / DECISIONS), self.dataset, self.labels)
 
+    def _answerer_for(self, queries: int) -> Answerer:
+        """The stored arrays answer until their work adds up to more than loading torch would cost."""
+        self._scored += queries * self.dataset.num_entities
+        if (stored := self._stored) is None or self._scored > stored.network.affordable_scores:
+            return self._answerer
+        if self._quick is None:
+            finder = Finder(self.labels, Eligibility(self.dataset, stored.graph))
+            self._quick = Answerer(stored.network, finder, self.review, lambda: stored.network)
+        return self._quick
+
     @cached_property
     def _answerer(self) -> Answerer:
-        return Answerer(self.network, self._finder, self.review, self._confident)
-
-    def _confident(self) -> Network:
-        has_its_own = CONFIDENCE in self._checkpoint.epochs
-        return self._checkpoint.network(self._graph, CONFIDENCE) if has_its_own else self.network
+        networks = self._networks
+        return Answerer(networks.predicting, Finder(self.labels, networks.eligible), self.review, networks.confident)
 
     @cached_property
     def _lister(self) -> Lister:
         from kgbench.inference.new_facts import Lister
 
-        return Lister(self._answerer, self._trained_on, self._evaluated)
+        return Lister(self._answerer, self.network, self._trained_on, self._networks.evaluated)
 
     def _check(self, top: int | None, explain: bool) -> None:
         if top is not None and not (isinstance(top, Integral) and top > 0):
             raise InputError(f"top must be a whole number above 0, or None for all, not {top!r}.")
-        if explain and not self.network.explains:
+        if explain and not self._answerer_for(0).network.explains:
             raise InputError(
                 f"The model {self.results['model']} cannot explain its answers. Train {models_that('explains')}."
             )

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import torch
 
 from kgbench.graph.triples import HEAD
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.explanations import labelled_reasons
 from kgbench.inference.in_common import InCommon
-from kgbench.nn.network import Network
+from kgbench.nn.array_math import of_unit_length, products
+from kgbench.nn.predicting import Predicting
 
 
 class Likeness:
@@ -19,13 +19,13 @@ class Likeness:
     For a network that learns no embedding of an entity, the second is that of the relations that they take part in.
     """
 
-    def __init__(self, in_common: InCommon, eligible: Eligibility, network: Network) -> None:
+    def __init__(self, in_common: InCommon, eligible: Eligibility, network: Predicting) -> None:
         self.in_common, self.eligible, self.network = in_common, eligible, network
         self.neighbourhoods = in_common.neighbourhoods
 
     @cached_property
-    def _units(self) -> torch.Tensor:
-        return torch.nn.functional.normalize(self.network.vectors().entities.detach().float().cpu())
+    def _units(self) -> np.ndarray:
+        return of_unit_length(self.network.entity_embeddings())
 
     def similarities(self, entity: int) -> np.ndarray:
         """(entities,) up to 1."""
@@ -33,7 +33,7 @@ class Likeness:
             units = self.neighbourhoods.role_units
             by_model = units @ units[[entity]].toarray()[0]
         else:
-            by_model = (self._units @ self._units[entity]).numpy()
+            by_model = products(self._units, self._units[entity])
         return np.minimum((self.neighbourhoods.cosines_to(entity) + by_model) / 2, 1, dtype=np.float64)
 
     def most_like(self, entity: int, top: int | None, type: str | None) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Networks on disk: tensors, settings and a registered name. Reading executes no code."""
 
 import hashlib
+import io
 import pickle
 import zipfile
 import zlib
 from collections.abc import Mapping
+from mmap import mmap
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from kgbench.files import atomic_write, damage_explained
 from kgbench.graph.triples import Graph
 from kgbench.nn.network import Network
 from kgbench.nn.weights import MAIN, Weights
+from kgbench.runs.array_file import fingerprint, mapped
 
 
 def write_checkpoint(path: Path, checkpoint: Mapping[str, Any]) -> None:
@@ -27,24 +30,33 @@ def write_checkpoint(path: Path, checkpoint: Mapping[str, Any]) -> None:
         raise
 
 
-def read_checkpoint(path: Path, lazily: bool = True, checked: bool = True) -> dict[str, Any]:
+def read_checkpoint(
+    path: Path, lazily: bool = True, checked: bool = True, opened: mmap | None = None
+) -> dict[str, Any]:
     """The file is a zip archive with a CRC-32 of each tensor, which torch writes and never checks.
 
-    Checking reads the whole file, so leave it out where the weights are not used.
+    Checking reads the whole file, so leave it out where the weights are not used. `opened` is the file as it was
+    earlier, which is read in its place if it has been replaced since.
     """
     with damage_explained(path, pickle.UnpicklingError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        is_replaced = opened is not None and not (path.is_file() and fingerprint(opened) == fingerprint(mapped(path)))
+        source = io.BytesIO(opened) if opened is not None and is_replaced else path
         if checked:
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(source) as archive:
                 if archive.testzip() is not None:
                     raise ValueError("a checksum does not match")
-        return torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
+        if isinstance(source, io.BytesIO):
+            source.seek(0)
+        return torch.load(source, map_location="cpu", weights_only=True, mmap=lazily and not is_replaced)
 
 
 class Checkpoint(Weights):
     """A file {"network": settings, "states": {purpose: tensors}, …}. It stays as read if the file is replaced."""
 
-    def __init__(self, path: Path, device: torch.device | str = "cpu", for_validation: bool = False) -> None:
-        self.path, content = path, read_checkpoint(path)
+    def __init__(
+        self, path: Path, device: torch.device | str = "cpu", for_validation: bool = False, opened: mmap | None = None
+    ) -> None:
+        self.path, content = path, read_checkpoint(path, opened=opened)
         with damage_explained(path):
             super().__init__(content["network"], content["states"], device, content["epochs"], {}, for_validation)
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from kgbench.files import (
 
 FORMAT = 1
 BEST, LAST, REFIT = "best.ckpt", "last.ckpt", "refit.ckpt"
+ANSWERING = "answering.arrays"
 FAILED = "failed"  # in a sweep's folder: a file for each job that failed
 DECISIONS, LISTS = "decisions.jsonl", "lists"  # of a reviewer; and those that `serve` has made, for its next start
 _LOCK, _IDENTITY = ".lock", "identity.json"
@@ -50,6 +51,10 @@ class RunFolder:
     @property
     def is_claimed(self) -> bool:
         return (self.path / _IDENTITY).is_file()
+
+    @property
+    def uses_outside_code(self) -> bool:
+        return "code" in self._stored_identity() or self.plugin_scores.exists()
 
     def outcomes(self, split: str) -> Path:
         """By key of the results, the value of each fact of the split."""
@@ -163,7 +168,7 @@ class RunFolder:
                 elif (self.path / name).exists():
                     share_file(self.path / name, earlier / name)
             self.results.unlink()
-        for name in (REFIT, _PLUGIN_SCORES):
+        for name in (REFIT, ANSWERING, _PLUGIN_SCORES):
             (self.path / name).unlink(missing_ok=True)
         for name in ("tables", "plots"):
             shutil.rmtree(self.path / name, ignore_errors=True)
@@ -173,6 +178,11 @@ class RunFolder:
         if stored["format"] != FORMAT:
             raise InputError(f"{self.path} has format {stored['format']}, and this kgbench reads {FORMAT}. Upgrade it.")
         return stored["identity"]
+
+
+def refit_of(results: Mapping[str, Any]) -> bool | str:
+    """The value of `refit` under which the network that predicts was trained."""
+    return "auto" if results.get("refit/spares_own_splits") else results["refit"]
 
 
 def share_file(source: Path, target: Path) -> None:

@@ -18,11 +18,12 @@ from kgbench.evaluation.keys import headline
 from kgbench.evaluation.protocol import MAIN, Measured, Protocol
 from kgbench.files import write_json, write_text
 from kgbench.runs import provenance
+from kgbench.runs.answering_file import is_current, store_for_answering
 from kgbench.runs.budget import Budget
 from kgbench.runs.checkpoints import Checkpoint
 from kgbench.runs.ddp import Nodes
 from kgbench.runs.device import choose_device, choose_precision, count_devices, prepare
-from kgbench.runs.folder import BEST, FORMAT, REFIT, RunFolder, share_file
+from kgbench.runs.folder import BEST, FORMAT, REFIT, RunFolder, refit_of, share_file
 from kgbench.runs.measuring import measure_stages, measure_stored, store
 from kgbench.runs.memory import check_memory
 from kgbench.runs.outputs import write_history, write_tables
@@ -74,6 +75,8 @@ class Job:
             keeps_its_subset = self._has_no_more_time and headline(stored, split)
             if renamed or not (keeps_its_subset or self.protocol.is_measured(stored, split)):
                 store(self.folder, split, measure_stored(self.folder, self._evaluation, split, self.device))
+        if not is_current(self.folder, refit_of(stored)):
+            store_for_answering(self.folder, self.dataset, refit_of(stored))
         return True
 
     def follow(self) -> None:
@@ -239,6 +242,7 @@ class Job:
             results |= measured[split].results
             write_tables(self.folder, split, measured[split], plotted=split == self.splits[-1])
         results |= self._training_results(stages, used, refits)
+        store_for_answering(self.folder, self.dataset, refit_of(results))
         trained = [*stages, *(refits or ())]
         results["time/total_s"] = time.perf_counter() - self.started
         results["peak_memory_mb"] = max(provenance.peak_memory_mb(), *(stage.peak_memory_mb for stage in trained))

@@ -9,6 +9,7 @@ from kgbench.graph.corrupt import NONE_LEFT, draw_typed, draw_uniform, unknown_a
 from kgbench.graph.edges import InEdges
 from kgbench.graph.known import KnownTriples, SlotEntities
 from kgbench.graph.relabel import relabel
+from kgbench.graph.scanned import ScannedTriples
 from kgbench.graph.statistics import fan_outs
 from kgbench.graph.triples import HEAD, RELATION, TAIL
 
@@ -30,6 +31,18 @@ def test_known_answers_equal_a_search(graph, slot, seed):
     for query, start, stop in zip(queries, starts, stops, strict=True):
         assert ids[start:stop].tolist() == answers_by_search(graph, query, slot)
     assert index(graph).contains(queries).tolist() == [tuple(query) in as_set(graph.triples) for query in queries]
+
+
+@given(graphs, seeds)
+def test_scanning_answers_as_a_search_does_before_and_after_it_builds_its_index(graph, seed):
+    sizes, random = [graph.num_entities, graph.num_relations, graph.num_entities], np.random.default_rng(seed)
+    scanned = ScannedTriples(graph.triples, graph.num_entities, graph.num_relations)
+    for turn in range(40):
+        queries, slot = random.integers(0, sizes, (turn % 4, 3)), turn % 3
+        ids, starts, stops = scanned.answers(queries, slot)
+        for query, start, stop in zip(queries, starts, stops, strict=True):
+            assert ids[start:stop].tolist() == answers_by_search(graph, query, slot)
+        assert scanned.contains(queries).tolist() == [tuple(query) in as_set(graph.triples) for query in queries]
 
 
 def test_a_vocabulary_that_would_overflow_the_keys_is_refused():

@@ -27,6 +27,7 @@ from kgbench.inference.updating.reading import Reader
 from kgbench.inference.updating.record import carried_over, record_of
 from kgbench.kernels.dispatch import match_threads
 from kgbench.runs import provenance
+from kgbench.runs.answering_file import store_for_answering
 from kgbench.runs.checkpoints import Checkpoint, write_checkpoint
 from kgbench.runs.folder import BEST, DECISIONS, REFIT, RunFolder
 from kgbench.runs.measuring import measure_stages, stored_protocol
@@ -154,6 +155,7 @@ class Update:
         last = self.results["stages"].split()[-1]
         measured = measure_stages({last: draft.path / BEST}, protocol, split, torch.device("cpu"))
         write_tables(draft, split, measured)
+        store_for_answering(draft, dataset, self.refit)
         results = carried_over(self.results) | measured.results | record
         results |= {
             "data/sha256": dataset.sha256,

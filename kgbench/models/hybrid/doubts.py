@@ -9,7 +9,7 @@ from kgbench.models.hybrid.checking import Checked, Judged
 from kgbench.models.hybrid.predictor import RerankedPredictor
 from kgbench.models.hybrid.reasons import Reasoner
 from kgbench.models.hybrid.votes import NOBODY
-from kgbench.nn.network import Doubts, Names, Reason
+from kgbench.nn.predicting import Doubts, Names, Reason
 
 # Each kind of doubt, and the first words of the features that raise it.
 _KINDS = {

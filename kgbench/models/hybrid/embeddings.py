@@ -1,9 +1,9 @@
 """What the network that is reranked says of the candidates."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import torch
 
 from kgbench.errors import non_finite_scores
 from kgbench.graph.triples import HEAD, TAIL
@@ -11,9 +11,8 @@ from kgbench.models.hybrid.adjacency import answer_spans, as_triples
 from kgbench.models.hybrid.evidence import Evidence, Features, likeness_features
 from kgbench.models.hybrid.neighbours import likeness_to_answers
 from kgbench.models.hybrid.votes import NOBODY
-from kgbench.nn.network import Network
-from kgbench.nn.scorer import Queries
-from kgbench.nn.vector_predictor import VectorPredictor
+from kgbench.nn.array_math import log_sum_exp, of_unit_length, products
+from kgbench.nn.predicting import Predicting
 
 _WIDTH = 96  # principal components that cosines are taken in
 _RIVALS = 128
@@ -21,19 +20,21 @@ _SAMPLED_ROWS = 20_000
 
 
 class Embeddings:
-    """Any network that ranks entities. Valid until its weights change."""
+    """Any network that ranks entities. Valid until its weights change. `units` are those of an earlier one."""
 
-    def __init__(self, network: Network, expected_queries: int) -> None:
+    def __init__(self, network: Predicting, expected_queries: int, units: np.ndarray | None = None) -> None:
         self.network, self.predictor = network, network.predictor(expected_queries)
+        if units is not None:
+            self.units = units
 
     @cached_property
     def units(self) -> np.ndarray:
         """(entities, width) of unit length."""
-        vectors = torch.nn.functional.normalize(self.network.vectors().entities.detach().float().cpu())
+        vectors = of_unit_length(self.network.entity_embeddings())
         if vectors.shape[1] > _WIDTH:
             sample = vectors[:: 1 + len(vectors) // _SAMPLED_ROWS]
-            vectors = vectors @ torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -_WIDTH:]
-        return torch.nn.functional.normalize(vectors).numpy()
+            vectors = products(vectors, np.linalg.eigh(products(sample.T, sample)).eigenvectors[:, -_WIDTH:].copy())
+        return of_unit_length(vectors)
 
     def scores(self, anchors: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(queries, entities)"""
@@ -44,7 +45,7 @@ class Embeddings:
             heads = self.predictor.score_all(triples[asks_head], HEAD)
             scores = np.empty((len(triples), heads.shape[1]), np.float32)
             scores[asks_head], scores[~asks_head] = heads, self.predictor.score_all(triples[~asks_head], TAIL)
-        if not torch.from_numpy(scores).sum(1).isfinite().all():
+        if not np.isfinite(scores.sum(1)).all():
             raise non_finite_scores()
         return np.ascontiguousarray(scores, np.float32)
 
@@ -58,16 +59,16 @@ class Embeddings:
         to_answers = likeness_to_answers(graph, self.units, *answer_spans(graph, anchors, steps), candidates)
         features = {
             "embedding_score": own,
-            "embedding_log_share": own - torch.from_numpy(scores).logsumexp(1, keepdim=True).numpy(),
+            "embedding_log_share": own - log_sum_exp(scores)[:, None],
             "embedding_gap": own - own[:, :1],
             "embedding_lead": own - rivals,
             "embedding_rank": np.argsort(np.argsort(-open_scores, 1, kind="stable"), 1),
             "embedding_answers_best": to_answers[:, :, 0],
             "embedding_answers_mean": to_answers[:, :, 1],
         }
-        cosines = (torch.from_numpy(self.units[anchors]) @ torch.from_numpy(self.units).T).numpy()
+        cosines = products(self.units[anchors], self.units.T)
         features |= likeness_features("embedding", graph, cosines, anchors, steps, candidates)
-        if isinstance(self.predictor, VectorPredictor) and not self.predictor.scorer.tails_only:
+        if not getattr(self.predictor, "tails_only", True):  # only a predictor of fixed embeddings says
             back, totals = self._from_the_other_end(self.predictor, evidence, anchors, steps, candidates)
             share = back - np.logaddexp(back, totals)
             for name, values in {
@@ -81,27 +82,23 @@ class Embeddings:
         return features
 
     @staticmethod
-    @torch.no_grad()
     def _from_the_other_end(
-        predictor: VectorPredictor, evidence: Evidence, anchors: np.ndarray, steps: np.ndarray, candidates: np.ndarray
+        predictor: Any, evidence: Evidence, anchors: np.ndarray, steps: np.ndarray, candidates: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each (queries, candidates): the anchor's score as an answer to the candidate's own query, and the
         log-sum-exp of that query's most frequent answers."""
-        entities, relations = predictor.vectors
 
-        def scores(answers: np.ndarray, step: int, askers: np.ndarray) -> torch.Tensor:
+        def scores(answers: np.ndarray, step: int, askers: np.ndarray) -> np.ndarray:
             relation, slot = step >> 1, HEAD if step & 1 else TAIL
             if predictor.reciprocal:
                 relation, slot = relation + predictor.num_relations * (slot == TAIL), HEAD
-            ids, askers_ids = (torch.as_tensor(array, device=entities.device).long() for array in (answers, askers))
-            queries = Queries(entities[ids], relations[relation].expand(len(ids), -1), torch.full_like(ids, slot))
-            return predictor.scorer.candidates(queries, entities, askers_ids).cpu()
+            return predictor.among(np.column_stack([answers, np.full(len(answers), relation), answers]), slot, askers)
 
         back, totals = np.zeros(candidates.shape, np.float32), np.zeros(candidates.shape, np.float32)
         for step in np.unique(steps).tolist():
             rows = steps == step
             askers, places = np.unique(np.maximum(candidates[rows], 0), return_inverse=True)
-            back[rows] = scores(anchors[rows], step, askers[places]).numpy()
+            back[rows] = scores(anchors[rows], step, askers[places])
             if len(rivals := evidence.roles.frequent(np.array([step ^ 1])).entities[:_RIVALS]):
-                totals[rows] = scores(rivals, step, askers[None]).logsumexp(0).numpy()[places]
+                totals[rows] = log_sum_exp(scores(rivals, step, askers[None]).T)[places]
         return back, totals

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from scipy import sparse
 
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.triples import Graph
@@ -15,6 +15,7 @@ from kgbench.models.hybrid.attributes import KINDS, Attributes
 from kgbench.models.hybrid.paths import PathRules, cells_of, strengths
 from kgbench.models.hybrid.roles import RoleTable
 from kgbench.models.hybrid.votes import NOBODY, TALLIES, Votes, highest, propose, tally
+from kgbench.nn.array_math import products
 
 Features = dict[str, np.ndarray]  # by name, each (queries, candidates) or (queries, 1)
 PATH_KINDS = ("direct", "two", "three", "longer", "text")
@@ -40,6 +41,19 @@ class Gathered(NamedTuple):
     votes: dict[str, Votes]  # by the first word of the features that they gave
 
 
+class Tables(NamedTuple):
+    """What takes a pass over the whole graph to count."""
+
+    roles: RoleTable
+    words: sparse.csr_array | None  # (entities, words)
+    words_turned: sparse.csr_array | None
+
+    @classmethod
+    def of(cls, graph: Adjacency, fact_steps: int, attributes: Attributes) -> "Tables":
+        words = attributes.tf_idf(graph.num_entities)
+        return cls(RoleTable.of(graph, fact_steps), words, None if words is None else words.T.tocsr())
+
+
 def index_graph(graph: Graph, attributes: Attributes) -> Adjacency:
     triples = np.concatenate([graph.triples, attributes.as_triples(graph.num_entities, graph.num_relations)])
     return build_adjacency(triples, graph.num_entities, graph.num_relations + len(KINDS) * bool(attributes.labels))
@@ -53,18 +67,19 @@ class Evidence:
         graph: Adjacency,
         rules: PathRules,
         attributes: Attributes,
-        sentences: np.ndarray | torch.Tensor | None = None,
+        sentences: np.ndarray | None = None,
+        tables: Tables | None = None,
     ) -> None:
+        """`tables` are those of an earlier one over the same graph."""
         self.graph, self.rules, self.attributes = graph, rules, attributes
-        self.sentences = None if sentences is None else torch.as_tensor(sentences).float()
+        self.sentences = None if sentences is None else np.asarray(sentences, np.float32)
         self.fact_steps, self.confidence = len(rules.first_rule) - 1, rules.confidence_by_level
-        self.roles = RoleTable(graph, self.fact_steps)
         reads_text = (rules.bodies >= self.fact_steps).any(1)
         self.path_kinds = np.where(reads_text, PATH_KINDS.index("text"), np.minimum(rules.lengths, 4) - 1).astype(
             np.int8
         )
-        self.words = attributes.tf_idf(graph.num_entities)
-        self.words_turned = None if self.words is None else self.words.T.tocsr()
+        self.tables = tables or Tables.of(graph, self.fact_steps, attributes)
+        self.roles, self.words, self.words_turned = self.tables
 
     def over(self, graph: Graph) -> "Evidence":
         """Of other facts about the same entities. The rules keep their counts."""
@@ -87,7 +102,7 @@ class Evidence:
         if self.words is not None and self.words_turned is not None:
             found["words"] = (self.words[anchors] @ self.words_turned).toarray()
         if self.sentences is not None:
-            found["sentences"] = (self.sentences[anchors] @ self.sentences.T).numpy()
+            found["sentences"] = products(self.sentences[anchors], self.sentences.T)
         return found
 
     def gather(

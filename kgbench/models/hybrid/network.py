@@ -12,6 +12,7 @@ from kgbench import registry
 from kgbench.errors import InputError
 from kgbench.graph.known import KnownTriples
 from kgbench.graph.triples import EntityInfo, Graph
+from kgbench.models.hybrid.array_reranked import stored_form
 from kgbench.models.hybrid.attributes import Attributes, attributes_of
 from kgbench.models.hybrid.checking import Checked, Checker
 from kgbench.models.hybrid.describing import Describer
@@ -131,6 +132,12 @@ class Reranked(Network):
             evidence, embeddings, self.settings["direct_edges"], learned.features, self.scorer.perceptron
         )
         return RerankedPredictor(graph, describer, self.scorer, self.calibrator, learned, self.cross_validated)
+
+    def as_arrays(self) -> dict[str, Any] | None:
+        base = self.base and self.base.as_arrays()
+        if self.base is not None and base is None:
+            return None
+        return {"name": "reranked", "base": base} | stored_form(self.learned, self._predictor.describer)
 
     def reasons(self, triples: np.ndarray, slots: np.ndarray, names: Names) -> list[list[Reason]]:
         return Reasoner(self._predictor, names).explain(triples, slots)

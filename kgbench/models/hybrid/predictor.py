@@ -16,7 +16,7 @@ from kgbench.models.hybrid.probability import Calibrator
 from kgbench.models.hybrid.scoring import Scorer, less_the_best, log_shares
 from kgbench.models.hybrid.state import UNASKED, Learned
 from kgbench.models.hybrid.votes import NOBODY, Votes
-from kgbench.nn.network import score_as_tails, score_each
+from kgbench.nn.predicting import score_as_tails, score_each
 
 _REMEMBERED = 50_000  # queries
 _TWIN_LEAD = 4.0  # over the best other candidate, for a triple whose twin is known

@@ -14,7 +14,8 @@ from kgbench.models.hybrid import lessons
 from kgbench.models.hybrid.describing import SHORTLIST, Described, Describer
 from kgbench.models.hybrid.effort import FEWEST_ANSWERS, Effort
 from kgbench.models.hybrid.lessons import Lessons
-from kgbench.models.hybrid.perceptron import Inputs, fit_perceptron
+from kgbench.models.hybrid.perceptron import Inputs
+from kgbench.models.hybrid.perceptron_training import fit_perceptron
 from kgbench.models.hybrid.scoring import Scorer, places_by, rule_of_thumb
 from kgbench.models.hybrid.trees import Forests, grow
 

@@ -11,7 +11,7 @@ from kgbench.models.hybrid.describing import Described
 from kgbench.models.hybrid.paths import PathRules, cells_of, path_between
 from kgbench.models.hybrid.predictor import RerankedPredictor
 from kgbench.models.hybrid.votes import Votes
-from kgbench.nn.network import Names, Reason
+from kgbench.nn.predicting import Names, Reason
 
 # Each kind of reason, and the first words of the features that speak for it.
 _KINDS = {

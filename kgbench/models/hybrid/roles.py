@@ -1,5 +1,6 @@
 """Counts, and how well an entity fits one side of a relation by the other sides that it fills and by its type."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,46 +16,68 @@ _FREQUENT = 200
 _FITS = ("greatest", "least", "mean", "odds")
 
 
+@dataclass
 class RoleTable:
     """A role is a step that an entity has an edge of, or one of its types."""
 
-    def __init__(self, graph: Adjacency, fact_steps: int) -> None:
-        self.graph, self.fact_steps = graph, fact_steps
+    graph: Adjacency
+    degrees: np.ndarray  # (entities,)
+    holders: np.ndarray  # (steps,) how many entities have each
+    facts: np.ndarray  # (steps,)
+    loops: np.ndarray  # (steps,)
+    log_counts: sparse.csr_array  # (entities, steps)
+    first_held: np.ndarray  # (entities + 1,)
+    held: np.ndarray  # each entity's roles
+    together: sparse.csr_array  # (steps, roles): entities with both
+    role_sizes: np.ndarray  # (roles,)
+    first_frequent: np.ndarray  # (steps + 1,)
+    frequent_holders: np.ndarray  # of each step, those with the most edges of it
+    frequent_sizes: np.ndarray
+
+    @classmethod
+    def of(cls, graph: Adjacency, fact_steps: int) -> "RoleTable":
         is_fact, all_owners = graph.steps < fact_steps, graph.owners
         owners, steps, sizes = all_owners[is_fact], graph.steps[is_fact], graph.sizes[is_fact]
-        self.degrees = np.bincount(owners, sizes, graph.num_entities)
-        self.mean_degree = self.degrees.sum() / max(1, np.count_nonzero(self.degrees))
-        self.holders, self.facts = (np.bincount(steps, weights, fact_steps) for weights in (None, sizes))
+        degrees = np.bincount(owners, sizes, graph.num_entities)
+        holders, facts = (np.bincount(steps, weights, fact_steps) for weights in (None, sizes))
         counts = np.log1p(sizes).astype(np.float32), (owners, steps)
-        self.log_counts = sparse.csr_array(counts, (graph.num_entities, fact_steps))
-        self.loops = np.zeros(fact_steps)
+        log_counts, loops = sparse.csr_array(counts, (graph.num_entities, fact_steps)), np.zeros(fact_steps)
         edge_owners, edge_steps = all_owners.repeat(graph.sizes), graph.steps.repeat(graph.sizes)
-        np.add.at(self.loops, edge_steps[edge_owners == graph.targets], 1)
+        np.add.at(loops, edge_steps[edge_owners == graph.targets], 1)
         is_type = edge_steps == fact_steps + 2 * TYPE
         types = np.unique(graph.targets[is_type], return_inverse=True)[1]
-        self.has_types = bool(len(types))
         entities, roles = np.append(owners, edge_owners[is_type]), np.append(steps, fact_steps + types)
         shape = graph.num_entities, fact_steps + types.max(initial=-1) + 1
-        self.holds = sparse.csr_array((np.ones(len(roles), np.float32), (entities, roles)), shape)
-        self.together = (self.holds[:, :fact_steps].T @ self.holds).tocsr()  # (steps, roles): entities with both
-        self.role_sizes: np.ndarray = self.holds.sum(0)
-        order = np.lexsort((-sizes, steps))
-        self._frequent = (
-            row_pointers(steps, fact_steps),
-            owners[order].astype(np.int32),
-            sizes[order].astype(np.float32),
+        holds = sparse.csr_array((np.ones(len(roles), np.float32), (entities, roles)), shape)
+        together = (holds[:, :fact_steps].T @ holds).tocsr()
+        first = row_pointers(steps, fact_steps)
+        of_step, places = expand_spans(first[:-1], np.minimum(first[1:], first[:-1] + _FREQUENT))
+        most = np.lexsort((-sizes, steps))[places]
+        return cls(
+            *(graph, degrees, holders, facts, loops, log_counts, holds.indptr, holds.indices, together, holds.sum(0)),
+            *(row_pointers(of_step, fact_steps), owners[most].astype(np.int32), sizes[most].astype(np.float32)),
         )
+
+    @property
+    def fact_steps(self) -> int:
+        return len(self.facts)
+
+    @property
+    def has_types(self) -> bool:
+        return len(self.role_sizes) > self.fact_steps
 
     def frequent(self, steps: np.ndarray) -> Votes:
         """Each query's most frequent answers."""
-        first, entities, sizes = self._frequent
-        starts = first[steps ^ 1]
-        rows, places = expand_spans(starts, np.minimum(first[(steps ^ 1) + 1], starts + _FREQUENT))
-        return Votes(row_pointers(rows, len(steps)), entities[places], sizes[places], entities[places])
+        rows, places = expand_spans(self.first_frequent[steps ^ 1], self.first_frequent[(steps ^ 1) + 1])
+        entities = self.frequent_holders[places]
+        return Votes(row_pointers(rows, len(steps)), entities, self.frequent_sizes[places], entities)
 
     def frequencies(self, steps: np.ndarray) -> np.ndarray:
         """(queries, entities): how often each is an answer to such a query, then how many edges it has."""
-        scores = self._by_step[steps ^ 1].toarray()
+        if len(steps) == 1:  # turning the whole table round takes as long as many of these
+            scores = np.log1p(self.counts(np.arange(len(self.degrees))[None], steps ^ 1)).astype(np.float32)
+        else:
+            scores = self._by_step[steps ^ 1].toarray()
         return np.add(scores, (np.log1p(self.degrees) / 30).astype(np.float32), out=scores)
 
     @cached_property
@@ -93,7 +116,7 @@ class RoleTable:
     def fits(self, entities: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(queries, entities, 5): over the entity's other roles, the share of their holders that have the step."""
         together = self.together.indptr, self.together.indices, self.together.data
-        arrays = self.holds.indptr, self.holds.indices, *together, self.role_sizes
+        arrays = self.first_held, self.held, *together, self.role_sizes
         return _fits(*arrays, self.fact_steps, np.ascontiguousarray(entities), np.ascontiguousarray(steps))
 
 

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from kgbench.evaluation.calibration import Calibration
 from kgbench.graph.rules import Rules
@@ -34,14 +34,21 @@ class Learned(NamedTuple):
     reliability: list[dict[str, float]]
 
     def stored(self) -> dict[str, Any]:
-        return {name: _plain(value) for name, value in self._asdict().items()}
+        import torch
+
+        return self.plain(lambda array: torch.from_numpy(np.ascontiguousarray(array)))
+
+    def plain(self, convert: Callable[[np.ndarray], Any] = np.asarray) -> dict[str, Any]:
+        """As containers, numbers and text, with each array converted."""
+        return _plain(self._asdict(), convert)
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Learned":
-        values = {name: _arrays(value) for name, value in stored.items()}
+        """From either of those."""
+        values = _arrays(stored)
         perceptron, rule_trees, weights, last_trees = values["scorer"]
         values["scorer"] = Scorer(
-            perceptron and Perceptron.restored(perceptron), Forests(rule_trees), tuple(weights), Forests(last_trees)
+            perceptron and Perceptron(perceptron), Forests(rule_trees), tuple(weights), Forests(last_trees)
         )
         values["attributes"], values["rules"] = Attributes(*values["attributes"]), PathRules(*values["rules"])
         values["twins"] = [Rules(*each) for each in values["twins"]]
@@ -67,19 +74,23 @@ def digest_of_entities(graph: Graph) -> str:
     return hashlib.sha256(json.dumps(labels).encode()).hexdigest()
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, convert: Callable[[np.ndarray], Any]) -> Any:
     if isinstance(value, np.ndarray):
-        return torch.from_numpy(np.ascontiguousarray(value))
+        return convert(value)
     if isinstance(value, Perceptron):
-        return dict(value.state_dict())
+        return _plain(value.weights, convert)
     if isinstance(value, Forests):
         return value.texts
+    if isinstance(value, dict):
+        return {name: _plain(each, convert) for name, each in value.items()}
     if isinstance(value, tuple | list):
-        return [_plain(each) for each in value]
+        return [_plain(each, convert) for each in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _arrays(value: Any) -> Any:
-    if isinstance(value, torch.Tensor):
-        return value.cpu().numpy()
-    return [_arrays(each) for each in value] if isinstance(value, list) else value
+    if isinstance(value, dict):
+        return {name: _arrays(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_arrays(each) for each in value]
+    return value.cpu().numpy() if hasattr(value, "numpy") else value  # a tensor

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from functools import partial
 from unittest import mock
@@ -11,11 +9,14 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from support import cli, facts_of, train, triples_of
+from support import assert_stored_arrays_answer_alike, cli, facts_of, modules_after, train, triples_of
 
 import kgbench
+from kgbench import registry
 from kgbench.inference.explanations import as_verb
 from kgbench.runs import runner
+from kgbench.runs.array_file import read_arrays
+from kgbench.runs.folder import ANSWERING
 
 COLUMNS = ["head", "relation", "tail"]
 EFFORT = "reranker.effort=0.1"
@@ -117,7 +118,7 @@ def test_the_hybrid_answers_on_another_graph_by_its_rules(run):
     assert np.mean([best["probability"] for best in found]) > 3 * there.predict(top=300)["probability"].median()
 
 
-def test_the_commands_show_and_write_reasons_and_rules_without_lightning(run, tmp_path):
+def test_the_commands_show_and_write_reasons_and_rules_without_torch(run, tmp_path):
     words = "predict", run.path, "--head", "P9", "--relation", "likes", "--top", 3, "--explain"
     listed = json.loads(cli(*words, "--json").out)
     assert listed[0]["reasons"][0]["text"][:30] in cli(*words).out
@@ -131,10 +132,21 @@ def test_the_commands_show_and_write_reasons_and_rules_without_lightning(run, tm
     cli("export", run.path, "--out", tmp_path / "out")
     table = pd.read_csv(tmp_path / "out" / "rules.csv").set_index(["then", "if", "given"])
     assert 0.8 < table["confidence"]["X works in Y", "X is member of A and A is based in Y", "X"] < 0.97
-    ask = f"run = kgbench.load({str(run.path)!r}); run.predict('P9', 'likes', explain=True); run.similar('P9')"
-    script = f"import kgbench, sys; {ask}; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "lightgbm" in modules and "pytorch_lightning" not in modules
+    modules = modules_after([*words, "--explain"], ["similar", run.path, "P9"])
+    assert "lightgbm" in modules and "torch" not in modules
+
+
+def test_the_stored_arrays_give_the_same_answers_probabilities_and_reasons(run, rules):
+    for each in (run, rules):
+        assert_stored_arrays_answer_alike(each, ("P9", "works_in", "City 3"), explain=True)
+
+
+@pytest.mark.parametrize(("name", "place"), [("adjacency", 2), ("adjacency", 3), ("adjacency", 4), ("roles", 6)])
+def test_a_stored_index_that_points_outside_the_graph_is_refused(rules, name, place):
+    stored = read_arrays(rules.path / ANSWERING)["network"]
+    stored[name][place][1] = -1
+    with pytest.raises(ValueError, match="do not fit"):
+        registry.build("array_network", stored, rules.dataset.graph)
 
 
 def test_a_finished_last_stage_is_not_fitted_again(rules, tmp_path, capsys):
