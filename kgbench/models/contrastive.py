@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -226,6 +227,9 @@ class Contrastive(LightningModule):
             return self.network.softmax_loss(batch, self.stage.loss["temperature"])
         scores, penalty = self.network.penalised(batch)
         return self.loss(scores, batch.negatives) + penalty
+
+    # Lightning asks for it at every step.
+    training_step.__signature__ = inspect.signature(training_step)  # type: ignore[attr-defined]
 
     def is_shared_softmax(self, negatives: Negatives) -> bool:
         shared = len(negatives.ids) < len(negatives.slots)

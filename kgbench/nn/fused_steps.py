@@ -26,10 +26,12 @@ def fused_loss(network: Network, batch: Batch, loss: Callable[..., Tensor]) -> T
     if type(network) is not EmbeddingNetwork or type(network.encoder) is not EmbeddingTable:
         return None
     form = vars(type(network.scorer)).get("form")
-    if form is None or not isinstance(loss, partial) or not fused(network.encoder.relations) or batch.asks_relations:
+    if form is None or not isinstance(loss, partial):
         return None
     (how, by), negatives = form, batch.negatives
-    lists, n = negatives.ids.shape
+    (lists, n), rows = negatives.ids.shape, batch.triples.shape[0]
+    if not fused(network.encoder.relations, rows * (1 + n) * network.encoder.width) or batch.asks_relations:
+        return None
     if loss.func is softmax_loss and lists == 1 and negatives.weights is None:
         return None if by != Compare.DOT or network.encoder.unit else _softmax(network, batch, how, **loss.keywords)
     has_penalties = network.l2 or network.n3 or network.relation_loss

@@ -46,6 +46,14 @@ class RowOptimiser(torch.optim.Optimizer):
                         self._update(parameter, parameter.grad, group["lr"], group["weight_decay"])
         return loss
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        if not set_to_none:
+            super().zero_grad(set_to_none)
+            return
+        for group in self.param_groups:  # torch's own spends longer on its profiler than a small step on its scores
+            for parameter in group["params"]:
+                parameter.grad = None
+
     def _update(self, parameter: Tensor, gradient: Tensor, lr: float, decay: float) -> None:
         state = self.state[parameter]
         if not state:
@@ -54,7 +62,7 @@ class RowOptimiser(torch.optim.Optimizer):
         rows, values = _touched_rows(gradient, self.rows_read.get(parameter, ()))
         tensors = [tensor.view(-1, values.shape[1]) for tensor in (parameter, *map(state.get, self.moments))]
         rates = self.rates(lr, state["step"])
-        if fused(parameter):
+        if fused(parameter, values.numel()):
             rows = torch.arange(len(values)) if rows is None else rows
             self.fused(*map(array, (*tensors, rows, values)), *map(np.float32, (*rates, decay)))
             return

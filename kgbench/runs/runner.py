@@ -18,6 +18,7 @@ from kgbench.files import Paths, user_path
 from kgbench.models.recipes import Recipe, choose_recipe
 from kgbench.runs.folder import RunFolder
 from kgbench.runs.identity import digest, nodes_digest, run_identity
+from kgbench.runs.imports import import_lightning
 from kgbench.runs.plugins import code_digest, installed_records, load_plugins
 from kgbench.runs.project import Project
 from kgbench.terminal import first_lines, note
@@ -59,6 +60,7 @@ class Runner:
         recipe = self.recipe(overrides)
         try:
             config = self.project.composer.compose(recipe.around(overrides), job=hydra_job)
+            import_lightning()  # as checking the parts would
             return Plan(check(config), config, list(overrides), recipe)
         except InputError as error:
             raise InputError(f"{error}\n{recipe.reason}".strip()) from None

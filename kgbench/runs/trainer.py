@@ -6,7 +6,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins import TorchCheckpointIO
+from pytorch_lightning.profilers import PassThroughProfiler
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch.multiprocessing import ProcessRaisedException
 
@@ -24,6 +25,7 @@ from kgbench.runs.checkpoints import read_checkpoint, write_checkpoint
 from kgbench.runs.ddp import Nodes, SpawnedDDP
 from kgbench.runs.device import choose_device, choose_precision, count_devices
 
+_NOTHING = nullcontext()
 _LOGGERS = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing")]
 
 
@@ -43,6 +45,13 @@ class _Quiet(Callback):
 
     def __getstate__(self) -> bool:
         return True
+
+
+class _NoProfiler(PassThroughProfiler):
+    """Lightning enters its own some forty times a step, at a tenth of a small step's time."""
+
+    def profile(self, action_name: str) -> Any:
+        return _NOTHING
 
 
 def fit(
@@ -79,6 +88,7 @@ def fit(
             log_every_n_steps=0,
             default_root_dir=scratch,
             enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
+            profiler=_NoProfiler(),
             enable_progress_bar=False,
             enable_model_summary=False,
         )
