@@ -159,7 +159,7 @@ def _penalise(to_vector: np.ndarray, vector: np.ndarray, is_complex: bool, l2: f
             modulus = np.sqrt(own[i] * own[i] + np.float32(is_complex) * other[i] * other[i] + np.float32(1e-12))
             penalty += own[i] * own[i] * (np.float32(0.5) * l2 + n3 * modulus)
             to_own[i] += own[i] * (l2 + np.float32(3) * n3 * modulus)
-    return penalty
+    return float(penalty)
 
 
 @kernel(fastmath={"contract"})

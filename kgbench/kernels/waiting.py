@@ -12,7 +12,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from itertools import groupby
 
 import psutil
@@ -35,10 +36,11 @@ def share_cores(threads: int) -> None:
 
 
 def _watch() -> None:
-    for is_short, spell in groupby(shortages()):
-        with sleeping_team(is_short):
-            for _ in spell:
-                pass
+    with suppress(RuntimeError):  # no thread can be started, as when Python is exiting
+        for is_short, spell in groupby(shortages()):
+            with sleeping_team(is_short):
+                for _ in spell:
+                    pass
 
 
 def shortages() -> Iterator[bool]:
@@ -67,15 +69,11 @@ def _clocks() -> tuple[float, float, float]:
 @contextmanager
 def sleeping_team(is_wanted: bool) -> Iterator[None]:
     """A team of more threads than cores. It lasts as long as the thread that started it."""
-    runtime, over = ctypes.CDLL(None), threading.Event()  # torch has loaded OpenMP for the whole process
-
-    def hold() -> None:
-        runtime.GOMP_parallel(runtime.omp_get_thread_num, None, len(os.sched_getaffinity(0)) + 1, 0)
-        over.wait()
-
-    if is_wanted and hasattr(runtime, "GOMP_parallel"):
-        threading.Thread(target=hold, name="kgbench-team", daemon=True).start()
-    try:
+    runtime = ctypes.CDLL(None)  # torch has loaded OpenMP for the whole process
+    if not (is_wanted and hasattr(runtime, "GOMP_parallel")):
         yield
-    finally:
-        over.set()
+        return
+    with ThreadPoolExecutor(1, "kgbench-team") as leader:
+        size = len(os.sched_getaffinity(0)) + 1
+        leader.submit(runtime.GOMP_parallel, runtime.omp_get_thread_num, None, size, 0).result()
+        yield

@@ -68,8 +68,8 @@ def _softmax(network: Any, batch: Batch, how: Combine, temperature: float) -> Te
     if len(entities) < len(vectors) or (entities[1:] < entities[:-1]).any():
         vectors = vectors.index_select(0, torch.from_numpy(entities))
     with torch.autocast("cpu", enabled=False):
-        loss, *gradients = softmax_step(vectors, relations.detach(), biases, rows, shared, terms)
-    return _with_gradients(network, relations, entities, loss, *gradients)
+        step = softmax_step(vectors, relations.detach(), biases, rows, shared, terms)
+    return _with_gradients(network, relations, entities, *step)
 
 
 def _margin(network: Any, batch: Batch, how: Combine, by: Compare, margin: float, summed: bool = False) -> Tensor:

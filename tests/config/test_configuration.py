@@ -161,3 +161,15 @@ def test_commands_import_only_what_they_need(command, unwanted, family_run):
     arguments = command.format(run=family_run.path, entity=family_run.dataset.entities[0]).split()
     output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
     assert not unwanted & set(output.splitlines()[-1].split())
+
+
+def test_lightning_is_imported_without_scipy_signal_which_stays_importable():
+    script = """
+import sys
+from kgbench.runs.runner import configure
+configure([])
+assert "pytorch_lightning" in sys.modules and "scipy.signal" not in sys.modules
+import scipy.signal
+print(scipy.signal.convolve([1, 2], [3]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[3 6]\n"

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kgbench.kernels.waiting import share_cores
 from kgbench.models.hybrid.losses import SoftmaxLoss
 from kgbench.models.hybrid.perceptron import ROLE_WIDTH, WIDTH, Inputs, Perceptron, layers, padded, standardised
 
@@ -35,6 +36,7 @@ class _Trainable(nn.Module):
 
 
 def fit_perceptron(inputs: Inputs, is_answer: np.ndarray, seed: int, deadline: float) -> Perceptron:
+    share_cores(torch.get_num_threads())
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         perceptron = _Trainable(inputs.table.shape[1], inputs.roles.shape[1])

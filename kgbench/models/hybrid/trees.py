@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 
 from kgbench.errors import InputError
+from kgbench.kernels.waiting import share_cores
 from kgbench.threads import thread_count
 
 _ROUNDS_AT_ONCE, _PATIENCE = 10, 4  # the latter in such runs of rounds
@@ -89,6 +90,7 @@ class Grown(NamedTuple):
 def grow(rows: np.ndarray, start: np.ndarray, loss: Loss, folds: np.ndarray, growth: Growth) -> Grown:
     """Forests that correct the (rows,) `start`. Forest k leaves out fold k, and those rows stop them."""
     threads, count = thread_count(), growth.forests
+    share_cores(threads)
     options = _OPTIONS | {"num_leaves": growth.leaves, "learning_rate": growth.rate, "num_threads": threads}
     options["seed"] = growth.seed % 2**31
     whole = lightgbm.Dataset(rows, np.zeros(len(rows), np.float32), params=options).construct()
