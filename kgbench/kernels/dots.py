@@ -12,13 +12,13 @@ from torch.nn import functional
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
 
-_MANY_POINTS = 96
+_MANY_POINTS, _MANY_VECTORS = 48, 1000  # with fewer, preparing a convolution takes longer than it saves
 _AT_ONCE = 2**22 + 2**20  # products; a larger tensor would be mapped afresh, page by page
 
 
 def with_every(points: Tensor, vectors: Tensor, offsets: Tensor | None = None) -> Tensor:
     """points @ vectors.T + offsets, of (queries, width) points and (vectors,) offsets, where no gradient is wanted."""
-    if not fused(vectors) or torch.is_grad_enabled() or len(points) < 2:
+    if len(vectors) < _MANY_VECTORS or torch.is_grad_enabled() or not fused(vectors):
         return functional.linear(points, vectors, offsets)
     multiply = _by_convolution if len(points) >= _MANY_POINTS else functional.linear
     if len(points) * len(vectors) <= _AT_ONCE:

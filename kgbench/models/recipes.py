@@ -7,10 +7,11 @@ import numpy as np
 
 from kgbench.config.overrides import key_of
 from kgbench.data.dataset import Dataset
+from kgbench.graph.chunks import roomy_mb
 
 _SPARSE = 12  # facts per entity, below which embeddings need a stronger penalty and more negatives
 _SMALL = 20_000  # facts, up to which the batches stay small
-_LARGE = 100_000
+_LARGE, _HUGE = 100_000, 2_000_000
 _NARROW_TARGET = 0.05  # of the facts
 _WIDTHS = {2e4: 512, 2e5: 256, 1e6: 128, np.inf: 64}  # by the most entities
 _ROWS_IN_ALL = {"quick": 5e6, "best": 1.5e7}  # bounds the epochs of a large graph
@@ -79,5 +80,12 @@ def _sizes(dataset: Dataset, schedule: str) -> dict[str, float | str]:
             "stage.shared_negatives": 4096 if density < _SPARSE and facts < 2 * _LARGE else 1024,
             "stage.epochs": int(np.clip(_ROWS_IN_ALL[schedule] // facts, 2, most_epochs)),
             "stage.validate_every": int(np.clip(1e6 // facts, 1, 4)),
+        }
+    if facts > _HUGE:  # ranking among all entities would otherwise take longer than training
+        settings |= {
+            "stage.batch_size": 2048,
+            "evaluation.memory_mb": round(roomy_mb(entities)),
+            "evaluation.selection_rows": 500,
+            "evaluation.max_scores": max(3e9, 2000 * entities),
         }
     return settings

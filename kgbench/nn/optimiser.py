@@ -35,7 +35,12 @@ class RowOptimiser(torch.optim.Optimizer):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         self.rows_read = {}  # here and not in `step`, which loss scaling skips after an overflow
-        super().zero_grad(set_to_none)
+        if not set_to_none:
+            super().zero_grad(set_to_none)
+            return
+        for group in self.param_groups:  # torch's own spends longer on its profiler than a small step on its scores
+            for parameter in group["params"]:
+                parameter.grad = None
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else closure()
@@ -45,14 +50,6 @@ class RowOptimiser(torch.optim.Optimizer):
                     if parameter.grad is not None and parameter.numel():
                         self._update(parameter, parameter.grad, group["lr"], group["weight_decay"])
         return loss
-
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        if not set_to_none:
-            super().zero_grad(set_to_none)
-            return
-        for group in self.param_groups:  # torch's own spends longer on its profiler than a small step on its scores
-            for parameter in group["params"]:
-                parameter.grad = None
 
     def _update(self, parameter: Tensor, gradient: Tensor, lr: float, decay: float) -> None:
         state = self.state[parameter]

@@ -28,7 +28,9 @@ from kgbench.nn.scorer import Queries
 widths, counts = st.sampled_from([1, 5, 16, 33]), st.sampled_from([1, 3, 8, 261])
 
 
-@pytest.mark.parametrize("shape", [(1, 7, 5), (3, 1, 1), (97, 33, 301), (200, 1, 1), (200, 9, 30_001), (8, 5, 700_001)])
+@pytest.mark.parametrize(
+    "shape", [(1, 7, 5), (3, 1, 1), (97, 33, 1301), (200, 1, 1000), (200, 9, 30_001), (8, 5, 700_001)]
+)
 @torch.no_grad()
 def test_products_with_every_vector_are_exact_enough_and_equal_vectors_tie(shape):
     torch.manual_seed(0)

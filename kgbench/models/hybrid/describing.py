@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
+from kgbench.graph.chunks import chunks, roomy_mb
 from kgbench.models.hybrid.embeddings import Embeddings
 from kgbench.models.hybrid.evidence import Evidence, Features, Gathered, Proposals
 from kgbench.models.hybrid.perceptron import Inputs, Perceptron
@@ -18,6 +18,7 @@ _ALONE = Proposals(embeddings=0, paths=30, peers=22, answers=10, near=8, alike=1
 _RIVALS = Proposals(embeddings=0, paths=6, peers=4, answers=2, near=1, alike=1, frequent=1)
 SHORTLIST, _SPARED = 36, 16  # candidates that the trees see; and the embeddings' best, which they always do
 _AT_ONCE, _PER_THREAD = 512, 32  # queries
+_CLEARED = 10_000  # entities for each query of a thread, whose kernels clear arrays of that size first
 
 
 class Described(NamedTuple):
@@ -76,7 +77,8 @@ class Describer(NamedTuple):
 
     def runs(self, anchors: np.ndarray, steps: np.ndarray) -> Iterator[Described]:
         """In bounded memory. It is fastest where queries of one step are together."""
-        for rows in chunks(np.arange(len(anchors)), self.evidence.graph.num_entities, DEFAULT_MEMORY_MB):
+        entities = self.evidence.graph.num_entities
+        for rows in chunks(np.arange(len(anchors)), entities, roomy_mb(entities)):
             for start in range(0, len(rows), _AT_ONCE):
                 part = rows[start : start + _AT_ONCE]
                 yield self.describe(anchors[part], steps[part])[0]
@@ -102,7 +104,7 @@ class Describer(NamedTuple):
             gathered = self.evidence.gather(anchors[rows], steps[rows], proposals, own_scores, self.direct_edges, first)
             return gathered if with_votes else gathered._replace(votes={})
 
-        size = len(anchors) if with_votes else _PER_THREAD
+        size = len(anchors) if with_votes else max(_PER_THREAD, self.evidence.graph.num_entities // _CLEARED)
         parts = in_threads(gather, [slice(start, start + size) for start in range(0, len(anchors), size)])
         candidates = np.concatenate([part.candidates for part in parts])
         features = {name: np.concatenate([part.features[name] for part in parts]) for name in parts[0].features}

@@ -80,14 +80,14 @@ def answers_peers(
     first_group, steps, first_edge, targets, back, step_bits, _, _ = graph
     starts, entities, weights, sources = _room(len(candidates))
     shared, touched, used = np.zeros(len(first_edge), np.int32), np.empty(_KNOWN * _KNOWN_TRAITS, np.int64), 0
-    holders, among_holders = np.zeros(len(first_edge), np.float32), np.empty(len(weights), np.float32)
+    holders, among_holders = np.empty(len(first_edge), np.float32), np.empty(len(weights), np.float32)
     for query in range(len(candidates)):
         count, limit, every = 0, used + _VOTES, stride_for(stops_of[query] - starts_of[query], _KNOWN)
         for known in range(starts_of[query], stops_of[query], every):
             start, stop = first_edge[first_group[targets[known]]], first_edge[first_group[targets[known] + 1]]
             for trait in range(start, stop, stride_for(stop - start, _KNOWN_TRAITS)):
                 if not shared[back[trait]]:
-                    touched[count] = back[trait]
+                    touched[count], holders[back[trait]] = back[trait], 0
                     count += 1
                 shared[back[trait]] += every
         for peers in touched[: 0 if candidates.shape[1] else count]:
@@ -114,7 +114,7 @@ def answers_peers(
                     among_holders[used] = shared[peers] / (holders[peers] + 2)
                     used += 1
         for peers in touched[:count]:
-            shared[peers], holders[peers] = 0, 0
+            shared[peers] = 0
         starts[query + 1] = used
     return Votes(starts, entities[:used], weights[:used], sources[:used]), among_holders[:used]
 

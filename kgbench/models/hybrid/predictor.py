@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from kgbench.graph.chunks import DEFAULT_MEMORY_MB, chunks
+from kgbench.graph.chunks import chunks, roomy_mb
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.models.hybrid.adjacency import answer_spans, as_queries
@@ -95,7 +95,7 @@ class RerankedPredictor:
         steps, anchors = np.divmod(keys, 2**32)
         log_odds, order = np.empty(len(triples), np.float32), np.argsort(places, kind="stable")
         starts = np.searchsorted(places[order], np.arange(len(keys) + 1))
-        for part in chunks(np.arange(len(keys)), self.graph.num_entities, DEFAULT_MEMORY_MB):
+        for part in chunks(np.arange(len(keys)), self.graph.num_entities, roomy_mb(self.graph.num_entities)):
             for query, each in zip(part, self.ranked(anchors[part], steps[part]), strict=True):
                 assert each.log_odds is not None
                 rows = order[starts[query] : starts[query + 1]]
