@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from kgbench.bounds import NonNegative
 from kgbench.errors import InputError, non_finite_scores
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
+from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.softmax import log_sum_exp
 from kgbench.kernels.transfer import host, send
 from kgbench.nn.batch import Batch
@@ -117,21 +118,23 @@ class EmbeddingNetwork(Network):
         """With a loop bias, (e, r, e) is a negative of each row, and not only when e happens to be drawn."""
         read, valid = self.read(batch), batch.negatives.valid
         with torch.autocast(read.slots.device.type, enabled=False):
-            vectors = read.vectors.entities
-            points, offsets = (part / temperature for part in self.scorer.linear(read.queries(), vectors))
+            vectors, relations = read.vectors
+            anchors, answers = _few_rows(vectors, torch.cat([read.anchors, read.answers])).chunk(2)
+            queries = Queries(anchors, relations.index_select(0, read.relations), read.slots)
+            points, offsets = (part / temperature for part in self.scorer.linear(queries, vectors))
             others = self.other_losses(read, batch)
 
-        def logits(ids: Tensor) -> Tensor:
-            scores = (points * vectors.index_select(0, ids)).sum(1) + offsets.index_select(0, ids)
+        def logits(ids: Tensor, rows: Tensor) -> Tensor:
+            scores = (points * rows).sum(1) + offsets.index_select(0, ids)
             return self._with_loop_bias(scores, ids, read.anchors, read.relations, 1 / temperature)
 
         drawn = read.negatives[0]
-        own, shifted = less_log_q(logits(read.answers), offsets.index_select(0, drawn), batch.negatives)
+        own, shifted = less_log_q(logits(read.answers, answers), offsets.index_select(0, drawn), batch.negatives)
         if self.loops.requires_grad:
             valid, is_false = _without_anchors(batch)
-        totals = log_sum_exp(points, vectors.index_select(0, drawn), shifted, valid)
+        totals = log_sum_exp(points, *_drawn_rows(vectors, drawn, shifted, valid))
         if self.loops.requires_grad:
-            totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors)), totals)
+            totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors, anchors)), totals)
         return cross_entropy(own, totals) + others
 
     def other_losses(self, read: EncodedBatch, batch: Batch) -> Tensor | float:
@@ -210,6 +213,20 @@ class EmbeddingNetwork(Network):
         arrays = {"entities": entities, "relations": self.scorer.operands(relations)}
         values = {name: each.detach().float().cpu().numpy() for name, each in arrays.items()}
         return {"name": "embedding", "scorer": scorer, "loop_biases": predictor.loop_biases} | values
+
+
+def _few_rows(vectors: Tensor, ids: Tensor) -> Tensor:
+    """Of vectors that get a dense gradient anyway. A sparse one is added to that, and fills no table with zeros."""
+    return nn.functional.embedding(ids, vectors, sparse=fused(vectors) and len(vectors) > 4 * len(ids))
+
+
+def _drawn_rows(vectors: Tensor, drawn: Tensor, offsets: Tensor, valid: Tensor | None) -> tuple[Tensor, Tensor, Any]:
+    """The shared negatives' vectors, offsets and mask. If all are drawn, a small mask is reordered, not the vectors."""
+    if fused(vectors) and len(drawn) == len(vectors) and valid is not None and len(valid) <= vectors.shape[1]:
+        order = drawn.new_full(drawn.shape, -1).index_copy_(0, drawn, torch.arange(len(drawn)))
+        if order.min() >= 0:  # none is drawn twice
+            return vectors, offsets.index_select(0, order), torch.from_numpy(array(valid).take(array(order), 1))
+    return vectors.index_select(0, drawn), offsets, valid
 
 
 def _without_anchors(batch: Batch) -> tuple[Tensor, Tensor]:

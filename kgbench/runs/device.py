@@ -7,6 +7,7 @@ import torch
 
 from kgbench.config.settings import TrainerSettings
 from kgbench.errors import InputError
+from kgbench.garbage import keep_freed_memory
 
 _GPU_WORKERS = 4
 
@@ -73,6 +74,7 @@ def check_devices(trainer: TrainerSettings) -> torch.device:
 
 
 def prepare(trainer: TrainerSettings, device: torch.device) -> None:
+    keep_freed_memory()
     # PyTorch's two caches of bf16 products keep 1,024 shapes each, and each batch of neighbourhoods has new shapes.
     # On NELL-995 that held 2 GB for no gain. The limits are read at the first such product.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):

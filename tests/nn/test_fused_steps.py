@@ -67,6 +67,18 @@ def test_the_softmax_step_is_the_networks_softmax_loss(seed, scorer, width, shap
         assert_close(found, with_gradients(network, network.softmax_loss(batch, 0.5)), atol=2e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("ids", [np.arange(ENTITIES), np.arange(ENTITIES) // 2 * 2, np.arange(18)])
+def test_the_softmax_of_other_scorers_is_the_same_without_its_copies(ids):
+    torch.manual_seed(0)
+    network, batch = network_of("rotate", 32, loop_bias=True), batch_of(torch.tensor(ids)[None], masked=True)
+    batch = Batch(
+        batch.triples[2:4], Negatives(*(part if len(part) == 1 else part[2:4] for part in batch.negatives[:3]))
+    )
+    found = with_gradients(network, network.softmax_loss(batch, 0.5))
+    with plain_definitions():
+        assert_close(found, with_gradients(network, network.softmax_loss(batch, 0.5)))
+
+
 def test_products_in_bf16_give_nearly_the_same_step():
     torch.manual_seed(0)
     network, loss = network_of("complex", 32, n3=0.1, relation_loss=0.5), partial(softmax_loss, temperature=1.0)
