@@ -10,12 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from kgbench import registry
 from kgbench.bounds import Count, CountOrZero, NonNegative, Positive
 from kgbench.errors import InputError, unknown
+from kgbench.evaluation.keys import RERANK
 
 if typing.TYPE_CHECKING:  # `predict` needs no Hydra
     from kgbench.config.compose import Config
 
 _SHARED_LOSS_KEYS = ("margin", "temperature")  # every stage has them, so that switching losses is one override
-RERANK = "rerank"  # the name of the last stage that `rerank=true` adds
 Checked = TypeVar("Checked", bound=BaseModel)
 
 

@@ -7,6 +7,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SPLITS = ("train", "valid", "test")
-NODES, SPARE_NODES = "nodes.json", "spare-nodes.json"
+VOCABULARY, NODES, SPARE_NODES = "vocabulary.json", "nodes.json", "spare-nodes.json"
 LOOPING_SHARE = 0.05  # of a relation's heads. Fewer loops are slips, as most real taxonomies have
 
 
@@ -153,6 +154,19 @@ class Dataset:
         """`names` for relations. Where a relation and an entity share a label, such as 2, the name is the entity's."""
         named = {label for label in self.relations if label in self.names}
         return {label: self.names[label] for label in named.difference(self.entities if named else ())}
+
+    @cached_property
+    def entity_names(self) -> list[str]:
+        """By id, each one's name or else its label. Empty where nothing has a name."""
+        return list(map(self.names.get, self.entities, self.entities)) if self.names else []
+
+    @cached_property
+    def type_table(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The types; then each entity's, as (entities + 1,) pointers into places among them."""
+        numbers: dict[str, int] = {}
+        own = list(map(self.types.get, self.entities, repeat(())))
+        places = [numbers.setdefault(name, len(numbers)) for names in own for name in names]
+        return list(numbers), np.cumsum([0, *map(len, own)]), np.array(places, np.int64)
 
     @property
     def nodes(self) -> Nodes:
@@ -318,17 +332,26 @@ class Dataset:
             np.savez(file, allow_pickle=False, **self._arrays())
         replace(self.nodes, names={}).save(folder / NODES)
         self.spare_nodes.save(folder / SPARE_NODES)  # `load` leaves these, since few commands need them
-        labels = {"name": self.name, "entities": self.entities, "relations": self.relations, "target": self.target}
-        write_json(folder / "vocabulary.json", labels | {"names": dict(self.names.items()), "reserved": self.reserved})
+        write_json(folder / VOCABULARY, self.labels() | {"names": dict(self.names.items())})
+
+    def labels(self) -> dict[str, Any]:
+        """What is neither an array nor of the nodes."""
+        return {key: getattr(self, key) for key in ("name", "entities", "relations", "target", "reserved")}
 
     @staticmethod
     def is_saved(folder: Path) -> bool:
-        return (folder / "vocabulary.json").exists()  # the last file that `save` writes
+        return (folder / VOCABULARY).exists()  # the last file that `save` writes
 
     @classmethod
     def load(cls, folder: Path, splits: Sequence[np.ndarray] = ()) -> Dataset:
         """`splits` are the folder's three, if the caller has them already."""
-        labels, file = read_json(folder / "vocabulary.json"), folder / "triples.npz"
+        labels = read_json(folder / VOCABULARY)
+        return cls.around(folder, labels, replace(Nodes.load(folder / NODES), names=labels["names"]), splits)
+
+    @classmethod
+    def around(cls, folder: Path, labels: Mapping[str, Any], nodes: Nodes, splits: Sequence[np.ndarray]) -> Dataset:
+        """The folder's, given what `labels` gave when it was saved, and its nodes."""
+        file = folder / "triples.npz"
         with damage_explained(file, BadZipFile), np.load(file, allow_pickle=False) as arrays:
             unread = [key for key in arrays if not key.endswith("_confidence") and not (splits and key in SPLITS)]
             triples = {key: arrays[key].astype(np.int64) for key in unread}
@@ -337,15 +360,10 @@ class Dataset:
             for rows in triples.values():
                 check_ids(rows, len(labels["entities"]), len(labels["relations"]))
             train, valid, test = splits or (triples[split] for split in SPLITS)
-        nodes = Nodes.load(folder / NODES)
         return cls(
             *(labels["name"], labels["entities"], labels["relations"], train, valid, test, confidence),
             inductive=cls.load(folder / "inductive") if (folder / "inductive").is_dir() else None,
-            names=labels["names"],
-            types=nodes.types,
-            descriptions=nodes.descriptions,
-            spaces=nodes.spaces,
-            literals=nodes.literals,
+            **vars(nodes),
             false={split: triples[f"{split}_false"] for split in SPLITS if f"{split}_false" in triples},
             withheld=triples.get("withheld", no_triples()),
             undirected=triples.get("undirected", no_triples()),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import UserDict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -10,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from kgbench.files import damage_explained, read_json, write_json
+from kgbench.files import damage_explained, write_json
 
 
 class Deferred(UserDict[str, Any]):
@@ -21,7 +22,9 @@ class Deferred(UserDict[str, Any]):
 
     @cached_property
     def data(self) -> dict[str, Any]:  # type: ignore[override]
-        return vars(self).pop("_build")()
+        built = self._build()
+        self._build = lambda: built  # which frees what it was built from, and suits a second thread
+        return built
 
     def __bool__(self) -> bool:
         return True  # none is made for nothing
@@ -101,10 +104,12 @@ class Nodes:
 
     @classmethod
     def load(cls, path: Path) -> Nodes:
-        if not path.exists():
-            return cls()
-        stored = read_json(path)
+        return cls.parsed(path, path.read_bytes()) if path.exists() else cls()
+
+    @classmethod
+    def parsed(cls, path: Path, content: bytes) -> Nodes:
         with damage_explained(path, AttributeError):
+            stored = json.loads(content)
             types = {label: tuple(each) for label, each in stored["types"].items()}
             return cls(
                 stored["names"], types, stored["descriptions"], stored.get("spaces", {}), stored.get("literals", {})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+RERANK = "rerank"  # the name of the last stage that `rerank=true` adds
 CROSS_VALIDATED = "valid/cross_validated"  # the last stage learned from the validation facts
 
 

@@ -29,11 +29,11 @@ class EntityTypes:
         """Each type's number, and the (entities, types) matrix of who has it."""
         from scipy import sparse  # slow to import, and many graphs have no types
 
-        numbers: dict[str, int] = {}
-        own = [self.dataset.types.get(label, ()) for label in self.dataset.entities]
-        columns = [numbers.setdefault(name, len(numbers)) for names in own for name in names]
-        starts = np.cumsum([0, *map(len, own)])
-        return numbers, sparse.csr_array((np.ones(len(columns), bool), columns, starts), (len(own), len(numbers)))
+        names, starts, places = self.dataset.type_table
+        shape = self.dataset.num_entities, len(names)
+        matrix = sparse.csr_array((np.ones(len(places), bool), places, starts), shape, copy=True)
+        matrix.check_format(full_check=True)  # it may have been stored, and SciPy's loops check no bounds
+        return {name: number for number, name in enumerate(names)}, matrix
 
     @property
     def matrix(self) -> sparse.csr_array:

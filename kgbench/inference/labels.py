@@ -34,8 +34,9 @@ def _spellings(text: Any) -> Iterator[str]:
     """From the most exact on: as typed, then as the readers would have spelled it."""
     yield str(text)
     bare = cell_text(text).strip(PADDING)
-    yield from (bare, normalize("NFD", bare), normalize("NFC", bare))
-    yield from (unguarded(bare), re.sub(MIDNIGHT, r"\1", bare), bare.replace("\r\n", "\n"))
+    others = [bare, normalize("NFD", bare), normalize("NFC", bare)]
+    others += [unguarded(bare), re.sub(MIDNIGHT, r"\1", bare), bare.replace("\r\n", "\n")]
+    yield from (other for other in dict.fromkeys(others) if other != str(text))
 
 
 def _folded(text: str) -> str:
@@ -50,10 +51,21 @@ def _places(text: str, texts: list[str]) -> Iterator[int]:
 
 
 class Vocabulary:
-    """Finds an id by its label, or else by a readable name that no other label or name resembles."""
+    """Finds an id by its label, or else by a readable name that no other label or name resembles.
 
-    def __init__(self, kind: str, labels: list[str], names: Mapping[str, str], texts: Mapping[str, str] = {}) -> None:
+    `names` and `texts` are by label, and may be slow to load. `by_id` has each one's name or else its label.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        labels: list[str],
+        names: Mapping[str, str],
+        texts: Mapping[str, str] = {},
+        by_id: list[str] | None = None,
+    ) -> None:
         self.kind, self.labels, self.names, self.descriptions = kind, labels, names, texts
+        self._by_id = (by_id or self.readable(labels)) if names else labels
         self._scans_left = _SCANS
 
     def find(self, text: Any, fits: Callable[[list[int]], np.ndarray] | None = None) -> int:
@@ -61,13 +73,14 @@ class Vocabulary:
         for spelling in _spellings(text):
             if (number := self.exact(spelling)) >= 0:
                 return number
-        if (name := next((each for each in _spellings(text) if each in self._named), None)) is None:
+        if (name := next((each for each in _spellings(text) if self._is_name(each)), None)) is None:
             described = [label for label, each in self.descriptions.items() if each == text and label in self._by_label]
             if len(described) == 1:  # an airport's code is its name, and its full name its description
                 return self._by_label[described[0]]
             raise self._unknown(str(text).strip())
         alike = self.resembling(name)
-        ids, is_exact = [self._by_label[label] for label in alike], [self.names.get(label) == name for label in alike]
+        ids = list(map(self.exact, alike))
+        is_exact = [self._by_id[number] == name for number in ids]
         if len(alike) > 1 and not (fits and sum(is_exact) == 1 and fits(ids).tolist() == is_exact):
             raise InputError(f"{name!r} could be the {self.kind} {self._described(alike)}. Give its label instead.")
         return ids[is_exact.index(True)]
@@ -81,7 +94,7 @@ class Vocabulary:
         return f"This is about the {self.kind} {self._described([label])}, not {self._described(others)}."
 
     def __contains__(self, text: Any) -> bool:
-        return any(self.exact(spelling) >= 0 or spelling in self._named for spelling in _spellings(text))
+        return any(self.exact(spelling) >= 0 or self._is_name(spelling) for spelling in _spellings(text))
 
     def _described(self, labels: list[str]) -> str:
         notes = (filter(None, [self.names.get(each), self.descriptions.get(each, "")[:60]]) for each in labels)
@@ -96,7 +109,7 @@ class Vocabulary:
         texts = [*self.labels, *sorted(self._named)]  # difflib alone takes seconds over a large vocabulary
         close = process.extract(text, texts, scorer=fuzz.WRatio, processor=utils.default_process, limit=20)
         close += process.extract(text, texts, scorer=fuzz.ratio, limit=20)
-        return unknown(self.kind, text, self.readable(self.labels), close={match for match, _, _ in close})
+        return unknown(self.kind, text, self._by_id, close={match for match, _, _ in close})
 
     def exact(self, label: str) -> int:
         """-1 for what is no label, letter for letter."""
@@ -114,14 +127,18 @@ class Vocabulary:
         return dict(zip(self.labels, range(len(self.labels)), strict=True))
 
     def name_of(self, number: int) -> str:
-        return self.names.get(self.labels[number], self.labels[number])
+        return self._by_id[number]
 
     def readable(self, labels: list[str]) -> list[str]:
         return [self.names.get(label, label) for label in labels]
 
+    def _is_name(self, text: str) -> bool:
+        """Only asked of what is no label."""
+        return bool(self.names) and text in (self._by_id if self._scans() else self._named)
+
     @cached_property
     def _named(self) -> set[str]:
-        return {name for label, name in self.names.items() if label in self._by_label}
+        return {name for label, name in zip(self.labels, self._by_id, strict=True) if name != label}
 
     def resembling(self, text: str) -> list[str]:
         """The labels that are this text, or have it as their name, in any letter case."""
@@ -136,7 +153,7 @@ class Vocabulary:
     @cached_property
     def _folded_texts(self) -> list[str]:
         """The labels, then their names if any has one. Folding them as one text is several times faster."""
-        texts = [*self.labels, *self.readable(self.labels)] if self.names else self.labels
+        texts = [*self.labels, *self._by_id] if self.names else self.labels
         folded = _folded("\0".join(texts)).split("\0")
         return folded if len(folded) == len(texts) else list(map(_folded, texts))
 
@@ -155,7 +172,9 @@ class Vocabulary:
 class Labels:
     def __init__(self, dataset: Dataset) -> None:
         self.has_names = bool(dataset.names)
-        self.entities = Vocabulary("entity", dataset.entities, dataset.names, dataset.descriptions)
+        self.entities = Vocabulary(
+            "entity", dataset.entities, dataset.names, dataset.descriptions, dataset.entity_names
+        )
         self.relations = Vocabulary("relation", dataset.relations, dataset.relation_names)
 
     def of(self, slot: int) -> Vocabulary:
@@ -185,7 +204,8 @@ class Labels:
 
     def _frame(self, ids: Mapping[str, tuple[Vocabulary, np.ndarray]], columns: dict[str, Any]) -> pd.DataFrame:
         labels = {name: [vocabulary.labels[i] for i in each] for name, (vocabulary, each) in ids.items()}
-        readable = {f"{name}_name": vocabulary.readable(labels[name]) for name, (vocabulary, _) in ids.items()}
-        names = readable if self.has_names else {}
+        named = ids.items() if self.has_names else ()
+        names = {f"{name}_name": [*map(vocabulary.name_of, each)] for name, (vocabulary, each) in named}
+
         first, last = ({key: pd.array(cells, "str") for key, cells in each.items()} for each in (labels, names))
         return pd.DataFrame(first | columns | last)

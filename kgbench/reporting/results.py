@@ -5,6 +5,7 @@ from rich.table import Column
 from kgbench import registry
 from kgbench.errors import listed
 from kgbench.evaluation.display import Results, ScoreTable
+from kgbench.evaluation.keys import RERANK
 from kgbench.runs.folder import RunFolder
 from kgbench.terminal import console, plain_table, printable
 
@@ -33,8 +34,6 @@ def print_results(folder: RunFolder, results: Results, split: str) -> None:
 def describe_cut(results: Results) -> str | None:
     if not (cut := results.get("cut_short", "").split()):
         return None
-    from kgbench.config.settings import RERANK  # pydantic takes as long to import as a query to answer
-
     what = [f"stage {name} in epoch {results[f'stage/{name}/epochs']}" for name in cut if name not in ("refit", RERANK)]
     if RERANK in cut:
         what.append("fewer rules and trees" if RERANK in results["stages"].split() else "no rules or trees")

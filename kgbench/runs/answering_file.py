@@ -3,13 +3,17 @@
 All of it follows from the checkpoints and the data, and it is used only while those are the ones that it came from.
 """
 
+import json
 import mmap
+import zlib
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kgbench import registry
-from kgbench.data.dataset import Dataset
+from kgbench.data.dataset import NODES, VOCABULARY, Dataset
+from kgbench.data.nodes import Deferred, Nodes
 from kgbench.errors import InputError
 from kgbench.graph.scanned import ScannedTriples
 from kgbench.graph.triples import Graph, check_ids
@@ -18,8 +22,9 @@ from kgbench.runs.array_file import fingerprint, mapped, read_arrays, write_arra
 from kgbench.runs.folder import ANSWERING, BEST, REFIT, RunFolder
 from kgbench.terminal import note
 
-_VERSION = 1  # raise it when what is stored changes its layout or its meaning
-_SOURCES = (BEST, REFIT, "data/triples.npz", "data/vocabulary.json")
+_VERSION = 2  # raise it when what is stored changes its layout or its meaning
+_ARCHIVES, _TEXTS = (BEST, REFIT, "data/triples.npz"), (f"data/{VOCABULARY}", f"data/{NODES}")
+_COUNTED = ("symmetric", "loops", "looping_relations", "relation_names", "entity_names")  # by a data set, on demand
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
@@ -30,12 +35,13 @@ class Stored(NamedTuple):
     sources: dict[str, mmap.mmap]  # by name, as they were when it was opened
 
 
-def store_for_answering(folder: RunFolder, dataset: Dataset, refit: bool | str) -> None:
+def store_for_answering(folder: RunFolder, splits: list[np.ndarray], refit: bool | str) -> None:
     """Write it, if the network has a form in arrays. Outside code may inherit one that is not its own, so has none."""
     if folder.uses_outside_code:
         return
     from kgbench.runs.checkpoints import Checkpoint
 
+    dataset = Dataset.load(folder.data, splits)  # the folder may have names that this command was not given
     graph, file = dataset.for_refit(refit).graph, folder.path / ANSWERING
     network = Checkpoint(folder.path / (REFIT if refit else BEST)).network(graph).as_arrays()
     if network is None:
@@ -46,7 +52,9 @@ def store_for_answering(folder: RunFolder, dataset: Dataset, refit: bool | str) 
         "origin": _origin(_sources(folder), refit),
         "known": known,
         "splits": np.cumsum([len(split) for split in dataset.splits]),
-        "counted": {name: getattr(dataset, name) for name in ("symmetric", "loops", "looping_relations")},
+        "labels": dataset.labels(),
+        "nodes": [name for name, values in vars(dataset.nodes).items() if values],
+        "counted": {name: getattr(dataset, name) for name in _COUNTED + (("type_table",) if dataset.types else ())},
         "graph": len(graph.triples) if is_shared else graph.triples,
         "seen": {name: getattr(graph, name) for name in ("seen_entities", "seen_relations")},
         "network": network,
@@ -77,7 +85,8 @@ def open_for_answering(folder: RunFolder, refit: bool | str) -> Stored | None:
 
 def _restored(folder: RunFolder, content: dict[str, Any], sources: dict[str, mmap.mmap]) -> Stored:
     known, own = content["known"], content["graph"]
-    dataset = Dataset.load(folder.data, np.split(known, content["splits"])[:-1])
+    nodes, splits = _deferred_nodes(folder, content["nodes"], sources), np.split(known, content["splits"])[:-1]
+    dataset = Dataset.around(folder.data, content["labels"], nodes, splits)
     sizes = dataset.num_entities, dataset.num_relations
     for triples in [known] if isinstance(own, int) else [known, own]:
         check_ids(triples, *sizes)
@@ -89,10 +98,22 @@ def _restored(folder: RunFolder, content: dict[str, Any], sources: dict[str, mma
     return Stored(dataset, graph, registry.build("array_network", content["network"], graph), sources)
 
 
+def _deferred_nodes(folder: RunFolder, filled: list[str], sources: dict[str, mmap.mmap]) -> Nodes:
+    """By label, these take seconds to read on a large graph, and few queries look."""
+    vocabulary, others = _TEXTS
+    parsed = cache(lambda: Nodes.parsed(folder.path / others, sources[others][:]))
+
+    def read(name: str) -> Any:
+        return json.loads(sources[vocabulary][:])[name] if name == "names" else getattr(parsed(), name)
+
+    return Nodes(**{name: Deferred(partial(read, name)) for name in filled})
+
+
 def _sources(folder: RunFolder) -> dict[str, mmap.mmap]:
-    files = {name: folder.path / name for name in _SOURCES}
+    files = {name: folder.path / name for name in _ARCHIVES + _TEXTS}
     return {name: mapped(file) for name, file in files.items() if file.is_file() and file.stat().st_size}
 
 
 def _origin(sources: dict[str, mmap.mmap], refit: bool | str) -> list[Any]:
-    return [_VERSION, refit, {name: fingerprint(data) for name, data in sources.items()}]
+    marks = {name: zlib.crc32(data) if name in _TEXTS else fingerprint(data) for name, data in sources.items()}
+    return [_VERSION, refit, marks]

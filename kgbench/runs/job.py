@@ -76,7 +76,7 @@ class Job:
             if renamed or not (keeps_its_subset or self.protocol.is_measured(stored, split)):
                 store(self.folder, split, measure_stored(self.folder, self._evaluation, split, self.device))
         if not is_current(self.folder, refit_of(stored)):
-            store_for_answering(self.folder, self.dataset, refit_of(stored))
+            store_for_answering(self.folder, self.dataset.splits, refit_of(stored))
         return True
 
     def follow(self) -> None:
@@ -242,7 +242,7 @@ class Job:
             results |= measured[split].results
             write_tables(self.folder, split, measured[split], plotted=split == self.splits[-1])
         results |= self._training_results(stages, used, refits)
-        store_for_answering(self.folder, self.dataset, refit_of(results))
+        store_for_answering(self.folder, self.dataset.splits, refit_of(results))
         trained = [*stages, *(refits or ())]
         results["time/total_s"] = time.perf_counter() - self.started
         results["peak_memory_mb"] = max(provenance.peak_memory_mb(), *(stage.peak_memory_mb for stage in trained))

@@ -1,6 +1,7 @@
 """The arrays from which a finished run answers without torch."""
 
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -40,6 +41,13 @@ def test_they_answer_as_an_encoder_with_convkb_does_and_as_a_refit_with_types_an
     assert_stored_arrays_answer_alike(family_run, facts_of(family_run.dataset)[0])
     for fact in (("Drug 00", "resembles", "d01"), ("d00", "treats", "i11")):
         assert_stored_arrays_answer_alike(clinic_run, fact)
+
+
+def test_names_and_types_by_label_are_read_only_when_asked_for(clinic_run):
+    quick = Run(RunFolder(clinic_run.path), quick=True)
+    with mock.patch("json.loads", side_effect=AssertionError("a table of nodes was read")):
+        assert set(quick.predict("Drug 00", "treats", type="illness")["head_name"]) == {"Drug 00"}
+    assert quick.dataset.nodes == clinic_run.dataset.nodes
 
 
 def test_a_query_imports_none_of_the_slow_libraries(trained):

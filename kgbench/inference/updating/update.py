@@ -155,7 +155,7 @@ class Update:
         last = self.results["stages"].split()[-1]
         measured = measure_stages({last: draft.path / BEST}, protocol, split, torch.device("cpu"))
         write_tables(draft, split, measured)
-        store_for_answering(draft, dataset, self.refit)
+        store_for_answering(draft, dataset.splits, self.refit)
         results = carried_over(self.results) | measured.results | record
         results |= {
             "data/sha256": dataset.sha256,
