@@ -7,6 +7,7 @@ from support import as_set, graph_of, graphs, seeds
 from kgbench.errors import InputError
 from kgbench.graph.corrupt import NONE_LEFT, draw_typed, draw_uniform, unknown_among
 from kgbench.graph.edges import InEdges
+from kgbench.graph.heaps import sort_smallest
 from kgbench.graph.known import KnownTriples, SlotEntities
 from kgbench.graph.relabel import relabel
 from kgbench.graph.scanned import ScannedTriples
@@ -100,3 +101,10 @@ def test_fan_outs_of_a_worked_example():
     tails_per_head, heads_per_tail = fan_outs(graph_of((0, 0, 1), (0, 0, 2), (0, 0, 3), (1, 2, 0), (2, 2, 0)))
     assert tails_per_head.tolist() == [3, 1, 1]
     assert heads_per_tail.tolist() == [1, 1, 2]
+
+
+@given(st.lists(st.integers(-5, 5), max_size=40), st.integers(0, 40))
+def test_the_smallest_are_sorted_in_place(numbers, count):
+    values, count = np.array(numbers, np.int64), min(count, len(numbers))
+    sort_smallest(values, count)
+    assert values[:count].tolist() == sorted(numbers)[:count]

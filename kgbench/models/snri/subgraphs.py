@@ -7,6 +7,7 @@ import numpy as np
 from numba import prange
 
 from kgbench.graph.edges import InEdges
+from kgbench.graph.heaps import sort_smallest
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph, replace_slot
 from kgbench.graph.walks import NOBODY, Neighbours, distances_from, walk
 from kgbench.jit import kernel
@@ -148,7 +149,9 @@ def _find_members(
             if head != tail:
                 scratch = marks[thread], places[thread], queues[thread], ends
                 sizes[row] += _between(graph, head, tail, cut[row], hops, *scratch, keys[row, 2:])
-                edge_counts[row] = _induce(edges, triples[row], keys[row, : sizes[row]], places[thread], 0, nowhere, 0)
+                edge_counts[row] = _induce(
+                    edges, triples[row], keys[row, : sizes[row]], places[thread], row, nowhere, row
+                )
 
 
 @kernel()
@@ -165,27 +168,32 @@ def _between(
     keys: np.ndarray,
 ) -> int:
     """Write the keys of the nodes that are no root, and return their count."""
-    everyone, near_both, queue, count = len(marks), _NEAR_HEAD | _NEAR_TAIL, queues[2], 0
-    near_head = walk(graph, head, tail if cut else NOBODY, hops, everyone, marks, 0, _NEAR_HEAD, queues[0], ends)
-    near_tail = walk(graph, tail, head if cut else NOBODY, hops, everyone, marks, 0, _NEAR_TAIL, queues[1], ends)
-    marks[tail] |= _FROM_HEAD  # each root is deleted for the other's search
-    marks[head] |= _FROM_TAIL
-    if walk(graph, head, NOBODY, hops, everyone, marks, near_both, _FROM_HEAD, queue, ends) > 1:
+    everyone, queue, count = len(marks), queues[2], 0
+    # Not literals, for each of which `walk` would be compiled again.
+    by_head, by_tail = np.int64(_NEAR_HEAD), np.int64(_NEAR_TAIL)
+    of_head, of_tail = np.int64(_FROM_HEAD), np.int64(_FROM_TAIL)
+    nobody, anywhere, near_both = np.int64(NOBODY), np.int64(0), by_head | by_tail
+    near_head = walk(graph, head, tail if cut else nobody, hops, everyone, marks, anywhere, by_head, queues[0], ends)
+    near_tail = walk(graph, tail, head if cut else nobody, hops, everyone, marks, anywhere, by_tail, queues[1], ends)
+    marks[tail] |= of_head  # each root is deleted for the other's search
+    marks[head] |= of_tail
+    if walk(graph, head, nobody, hops, everyone, marks, near_both, of_head, queue, ends) > 1:
         for hop in range(1, hops + 1):
             for node in queue[ends[hop - 1] : ends[hop]]:
                 from_head[node] = hop
-        found = np.empty(walk(graph, tail, NOBODY, hops, everyone, marks, near_both, _FROM_TAIL, queue, ends), np.int64)
+        found = np.empty(walk(graph, tail, nobody, hops, everyone, marks, near_both, of_tail, queue, ends), np.int64)
         for hop in range(1, hops + 1):
             for node in queue[ends[hop - 1] : ends[hop]]:
                 if from_head[node]:
                     found[count] = np.int64(from_head[node] + hop) << 48 | np.int64(node) << 8 | hop
                     count += 1
         if count > len(keys):
-            found, count = np.partition(found[:count], len(keys)), len(keys)
+            sort_smallest(found[:count], len(keys))
+            count = len(keys)
         for place, key in enumerate(found[:count]):
             hop = key & 255
             keys[place] = ((key >> 48) - hop) << 40 | hop << 32 | (key >> 8) & 0xFFFFFFFF
-        keys[:count].sort()
+        sort_smallest(keys[:count], count)
     for node in queues[0, :near_head]:
         marks[node] = from_head[node] = 0
     for node in queues[1, :near_tail]:
