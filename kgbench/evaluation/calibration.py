@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 _RIDGE = 1.0  # a unit normal prior on standardised weights
+_MOST_STEPS, _HALVINGS = 60, 20
+_CONVERGED = 1e-6  # the fall in the loss that a step promises
 
 
 class Calibration(NamedTuple):
@@ -34,23 +36,33 @@ def calibrate(
 
     A held-out fact is in validation with probability `validation_share`, so the labels follow share * p. Test facts
     stay unread, among the unlabelled. `counts` says how many candidates each row stands for.
+    It is fitted by Fisher scoring, which is over sooner than SciPy's optimisers are imported.
     """
-    from scipy import optimize  # slow to import, and predicting has no need of it
-
     centre, scale = features.mean(0), np.maximum(features.std(0), 1e-6)
     inputs = np.column_stack([(features - centre) / scale, np.ones(len(features))])
     prior = np.append(np.full(features.shape[1], ridge), 0)
     share = np.minimum(validation_share, 1 - 1e-9)
 
-    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(weights: np.ndarray) -> float:
         logits = inputs @ weights
-        p = special.expit(logits)
-        loss = -(counts * np.where(in_validation, special.log_expit(logits), np.log1p(-share * p))).sum()
-        slopes = counts * (1 - p) * np.where(in_validation, -1, share * p / (1 - share * p))
-        return loss + prior @ weights**2 / 2, inputs.T @ slopes + prior * weights
+        terms = np.where(in_validation, special.log_expit(logits), np.log1p(-share * special.expit(logits)))
+        return float(prior @ weights**2 / 2 - (counts * terms).sum())
 
-    start = np.append(
-        np.zeros(features.shape[1]), special.logit(np.clip(in_validation.mean() / share.mean(), 1e-6, 0.5))
-    )
-    weights = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    weights = np.zeros(inputs.shape[1])
+    weights[-1] = special.logit(np.clip(np.mean(counts * in_validation) / np.mean(counts * share), 1e-6, 0.5))
+    lowest = loss(weights)
+    for _ in range(_MOST_STEPS):
+        p = special.expit(inputs @ weights)
+        odds = share * p / (1 - share * p)
+        gradient = inputs.T @ (counts * (1 - p) * np.where(in_validation, -1, odds)) + prior * weights
+        information = (inputs.T * (counts * (1 - p) ** 2 * odds)) @ inputs + np.diag(prior + 1e-9)
+        step = np.linalg.solve(information, gradient)
+        if step @ gradient < _CONVERGED:
+            break
+        for tried in (weights - step / 2**halvings for halvings in range(_HALVINGS)):
+            if (value := loss(tried)) < lowest:
+                weights, lowest = tried, value
+                break
+        else:
+            break
     return Calibration(centre, scale, weights, features.min(0), features.max(0))
