@@ -28,14 +28,21 @@ class Roles:
 
     def fit_of_all(self, role: int) -> np.ndarray:
         """(entities,) from 0 to 1: how often holders of the entity's roles hold this one, on average."""
-        return np.asarray(self.profiles @ self.implies[:, [role]].toarray()[:, 0])
+        span, column = slice(*self.implies.indptr[role : role + 2]), np.zeros(self.implies.shape[0], self.implies.dtype)
+        column[self.implies.indices[span]] = self.implies.data[span]  # SciPy takes longer to slice than to multiply
+        return np.asarray(self.profiles @ column)
 
     def holders_of(self, role: int) -> np.ndarray:
-        return self._by_role[[role]].indices
+        return self.counts_of(role)[0]
+
+    def counts_of(self, role: int) -> tuple[np.ndarray, np.ndarray]:
+        """The entities that hold a role, and how many facts each has in it."""
+        span = slice(*self._by_role.indptr[role : role + 2])
+        return self._by_role.indices[span], self._by_role.data[span]
 
     @cached_property
     def _by_role(self) -> sparse.csr_array:
-        return self.holds.T.tocsr()
+        return self.counts.T.tocsr()
 
     def fit(self, entities: np.ndarray, roles: np.ndarray) -> np.ndarray:
         pairs = self.profiles[entities].tocoo()

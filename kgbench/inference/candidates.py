@@ -1,9 +1,10 @@
 """Candidate new facts for a whole graph: which queries are worth asking, and what is known about each answer."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
-import torch
 
 from kgbench.data.splitting import triple_keys
 from kgbench.evaluation.beam import Sequential, best_pairs, complete
@@ -14,7 +15,9 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, undirected
 from kgbench.inference.answers import open_scores, top_answers
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.entity_types import EntityTypes
+from kgbench.nn.array_math import log_sum_exp
 from kgbench.nn.network import Network
+from kgbench.nn.predicting import Predictor
 
 ANSWERS_PER_QUERY = 10
 MAX_QUERIES = 50_000
@@ -37,6 +40,10 @@ class Pattern(NamedTuple):
             holds &= types.having({self.type})[triples[:, self.open_ends]].any(1)
         return holds
 
+    def named(self, slots: np.ndarray) -> np.ndarray:
+        """(rows,) the entity that it has in each of these slots, or -1."""
+        return np.array([-1 if entity is None else entity for entity in self[:3]])[slots]
+
     @property
     def open_ends(self) -> list[int]:
         return [slot for slot in (HEAD, TAIL) if self[slot] is None]
@@ -50,44 +57,68 @@ class Candidates(NamedTuple):
     def where(self, holds: np.ndarray) -> "Candidates":
         return Candidates(*(column[holds] for column in self))
 
+    @classmethod
+    def joined(cls, parts: Iterable["Candidates | None"]) -> "Candidates":
+        filled = [part for part in parts if part is not None and len(part.triples)]
+        if not filled:
+            return cls(np.empty((0, 3), np.int64), np.empty(0, np.float32), np.empty((0, 0)))
+        return cls(*map(np.concatenate, zip(*filled, strict=True)))
+
 
 class Proposer:
-    """Asks each relation from the side with fewer answers, so that a fact belongs to exactly one query."""
+    """Asks each relation from one side, so that a fact belongs to exactly one query: that with fewer answers, unless
+    the network has its own."""
 
-    def __init__(self, eligible: Eligibility) -> None:
-        self.eligible, graph = eligible, eligible.graph
+    def __init__(self, eligible: Eligibility, network: Network) -> None:
+        self.eligible, self.network, graph = eligible, network, eligible.graph
         self.graph, self.roles, self.degrees = graph, Roles(graph), degrees(graph)
         self.known = graph.known
-        tails_per_head, heads_per_tail = fan_outs(graph)
-        self.open_slots = np.where(tails_per_head <= heads_per_tail, TAIL, HEAD)
+        self.limit = int(np.clip(network.affordable_scores // graph.num_entities, 1, MAX_QUERIES))
+        own_slots = network.probable_slots()
+        self.open_slots = np.where(np.less_equal(*fan_outs(graph)), TAIL, HEAD) if own_slots is None else own_slots
 
-    def propose(self, network: Network, pattern: Pattern = Pattern()) -> Candidates:  # noqa: B008
-        """The best few answers that the graph lacks, to each of the most promising queries."""
-        limit = int(np.clip(network.affordable_scores // self.graph.num_entities, 1, MAX_QUERIES))
-        if network.sequential:
-            found = self._search(network.predictor(limit), pattern, limit)  # type: ignore[arg-type]
-        else:
-            found = self._ask(network, pattern, limit)
-        types = self.eligible.types
-        return found.where(pattern.matches(found.triples, types) & types.fit(found.triples))
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.network.predictor(self.limit)
 
-    def _ask(self, network: Network, pattern: Pattern, limit: int) -> Candidates:
-        queries = self._queries(pattern, limit)
-        predictor = network.predictor(len(queries))
+    def queries(self, pattern: Pattern) -> np.ndarray:
+        """(queries, 3) the most promising ones, with the anchor at both ends; by relation, then by anchor."""
+        keys, promise, cut = np.empty(0, np.int64), np.empty(0), 0.0
+        sizes, count = np.log(2 + self.degrees), self.graph.num_entities
+        for relation in self._relations(pattern).tolist():
+            anchor_slot = 2 - int(self.open_slots[relation])
+            role = int(self.roles.number(np.array(relation), anchor_slot))
+            own = self.roles.fit_of_all(role) * sizes
+            if self.roles.mean_count[role] < 1.1:  # one answer is all that an entity has, so ask those that lack it
+                own[self.roles.holders_of(role)] *= 0.1
+            anchors = np.flatnonzero((own > cut) & self._may_ask(pattern, relation, anchor_slot))
+            if pattern[anchor_slot] is not None:
+                anchors, own[:] = anchors[anchors == pattern[anchor_slot]], np.inf
+            keys, promise = np.append(keys, relation * count + anchors), np.append(promise, own[anchors])
+            if len(keys) > 2 * self.limit:
+                best = highest(promise, self.limit)
+                keys, promise, cut = keys[best], promise[best], promise[best].min()
+        relations, anchors = np.divmod(keys[highest(promise, self.limit)], count)
+        return np.column_stack([anchors, relations, anchors])
+
+    def ask(self, predictor: Predictor, queries: np.ndarray, pattern: Pattern) -> Candidates:
+        """The best few answers that the graph lacks, to each of these queries."""
         parts = []
         for slot in (HEAD, TAIL):
             asked = queries[self.open_slots[queries[:, RELATION]] == slot]
             for rows in chunks(asked, self.graph.num_entities, DEFAULT_MEMORY_MB):
                 scores = open_scores(predictor, rows, slot, self.eligible, self.known)
                 parts.append(self._describe(scores, rows, slot, pattern))
-        parts = [part for part in parts if part is not None]
-        if not parts:
-            return Candidates(queries[:0], np.empty(0, np.float32), np.empty((0, 0)))
-        return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+        return self._fitting(Candidates.joined(parts), pattern)
 
-    def _search(self, predictor: Sequential, pattern: Pattern, limit: int) -> Candidates:
+    def _fitting(self, found: Candidates, pattern: Pattern) -> Candidates:
+        types = self.eligible.types
+        return found.where(pattern.matches(found.triples, types) & types.fit(found.triples))
+
+    def beam(self, pattern: Pattern) -> Candidates:
         """By beam search, from the entity that the pattern names or from all. A fact found both ways counts once."""
-        (head, _, tail, _), count = pattern, self.graph.num_relations
+        (head, _, tail, _), count, limit = pattern, self.graph.num_relations, self.limit
+        predictor = cast(Sequential, self.predictor)
         relations = self._relations(pattern)
         if head is None and tail is None:
             pairs, priors = best_pairs(predictor, limit, None, np.concatenate([relations, relations + count]))
@@ -107,33 +138,13 @@ class Proposer:
             beam.priors[new],
             np.where(beam.triples[new, RELATION] < count, TAIL, HEAD),
         )
-        features = [joint, prior, np.exp(joint - prior), *self._graph_features(facts[new], slots)]
-        return Candidates(facts[new], joint, np.column_stack(features).astype(np.float64))
+        features = [joint, prior, np.exp(joint - prior), *self.graph_features(facts[new], slots)]
+        return self._fitting(Candidates(facts[new], joint, np.column_stack(features).astype(np.float64)), pattern)
 
     def _relations(self, pattern: Pattern) -> np.ndarray:
         if pattern.relation is None:
             return np.flatnonzero(self.eligible.dataset.is_target)
         return np.array([pattern.relation])
-
-    def _queries(self, pattern: Pattern, limit: int) -> np.ndarray:
-        queries, promise = np.empty((0, 3), np.int64), np.empty(0)
-        for relation in self._relations(pattern).tolist():
-            anchor_slot = 2 - int(self.open_slots[relation])
-            role = int(self.roles.number(np.array(relation), anchor_slot))
-            fit = self.roles.fit_of_all(role)
-            if self.roles.mean_count[role] < 1.1:  # one answer is all that an entity has, so ask those that lack it
-                fit *= np.where(self.roles.holds[:, [role]].toarray()[:, 0], 0.1, 1)
-            anchors = np.flatnonzero(fit * self._may_ask(pattern, relation, anchor_slot))
-            if pattern[anchor_slot] is not None:
-                anchors = anchors[anchors == pattern[anchor_slot]]
-                fit += np.inf
-            asked = np.column_stack([anchors, np.full(len(anchors), relation), anchors])
-            queries = np.concatenate([queries, asked])
-            promise = np.concatenate([promise, fit[anchors] * np.log(2 + self.degrees[anchors])])
-            if len(queries) > limit:
-                best = np.sort(np.argpartition(-promise, limit)[:limit])
-                queries, promise = queries[best], promise[best]
-        return queries
 
     def _may_ask(self, pattern: Pattern, relation: int, slot: int) -> np.ndarray:
         """(entities,) bool: the anchors in this slot whose types leave room for a fact of the pattern."""
@@ -145,7 +156,8 @@ class Proposer:
     def _describe(self, scores: np.ndarray, queries: np.ndarray, slot: int, pattern: Pattern) -> Candidates | None:
         """An answer's features are those among all its rivals, so asking for a type changes no probability."""
         triples, own, rows = top_answers(scores, queries, slot, ANSWERS_PER_QUERY)
-        totals, leaders = torch.from_numpy(scores).logsumexp(1).numpy(), scores.max(1)
+        with np.errstate(invalid="ignore"):  # a query may have no answer left
+            totals, leaders = log_sum_exp(scores), scores.max(1)
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         if pattern.type is not None:
             best = np.full((len(queries), ANSWERS_PER_QUERY), -np.inf)
@@ -159,15 +171,29 @@ class Proposer:
             return None
         log_share = own - totals[rows]
         features = [own, log_share, np.exp(log_share), leaders[rows] - own, np.log1p(places)]
-        features += self._graph_features(triples, np.full(len(triples), slot))
+        features += self.graph_features(triples, np.full(len(triples), slot))
         return Candidates(triples, own, np.column_stack(features).astype(np.float64))
 
-    def _graph_features(self, triples: np.ndarray, slots: np.ndarray) -> list[np.ndarray]:
+    def graph_features(self, triples: np.ndarray, slots: np.ndarray) -> list[np.ndarray]:
         """What the graph alone says of each answer, given the (rows,) slot that was open."""
         features = [triples[:, HEAD] == triples[:, TAIL], self.known.contains(triples[:, ::-1])]
-        for sides in (2 - slots, slots) if len(triples) else ():
-            entities, roles = triples[np.arange(len(sides)), sides], self.roles.number(triples[:, RELATION], sides)
-            count, usual = self.roles.counts[entities, roles], self.roles.mean_count[roles]
-            features += [np.log(self.roles.fit(entities, roles) + 1e-3), np.log1p(self.degrees[entities])]
-            features += [np.log1p(count), np.log(usual), (count > 0) * np.log(usual - 0.99), count > 0]
-        return features
+        return features + self.role_features(triples, 2 - slots) + self.role_features(triples, slots)
+
+    def role_features(self, triples: np.ndarray, sides: np.ndarray) -> list[np.ndarray]:
+        """How well the entity in the (rows,) slot suits that side of its relation: first its fit and its degree."""
+        if not len(triples):
+            return []
+        entities, roles = triples[np.arange(len(sides)), sides], self.roles.number(triples[:, RELATION], sides)
+        count, usual = self.roles.counts[entities, roles], self.roles.mean_count[roles]
+        features = [np.log(self.roles.fit(entities, roles) + 1e-3), np.log1p(self.degrees[entities])]
+        return [*features, np.log1p(count), np.log(usual), (count > 0) * np.log(usual - 0.99), count > 0]
+
+
+def highest(values: np.ndarray, count: int) -> np.ndarray:
+    """The rising places of the `count` highest values. Of equal ones, the first are taken."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    cut = np.partition(values, -count)[-count]
+    is_taken = values > cut
+    is_taken[np.flatnonzero(values == cut)[: count - is_taken.sum()]] = True
+    return np.flatnonzero(is_taken)

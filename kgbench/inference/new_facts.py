@@ -58,7 +58,7 @@ class Lister:
             table = pd.concat([supplied, table], ignore_index=True)[:top]
         if explain:
             triples = answerer.labels.ids(table[list(SLOT_NAMES)].to_numpy())
-            table = answerer.explained(table, triples, self.suggester.proposer.open_slots[triples[:, RELATION]])
+            table = answerer.explained(table, triples, self.suggester.listing.proposer.open_slots[triples[:, RELATION]])
         if tries:
             table.attrs = {"checked": found.checked, "in_validation": found.in_validation, "in_test": found.in_test}
             table.attrs |= {} if self.dataset is self.trained_on else {"on_training_graph": True}

@@ -63,6 +63,10 @@ class Network(ArrayModule, Predicting):
         """By bin of stated probability, the share that validation shows to be true. Empty without probabilities."""
         return []
 
+    def probable_slots(self) -> np.ndarray | None:
+        """(relations,) the open slot of the query from which a fact gets its probability, if it gives any."""
+        return None
+
     def for_validation(self) -> "Network":
         """A network that learned from validation facts gives one that scores each as if it had not."""
         return self

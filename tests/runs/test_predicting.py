@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.optimize import minimize
 from scipy.special import expit
 from support import as_set, cli, metrics_of, same_weights, train, triples_of
 
@@ -20,6 +21,7 @@ from kgbench.data.dataset import Dataset
 from kgbench.evaluation.calibration import calibrate
 from kgbench.graph.triples import TAIL
 from kgbench.inference.answers import top_answers
+from kgbench.inference.candidates import Pattern
 from kgbench.inference.eligibility import Eligibility
 from kgbench.inference.labels import Labels, Vocabulary
 from kgbench.inference.suggestions import Suggester
@@ -83,13 +85,15 @@ def test_suggestions_are_new_distinct_and_ranked_by_probability(own, facts, give
 
 def test_the_trial_counts_the_held_out_facts_and_the_probabilities_foretell_it(own):
     suggester = Suggester(Eligibility(own.dataset, own.dataset.graph), own.network, None)
-    probabilities = suggester.probability(suggester.trial.features)
+    trial, counts = suggester.tried.search(Pattern()).sample(suggester.valid)
+    assert (counts == 1).all()  # so these are all candidates
+    probabilities = suggester.probability(trial.features)
     best = np.argsort(-probabilities, kind="stable")[:400]
     valid, test = (
-        [tuple(row) in as_set(split) for row in suggester.trial.triples[best]]
-        for split in (own.dataset.valid, own.dataset.test)
+        [tuple(row) in as_set(split) for row in trial.triples[best]] for split in (own.dataset.valid, own.dataset.test)
     )
-    assert own.predict(top=400).attrs == {"checked": 400, "in_validation": sum(valid), "in_test": sum(test)}
+    expected = {"checked": 400, "in_validation": sum(valid), "in_test": sum(test)}
+    assert own.predict(top=400).attrs == pytest.approx(expected, abs=3)  # the search may miss a few
     assert probabilities[best].mean() == pytest.approx(
         np.mean(valid) + np.mean(test), abs=0.14
     )  # twins halve the sample
@@ -149,6 +153,19 @@ def test_calibration_recovers_true_probabilities_from_a_share_of_the_labels():
     truth = expit(2 * features[:, 0] - 1.5)
     fitted = calibrate(features, random.random(200_000) < 0.5 * truth, 0.5)
     assert np.abs(fitted(features) - truth).max() < 0.04
+
+
+def test_calibration_finds_the_optimum_of_its_weighted_likelihood():
+    random = np.random.default_rng(0)
+    features, shares, counts = random.normal(size=(2000, 3)), random.uniform(0.1, 0.6, 2000), 1 / random.random(2000)
+    labels = random.random(2000) < shares * expit(4 * features[:, 0] - 2)
+
+    def loss(weights):
+        chances = shares * expit((features - features.mean(0)) / features.std(0) @ weights[:-1] + weights[-1])
+        return weights[:-1] @ weights[:-1] / 2 - counts @ np.log(np.where(labels, chances, 1 - chances))
+
+    best = minimize(loss, np.zeros(4)).x
+    assert calibrate(features, labels, shares, counts).weights == pytest.approx(best, abs=0.01)
 
 
 def test_a_refit_predicts_from_all_facts_and_reports_the_held_out_model(family_run, tmp_path):

@@ -11,7 +11,7 @@ import torch
 from kgbench import registry
 from kgbench.errors import InputError
 from kgbench.graph.known import KnownTriples
-from kgbench.graph.triples import EntityInfo, Graph
+from kgbench.graph.triples import HEAD, TAIL, EntityInfo, Graph
 from kgbench.models.hybrid.array_reranked import stored_form
 from kgbench.models.hybrid.attributes import Attributes, attributes_of
 from kgbench.models.hybrid.checking import Checked, Checker
@@ -108,6 +108,9 @@ class Reranked(Network):
             learned = learned._replace(attributes=attributes, sentences=sentences if embedded else None)
         return {"base": stored["base"] if tuned is None else tuned, "learned": learned.stored()}
 
+    def probable_slots(self) -> np.ndarray | None:
+        return np.where(self.learned.probable_steps & 1, HEAD, TAIL) if self.gives_probabilities else None
+
     def for_validation(self) -> Network:
         other = copy.copy(self)
         other.cross_validated = True
@@ -119,6 +122,11 @@ class Reranked(Network):
 
     @cached_property
     def _predictor(self) -> RerankedPredictor:
+        parts = self._describer, self.scorer, self.calibrator, self.learned
+        return RerankedPredictor(self.graph, *parts, self.cross_validated)
+
+    @cached_property
+    def _describer(self) -> Describer:
         learned, graph = self.learned, self.graph
         attributes, sentences, rules = learned.attributes, learned.sentences, learned.rules
         if not self.is_own_graph and (attributes.labels or sentences is not None):
@@ -128,10 +136,7 @@ class Reranked(Network):
             rules = counted(adjacency, rules, 0, self.settings["effort"], self.settings["direct_edges"])
         evidence = Evidence(adjacency, rules, attributes, sentences)
         embeddings = Embeddings(self.base, 1000) if self.base else None
-        describer = Describer(
-            evidence, embeddings, self.settings["direct_edges"], learned.features, self.scorer.perceptron
-        )
-        return RerankedPredictor(graph, describer, self.scorer, self.calibrator, learned, self.cross_validated)
+        return Describer(evidence, embeddings, self.settings["direct_edges"], learned.features, self.scorer.perceptron)
 
     def as_arrays(self) -> dict[str, Any] | None:
         base = self.base and self.base.as_arrays()

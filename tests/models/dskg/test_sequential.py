@@ -93,7 +93,7 @@ def test_new_facts_come_from_the_beam_once_each_and_are_new(run, given):
     assert all((table[slot] == label).all() for slot, label in labels.items())
     assert table.score.to_numpy() == pytest.approx(run.score(table), abs=1e-5)
     pattern, predictor = (given.get("head"), None, given.get("tail")), run.network.predictor(0)
-    ids, scores, _ = Proposer(Eligibility(run.dataset, run.dataset.graph)).propose(run.network, Pattern(*pattern))
+    ids, scores, _ = Proposer(Eligibility(run.dataset, run.dataset.graph), run.network).beam(Pattern(*pattern))
     ways = [ids, ids[:, ::-1] + [0, predictor.num_relations, 0]]
     rows = np.arange(len(ids))
     joint = [predictor.log_relations(w[:, 0])[rows, w[:, 1]] + predictor.log_objects(w)[rows, w[:, 2]] for w in ways]
