@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check reproduce speed speed-wide speed-methods peer-check install constraints
+.PHONY: run test lint wheel-check reproduce speed speed-wide speed-methods peer-check gpu-check install constraints
 
 run: install  ## train and test the hybrid on the built-in graph; or give settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(or $(ARGS),model=hybrid)
@@ -35,6 +35,9 @@ peer-check: install $(PEERS)/installed  ## ask PyKEEN afresh for the scores and 
 
 speed-methods: install  ## time SNRI, DSKG, PASSLEAF and R-GCN beside their baselines; ARGS=snri picks one
 	$(BIN)/python experiments/speed/methods.py $(ARGS)
+
+gpu-check:  ## check every model on a GPU, offline, in the virtual environment or else in PYTHON; ARGS=--rehearse needs none
+	PYTHONPATH=experiments$${PYTHONPATH:+:$$PYTHONPATH} $(or $(wildcard $(BIN)/python),$(PYTHON)) -m gpu.check $(ARGS)
 
 install: $(VENV)/installed  ## create the virtual environment, with pinned versions
 
