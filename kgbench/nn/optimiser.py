@@ -34,7 +34,7 @@ class RowOptimiser(torch.optim.Optimizer):
             self.rows_read.setdefault(weight, []).append(rows)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        self.rows_read = {}  # here and not in `step`, which loss scaling skips after an overflow
+        self.rows_read.clear()  # here and not in `step`, which loss scaling skips after an overflow
         if not set_to_none:
             super().zero_grad(set_to_none)
             return

@@ -54,6 +54,8 @@ K_OF = {
         ("+data.x.y=1", "Unknown key 'data.x.y'"),
         ("model={name:x}", "must give one name"),
         ("trainer.devices=0", "trainer.devices=0"),
+        ("trainer.devices=[1,1]", "distinct GPUs"),
+        ("trainer=cpu trainer.devices=[1]", "lists GPUs"),
         ("trainer=cpu trainer.precision=16", "needs a GPU"),
         ("trainer.num_nodes=2", "NODE_RANK"),
         ("model=conve model.reciprocal=false", "needs reciprocal=true"),
@@ -92,8 +94,8 @@ def test_a_mistake_exits_2_with_one_message_and_writes_nothing(arguments, messag
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-@pytest.mark.parametrize("trainer", ["gpu", "rtx2080ti"])
+@pytest.mark.skipif(torch.accelerator.is_available(), reason="needs a machine without a GPU")
+@pytest.mark.parametrize("trainer", ["gpu", "rtx2080ti", "mps"])
 def test_an_absent_gpu_is_refused(trainer, tmp_path):
     with pytest.raises(kgbench.InputError, match="trainer=cpu"):
         kgbench.train(f"trainer={trainer}", f"run_dir={tmp_path / 'run'}")
