@@ -47,7 +47,10 @@ def reduce_messages(
         reduced = _Reduce.apply(*padded, edges.indptr, edges.sources, edges.types, hidden, how == "max")
         return reduced if reduced.shape == states.shape else reduced[:, :, : states.shape[2]]
     spans, reduce = list(_spans(states, edges)), partial(_reduce_span, edges, hidden, how)
-    return _InSpans.apply(reduce, spans, states.float(), relations.float(), weights)
+    inputs = states.float(), relations.float(), weights
+    if states.is_cpu and len(spans) == 1:  # so few messages are cheaper to keep than to make again
+        return reduce(spans[0], *inputs)
+    return _InSpans.apply(reduce, spans, *inputs)
 
 
 class _Span(NamedTuple):

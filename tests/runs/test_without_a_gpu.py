@@ -166,9 +166,10 @@ def test_free_memory_is_within_the_cap_and_counts_what_pytorch_has_cached(free, 
         assert room.working_cells(torch.device("cuda")) == cells
 
 
-def nbfnet_step(network, graph, device):
+def nbfnet_step(network, graph, device, fp16=False):
     batch = Batch(torch.from_numpy(graph.triples[:4]), Negatives(torch.arange(5)[None], torch.full((4,), TAIL)))
-    scores = network.to(device)(batch.sent_to(device))
+    with torch.autocast("cpu", torch.float16, enabled=fp16):
+        scores = network.to(device)(batch.sent_to(device))
     return [each.cpu() for each in (scores, *torch.autograd.grad(scores.square().sum(), list(network.parameters())))]
 
 
@@ -189,8 +190,8 @@ def test_nbfnet_sums_a_hubs_messages_beyond_the_range_of_fp16():
     graph = graph_of(*((leaf, 0, 0) for leaf in range(1, 3000)))
     network = NbfNet(graph, width=4, layers=2, aggregate="sum", dependent=False, mask="triple")
     network.layers[0].gain_and_bias.data[1], network.layers[1].relations.data[:] = 30, 1
-    with plain_definitions(), torch.autocast("cpu", torch.float16):
-        assert all(each.isfinite().all() for each in nbfnet_step(network, graph, torch.device("cpu")))
+    with plain_definitions():
+        assert all(each.isfinite().all() for each in nbfnet_step(network, graph, torch.device("cpu"), fp16=True))
 
 
 def test_the_gru_takes_as_many_operations_for_many_sequences_as_for_few():
@@ -221,11 +222,9 @@ def test_gpus_are_chosen_by_number(monkeypatch):
 def test_an_apple_gpu_is_used_on_request_in_fp32(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    chosen = {
-        asked: devices.check_devices(options_of(f"trainer.accelerator={asked}")) for asked in ("auto", "gpu", "mps")
-    }
-    assert [device.type for device in chosen.values()] == ["cpu", "mps", "mps"]
-    assert devices.choose_precision(options_of(), chosen["mps"]) == "32-true"
+    chosen = [devices.check_devices(options_of(f"trainer.accelerator={asked}")) for asked in ("auto", "gpu", "mps")]
+    assert [device.type for device in chosen] == ["cpu", "mps", "mps"]
+    assert devices.choose_precision(options_of(), chosen[-1]) == "32-true"
 
 
 @pytest.mark.parametrize(
