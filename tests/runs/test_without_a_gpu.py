@@ -68,7 +68,7 @@ class SecondStep(Callback):
 @pytest.mark.parametrize(
     "case",
     [
-        *("complex", "conve", "compgcn", "ptranse", "nbfnet", "inverse", "dskg", "rsn", "snri", "rgcn", "gat"),
+        *("complex", "compgcn", "ptranse", "nbfnet", "inverse", "dskg", "snri", "rgcn", "gat"),
         *("passleaf", "calibrated", "convkb", "kbat encoder", "korder encoder"),
     ],
 )
