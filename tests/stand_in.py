@@ -50,6 +50,10 @@ def each(function, value):
     return function(value) if isinstance(value, torch.Tensor) else value
 
 
+def is_ours(code):
+    return code.co_filename.startswith(SOURCES)
+
+
 class StandIn(TorchDispatchMode):
     """`waits` says where the host waited for the device, and `fetched` how many bytes came back."""
 
@@ -101,9 +105,9 @@ class StandIn(TorchDispatchMode):
             assert not any(tensor.ndim for tensor in on_host) or name.endswith("_like"), f"{name} mixes two devices"
             waits = name in READS or (name == "repeat_interleave" and kwargs.get("output_size") is None)
         if waits:
-            callers = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-            ours = [frame for frame in callers if frame.f_code.co_filename.startswith(SOURCES)]
-            self.waits.append(f"{name} in {Path(ours[0].f_code.co_filename).name}:{ours[0].f_lineno}" if ours else name)
+            callers = (frame.f_code for frame, _ in traceback.walk_stack(inspect.currentframe()))
+            ours = (f"{Path(code.co_filename).stem}.{code.co_qualname}" for code in callers if is_ours(code))
+            self.waits.append(f"{name} in {next(ours, 'a test')}")
 
     def allocate(self, storage):
         if (key := id(storage)) not in self.sizes:

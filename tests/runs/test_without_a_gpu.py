@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+import re
 from types import SimpleNamespace
 from unittest import mock
 
@@ -61,14 +62,14 @@ class SecondStep(Callback):
         self.device = device
 
     def on_train_batch_end(self, *arguments):
-        self.waits = [wait for wait in self.device.waits if "agreement.py" not in wait]
+        self.waits = [wait for wait in self.device.waits if not re.search(r"agreement\.(Outcome|_)", wait)]
         self.device.reset()
 
 
 @pytest.mark.parametrize(
     "case",
     [
-        *("complex", "compgcn", "ptranse", "nbfnet", "inverse", "dskg", "snri", "rgcn", "gat"),
+        *("complex", "conve", "compgcn", "ptranse", "nbfnet", "inverse", "dskg", "rsn", "snri", "rgcn", "gat"),
         *("passleaf", "calibrated", "convkb", "kbat encoder", "korder encoder"),
     ],
 )
