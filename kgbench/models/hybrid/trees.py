@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import lightgbm
@@ -9,9 +10,11 @@ import numpy as np
 
 from kgbench.errors import InputError
 from kgbench.kernels.waiting import share_cores
+from kgbench.models.hybrid.flat_forest import FlatForest
 from kgbench.threads import thread_count
 
 _ROUNDS_AT_ONCE, _PATIENCE = 10, 4  # the latter in such runs of rounds
+_MANY_ROWS = 512  # from which flattening the forests pays
 _OPTIONS = {
     "objective": "none",
     "feature_fraction": 0.3,
@@ -69,11 +72,19 @@ class Forests:
         """(rows,) the mean of the forests or, given (rows,) folds, the score of the forest that left that fold out."""
         scores = np.zeros(len(rows))
         for fold, booster in enumerate(self.boosters):
+            is_bulk = len(rows) >= _MANY_ROWS and rows.dtype == np.float32 and rows.shape[1] == booster.num_feature()
+            predict = (is_bulk and self._flat[fold]) or partial(_predict, booster, threads=1)
             if folds is None:
-                scores += _predict(booster, rows, 1) / len(self.boosters)
+                scores += predict(rows) / len(self.boosters)
             else:
-                scores[folds == fold] = _predict(booster, rows[folds == fold], 1)
+                scores[folds == fold] = predict(rows[folds == fold])
         return scores
+
+    @cached_property
+    def _flat(self) -> list[FlatForest | None]:
+        return [
+            FlatForest.parsed(text, each.num_feature()) for text, each in zip(self.texts, self.boosters, strict=True)
+        ]
 
     def contributions(self, rows: np.ndarray) -> np.ndarray:
         """(rows, features): what each feature adds to the mean score, by SHAP."""
