@@ -17,7 +17,7 @@ from kgbench.graph.triples import HEAD, RELATION, TAIL, replace_slot
 from kgbench.nn.network import Predictor
 
 Score = Callable[[np.ndarray], np.ndarray]  # (rows, 3) -> (rows,)
-_COSTLY_ROWS = 4000
+_COSTLY_ROWS, _FEWEST_ROWS = 4000, 500
 MIN_ROWS_FOR_OWN_THRESHOLD = 10
 
 
@@ -89,7 +89,8 @@ def classification_results(
         return {}
     score: Score = predictor.score
     if hasattr(predictor, "classify"):  # which answers a whole query for each triple
-        score, protocol = predictor.classify, protocol.with_rows(_COSTLY_ROWS)
+        affordable = int(protocol.limits.max_scores) // (8 * protocol.world(split).num_entities)
+        score, protocol = predictor.classify, protocol.with_rows(min(_COSTLY_ROWS, max(_FEWEST_ROWS, affordable)))
     dataset, prefix = protocol.world(split), f"{protocol.timely_prefix(split)}/classification"
     rows, valid_rows = protocol.timely_rows(split), protocol.timely_rows("valid")
     has_thresholds = split == "test" and dataset is protocol.world("valid") and len(valid_rows) > 0

@@ -13,7 +13,7 @@ _FOLD_QUERIES, _VALID_QUERIES, _PROBABILITY_QUERIES = 100_000, 25_000, 6_000
 _LEAST_FOLD_QUERIES = 18_000
 _TREE_ANSWERS = 16_000  # of the first, that the rules' trees are grown on
 _FACTS_PER_SECOND, _SECONDS = 500, (40, 300)  # about what an effort of 1 takes, and its bounds
-_LARGE = 50_000  # facts
+_LARGE, _HUGE = 50_000, 2_000_000  # facts
 _FEW_ANSWERS, _ENOUGH_FACTS = 8000, 2000
 FEWEST_ANSWERS = 100  # to grow trees on
 
@@ -29,6 +29,7 @@ class Effort:
         self.level = min(asked, max(0.02, (deadline - self.started) / np.clip(facts / _FACTS_PER_SECOND, *_SECONDS)))
         self.is_lowered = bool(self.level < asked)
         most = _FOLD_QUERIES / 2 if graph.info and graph.info.descriptions else _FOLD_QUERIES  # text doubles their cost
+        most *= 0.4 if facts > _HUGE else 1  # whose own indexes leave less memory for them
         self.fold_queries = int(self.level * np.clip(facts if facts > _LARGE else facts / 2, _LEAST_FOLD_QUERIES, most))
         # A small graph gains from hiding each fact again, among others.
         self.deals = (

@@ -40,10 +40,11 @@ def fit_perceptron(inputs: Inputs, is_answer: np.ndarray, seed: int, deadline: f
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         perceptron = _Trainable(inputs.table.shape[1], inputs.roles.shape[1])
-    sample = torch.from_numpy(inputs.table[:: 1 + len(inputs.table) // _SAMPLED_ROWS])
-    unit = sample.abs().masked_fill(sample == 0, torch.nan).nanquantile(0.15, 0).nan_to_num(1)
-    logs = (sample / unit).asinh()
-    scaling = {"unit": unit.numpy(), "centre": logs.mean(0).numpy(), "spread": (logs.std(0) + 1e-2).numpy()}
+    sample = inputs.table[:: 1 + len(inputs.table) // _SAMPLED_ROWS]
+    sizes = (column[column > 0] for column in np.abs(sample.T, order="C"))
+    unit = np.array([np.quantile(each, 0.15) if len(each) else 1 for each in sizes], np.float32)
+    logs = torch.from_numpy(sample / unit).asinh()
+    scaling = {"unit": unit, "centre": logs.mean(0).numpy(), "spread": (logs.std(0) + 1e-2).numpy()}
     table, (rows, is_real) = torch.empty(inputs.table.shape, dtype=torch.float16), padded(inputs.queries)
     for start in range(0, len(table), _SAMPLED_ROWS):  # in pieces and in half precision, since it is large
         piece = slice(start, start + _SAMPLED_ROWS)

@@ -38,6 +38,7 @@ def fit_on_folds(
             parts.append(lessons.lessons_from(described, answers, graph, twins, columns))
         roles.append(describer.evidence.roles.log_counts)
         left -= len(queries)
+        del describer  # before the next is built, or the perceptron's tables
     if (count := sum(part.loss.is_answer.sum() for part in parts)) < FEWEST_ANSWERS:
         return Scorer(None, Forests()), 0
     taught = Lessons.joined(parts)
