@@ -13,6 +13,7 @@ _SHORT_EVALUATION = 3.0  # seconds that it always gets
 _FEWEST_ROWS = 20
 _LEAST_TRAINING_SHARE = 0.2  # even if starting and reading have used up the limit
 _OUTPUT_SECONDS, _OUTPUT_SHARE = 3.0, 0.02  # for checkpoints, tables, plots and the summary
+_STORED_PER_SECOND = 1e6  # facts, in the arrays that answer queries
 _ROOM_FOR_RERANKING = 15.0  # seconds
 # With `rerank`, the shares of the time then left for the stages before, for that stage, and for evaluating.
 _BEFORE_RERANKING, _RERANKING, _AFTER_RERANKING = 0.3, 0.45, 0.35
@@ -25,7 +26,8 @@ class Budget:
     def __init__(
         self, limit: float, started: float, settings: Settings, protocol: Protocol, splits: Sequence[str], device: Any
     ) -> None:
-        self.limit, self.deadline = limit, started + limit - _OUTPUT_SECONDS - _OUTPUT_SHARE * limit
+        outputs = _OUTPUT_SECONDS + _OUTPUT_SHARE * limit + len(protocol.dataset.train) / _STORED_PER_SECOND
+        self.limit, self.deadline = limit, started + limit - outputs
         self.whole, self.splits, self.selection_rows = protocol, splits, len(protocol.selection_rows)
         self.sizes = [len(protocol.world(split).split(split)) for split in splits]
         self.timed = splits[-1] if self.sizes[-1] else splits[0]
