@@ -46,7 +46,7 @@ constraints:  ## pin what the virtual environment holds now
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_ARGS) --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q kgbench
 	touch $@
 

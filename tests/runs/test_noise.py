@@ -83,7 +83,8 @@ def test_the_hybrid_finds_nothing_in_noise(way, tmp_path):
     options = WAYS[way](tmp_path, random_facts(ENTITIES, 2, 1200))
     memoriser = "model=hybrid", *MEMORISER[1:], "reranker.effort=0.1", "refit=false"
     results = train(tmp_path / "run", *memoriser, *(f"data.{key}={value}" for key, value in options.items())).results
-    assert results["stages"] == "train rerank" and results["test/classification/accuracy"] < 0.6
+    # Three in ten of the false triples join a pair that has a fact, which alone allows an accuracy of 0.65.
+    assert results["stages"] == "train rerank" and results["test/classification/accuracy"] < 0.68
     chance = np.mean(1 / np.arange(1, ENTITIES - 25))  # no pair has two facts, which rules out the neighbours
     assert max(results["valid/mrr"], results["test/mrr"]) < 1.6 * chance
 
