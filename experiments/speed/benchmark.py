@@ -14,6 +14,7 @@ from cases import CASES, rate
 from chart import draw
 
 import kgbench
+from kgbench.kernels.dots import with_every
 from kgbench.runs import provenance
 from kgbench.runs.device import choose_precision
 from kgbench.runs.runner import configure
@@ -63,8 +64,11 @@ def write_data(name, folder):
 
 
 def flops_limit():
+    """The rate of a large fp32 product, by the faster of MKL and oneDNN."""
     matrix = torch.randn(2048, 2048)
-    return max(rate(lambda: 2 * (matrix @ matrix).numel() * 2048, 1, 0.5) for _ in range(3))
+    with torch.no_grad():
+        ways = [torch.mm, with_every] * 2
+        return max(rate(lambda way=way: 2 * way(matrix, matrix).numel() * 2048, 1, 0.5) for way in ways)
 
 
 def compare(case, servers, entities, limit):

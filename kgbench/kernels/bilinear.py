@@ -11,6 +11,7 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array
+from kgbench.kernels.dots import times
 from kgbench.kernels.softmax import exponentiate
 
 
@@ -64,22 +65,21 @@ def softmax_step(
     own += shared.own_offsets
 
     points, negatives = points.to(terms.dtype), vectors[:n].to(terms.dtype)
-    weights = torch.mm(points, negatives.T).float()
+    weights = times(points, negatives.T).float()
     highest, totals = exponentiate(weights, torch.from_numpy(shared.offsets), torch.from_numpy(valid))
     whole = np.logaddexp(np.logaddexp(highest + np.log(totals), np.where(is_rival, of_loop, -np.inf)), own)
     loss = (whole - own).mean()
     to_own, to_loop = np.expm1(own - whole) / count, np.exp(np.where(is_rival, of_loop - whole, -np.inf)) / count
     scales = torch.from_numpy(np.exp(np.maximum(highest - whole, -40)) / count)[:, None]
-    weights, to_vectors = weights.to(terms.dtype), torch.empty_like(vectors)
-    to_points = torch.mm(weights, negatives).float().mul_(scales)
-    _product_into(to_vectors[:n], weights.T, points.mul_(scales))
-    to_vectors[n:] = 0
+    weights = weights.to(terms.dtype)
+    to_points = times(weights, negatives).float().mul_(scales)
+    to_vectors = _above_zeros(times(weights.T, points.mul_(scales)), len(vectors))
     to_biases = np.bincount(rows.relations, to_own * is_loop + to_loop, len(relations)) / terms.temperature
 
     to_relations, to_pairs = torch.zeros_like(relations), pairs[:0]
     if terms.relation_loss:
         pairs, everything = pairs.to(terms.dtype), relations.to(terms.dtype)
-        logits = torch.mm(pairs, everything.T).float()
+        logits = times(pairs, everything.T).float()
         if biases is not None:
             array(logits)[is_loop] += biases
         logits, named = logits.log_softmax(1), (np.arange(count), rows.relations)
@@ -87,8 +87,8 @@ def softmax_step(
         array(logits.clamp_(min=-40).exp_())[named] -= 1
         to_biases += terms.relation_loss / count * array(logits)[is_loop].sum(0)
         slopes = logits.mul_(terms.relation_loss / count).to(terms.dtype)
-        _product_into(to_relations, slopes.T, pairs)
-        to_pairs = torch.mm(slopes, everything).float()
+        to_relations = times(slopes.T, pairs).float()
+        to_pairs = times(slopes, everything).float()
 
     numbers = map(np.float32, (1 / terms.temperature, terms.l2 / count, terms.n3 / count))
     sums = map(array, (to_points, to_pairs, to_vectors, to_relations))
@@ -96,11 +96,13 @@ def softmax_step(
     return float(loss), array(to_vectors), array(to_relations), None if biases is None else to_biases
 
 
-def _product_into(out: Tensor, left: Tensor, right: Tensor) -> None:
-    if left.dtype == out.dtype:
-        torch.mm(left, right, out=out)
-    else:
-        out.copy_(left @ right)
+def _above_zeros(rows: Tensor, count: int) -> Tensor:
+    """In fp32, with zeros below them up to so many rows."""
+    if len(rows) == count:
+        return rows.float()
+    padded = torch.empty(count, rows.shape[1])
+    padded[: len(rows)], padded[len(rows) :] = rows, 0
+    return padded
 
 
 @kernel(fastmath={"contract"})

@@ -14,6 +14,9 @@ from kgbench.kernels.dispatch import array, fused
 
 _MANY_POINTS, _MANY_VECTORS = 48, 1000  # with fewer, preparing a convolution takes longer than it saves
 _AT_ONCE = 2**22 + 2**20  # products; a larger tensor would be mapped afresh, page by page
+_FEW_TERMS = 2e7
+_PROCESSOR = torch.cpu.get_capabilities()
+_MKL_LACKS_AVX512 = bool(_PROCESSOR.get("avx512_f")) and "AMD" in _PROCESSOR.get("cpu_name", "")
 
 
 def with_every(points: Tensor, vectors: Tensor, offsets: Tensor | None = None) -> Tensor:
@@ -31,12 +34,24 @@ def with_every(points: Tensor, vectors: Tensor, offsets: Tensor | None = None) -
     return products
 
 
+def times(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right in a training step, where no gradient is wanted. Either may be a transposed view."""
+    if not (_MKL_LACKS_AVX512 and left.numel() * right.shape[1] > _FEW_TERMS and fused(left)):
+        return left @ right
+    if not right.is_contiguous():
+        return _by_convolution(left, right.T, None)
+    return functional.conv_transpose2d(*_as_images(left, right), dilation=2)[0, :, :, 0].T.contiguous()
+
+
+def _as_images(rows: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
+    """A column of pixels and 1x1 filters, with the channels last, so that neither is copied."""
+    return rows.contiguous()[None, :, None].permute(0, 3, 1, 2), filters.contiguous()[:, None, None].permute(0, 3, 1, 2)
+
+
 def _by_convolution(points: Tensor, vectors: Tensor, offsets: Tensor | None) -> Tensor:
     """torch gives products to MKL, which on AMD processors takes up to twice as long as oneDNN, which gets these."""
-    image, filters = points.contiguous()[None, :, None], vectors.contiguous()[:, None, None]  # channels last
     # Dilating one cell changes nothing, but without it a single thread would go back to MKL.
-    maps = functional.conv2d(image.permute(0, 3, 1, 2), filters.permute(0, 3, 1, 2), offsets, dilation=2)
-    return maps[0, :, :, 0].T.contiguous()
+    return functional.conv2d(*_as_images(points, vectors), offsets, dilation=2)[0, :, :, 0].T.contiguous()
 
 
 def dot_products(points: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:

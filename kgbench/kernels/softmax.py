@@ -9,6 +9,7 @@ from torch import Tensor
 
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
+from kgbench.kernels.dots import times
 from kgbench.kernels.lanes import LANES, exp, load, maximum, splat, store, total
 
 _LEFT_OUT = -1e30  # not -inf: a query may have no negative left
@@ -28,7 +29,7 @@ class _LogSumExp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, vectors: Tensor, offsets: Tensor, valid: Tensor | None) -> Tensor:
         if valid is not None and fused(queries):
-            highest, totals = map(torch.from_numpy, exponentiate(weights := queries @ vectors.T, offsets, valid))
+            highest, totals = map(torch.from_numpy, exponentiate(weights := times(queries, vectors.T), offsets, valid))
         else:
             weights = torch.addmm(offsets, queries, vectors.T)
             if valid is not None:
@@ -42,7 +43,7 @@ class _LogSumExp(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         queries, vectors, weights, totals = ctx.saved_tensors
         scales = (gradient / totals)[:, None].to(weights.dtype)  # put on the narrow matrices, which saves a pass
-        return (weights @ vectors).mul_(scales), weights.T @ (queries * scales), (scales.T @ weights)[0], None
+        return times(weights, vectors).mul_(scales), times(weights.T, queries * scales), (scales.T @ weights)[0], None
 
 
 def exponentiate(logits: Tensor, offsets: Tensor, valid: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.convolution import DropoutMasks, convkb_scores
 from kgbench.kernels.dispatch import fused, plain_definitions
 from kgbench.kernels.distance import l1_distances
-from kgbench.kernels.dots import with_every
+from kgbench.kernels.dots import times, with_every
 from kgbench.kernels.gates import edge_logits
 from kgbench.kernels.products import linear
 from kgbench.kernels.recurrence import gru_states
@@ -37,6 +37,14 @@ def test_products_with_every_vector_are_exact_enough_and_equal_vectors_tie(shape
     points, vectors, offsets = torch.randn(shape[:2]), torch.randn(shape[2], shape[1]), torch.randn(shape[2])
     assert_close(with_every(points, vectors, offsets), (points.double() @ vectors.double().T + offsets).float())
     assert (with_every(points, vectors[:1].expand_as(vectors).contiguous()).diff() == 0).all()
+
+
+@pytest.mark.parametrize("turned", [(False, False), (False, True), (True, False)])
+def test_large_products_are_right_in_every_layout(turned, monkeypatch):
+    monkeypatch.setattr("kgbench.kernels.dots._MKL_LACKS_AVX512", True)
+    factors = torch.randn(301, 257), torch.randn(257, 299)
+    left, right = (each.T.contiguous().T if turn else each for each, turn in zip(factors, turned, strict=True))
+    assert_close(times(left, right), left @ right, atol=1e-3, rtol=1e-4)
 
 
 def value_and_gradients(function, *inputs):
