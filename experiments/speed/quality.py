@@ -86,7 +86,7 @@ def report():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="the Python of an environment with peers.txt installed")
-    parser.add_argument("--only", nargs="*", default=[*RECIPES], choices=RECIPES, help="these lines; none just draws")
+    parser.add_argument("--only", nargs="*", default=[*RECIPES], choices=RECIPES, help="lines that start so; or none")
     parser.add_argument("--data", nargs="+", default=[*RECIPES["kgbench"]], choices=RECIPES["kgbench"])
     parser.add_argument("--search", nargs="+", metavar="RECIPE", help=f"run these instead, into {SEARCH.name}")
     arguments = parser.parse_args()
@@ -94,7 +94,8 @@ def main():
         parser.error("--search needs --only with one line")
     if not arguments.peer_python and any(line.startswith("pykeen") for line in arguments.only):
         parser.error("PyKEEN's lines need --peer-python")
-    for line in arguments.only:
+    lines = arguments.only if arguments.search else [line for line in RECIPES if line.startswith((*arguments.only,))]
+    for line in lines:
         for data in arguments.data:
             recipes = arguments.search or RECIPES[line].get(data, [])
             curves = [curve(line, data, recipe, arguments.peer_python) for recipe in recipes]

@@ -31,8 +31,8 @@ class Recipe:
     loop: str = "lcwa"
     negatives: int = 32  # of slcwa
     loss: str = "crossentropy"
-    answers: float = 0.0  # a query of lcwa weighs its number of answers to this power
-    relation_weights: bool = False  # or the mean number of its relation's, with no code but PyKEEN's
+    answers: float = 0.0  # our loss: a query of lcwa weighs its number of answers to this power
+    relation_weights: bool = False  # PyKEEN's own weighter: a query weighs its relation's mean number of answers
     smoothing: float = 0.0
     batch: int = 256
     optimiser: str = "adagrad"
@@ -78,7 +78,7 @@ def embedding(recipe, count, shape, dropout):
 
 
 def model_of(recipe, factory):
-    """PyKEEN's DistMult holds batch x entities x width. Its CP with one table is the same model, by a matrix product."""
+    """PyKEEN's DistMult holds batch x entities x width. CP with one table is the same model, by a matrix product."""
     width = recipe.width
     shape = {"complex": (width // 2,), "rescal": (width,)}.get(recipe.model, (1, width))
     entities = [embedding(recipe, factory.num_entities, shape, recipe.dropout)]

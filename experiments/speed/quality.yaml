@@ -1,0 +1,45 @@
+# Line of the plot -> data -> recipes. A line takes each MRR from the recipe that has it soonest.
+# These are the runs of quality_search.csv that were first to some level.
+
+# Overrides of the command, with S. for model.stages.train.
+kgbench:
+  codex-s:
+    - model=distmult model.n3=0.01 S.lr=0.2 S.lr_schedule=linear S.epochs=12 S.batch_size=1024 negatives.n=256
+    - model=distmult model.n3=0.015 model.width=512 S.lr=0.2 S.lr_schedule=linear S.epochs=24 S.batch_size=2048 negatives.n=512
+  fb15k-237:
+    - model=distmult model.width=128 model.n3=0.02 S.lr=0.2 S.lr_schedule=linear S.epochs=5 S.batch_size=1024 negatives.n=256
+    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives.n=512
+    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives.n=768
+kgbench-fp32:
+  codex-s:
+    - model=distmult model.n3=0.01 S.lr=0.2 S.lr_schedule=linear S.epochs=12 S.batch_size=1024 negatives.n=256 trainer.precision=32
+    - model=distmult model.n3=0.015 model.width=512 S.lr=0.2 S.lr_schedule=linear S.epochs=24 S.batch_size=2048 negatives.n=512 trainer.precision=32
+  fb15k-237:
+    - model=distmult model.width=128 model.n3=0.02 S.lr=0.2 S.lr_schedule=linear S.epochs=5 S.batch_size=1024 negatives.n=256 trainer.precision=32
+    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives.n=512 trainer.precision=32
+    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives.n=768 trainer.precision=32
+kgbench-hybrid:
+  codex-s:
+    - model=hybrid
+
+# The keys of Recipe in quality_pykeen.py. The extended line has a loss that PyKEEN lacks.
+pykeen:
+  codex-s:
+    - seconds=10 n3=0.02 relation_weights=true lr=0.2 batch=512
+    - seconds=10 n3=0.02 relation_weights=true
+    - seconds=10 n3=0.05 relation_weights=true
+    - seconds=40 width=512 n3=0.02 relation_weights=true lr=0.2 batch=1024 decay=0.97
+  fb15k-237:
+    - seconds=40 width=128 n3=0.02 lr=0.2 relation_weights=true
+    - seconds=520 width=256 n3=0.04 dropout=0.1 lr=0.25 relation_weights=true batch=1024 decay=0.9
+pykeen-extended:
+  codex-s:
+    - seconds=10 n3=0.02 answers=1
+    - seconds=10 n3=0.02 answers=1 lr=0.2 batch=512
+    - seconds=40 width=512 n3=0.02 answers=1 lr=0.2 batch=1024 decay=0.97
+  fb15k-237:
+    - seconds=40 width=128 n3=0.02 lr=0.2 answers=1
+    - seconds=40 width=128 n3=0.05 lr=0.3 answers=1
+    - seconds=40 width=256 n3=0.05 lr=0.2 answers=1 batch=512
+    - seconds=183 width=256 n3=0.05 lr=0.15 answers=1 batch=512 decay=0.95
+    - seconds=300 width=256 n3=0.04 dropout=0.2 relation_dropout=0.1 lr=0.15 answers=1 batch=1024
