@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check reproduce speed speed-quality speed-wide speed-methods peer-check gpu-check install constraints
+.PHONY: run test lint wheel-check reproduce speed speed-quality speed-busy speed-wide speed-methods peer-check gpu-check install constraints
 
 run: install  ## train and test the hybrid on the built-in graph; or give settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(or $(ARGS),model=hybrid)
@@ -28,6 +28,9 @@ speed: install $(PEERS)/installed  ## time kgbench beside its peers; ARGS=--shor
 
 speed-quality: install $(PEERS)/installed  ## plot MRR against seconds beside PyKEEN; ARGS="--only kgbench" is quick
 	$(BIN)/python experiments/speed/quality.py --peer-python $(PEERS)/bin/python $(ARGS)
+
+speed-busy: install  ## time training beside a busy core, two at once, and under a CPU quota
+	$(BIN)/python experiments/speed/busy.py $(ARGS)
 
 speed-wide: install  ## time every model with every sampler, and every command, on small and large graphs
 	$(BIN)/python experiments/speed/wide.py $(ARGS)
