@@ -71,7 +71,7 @@ trainer:
   num_nodes: 1
   strategy: auto        # ddp makes `devices: auto` two processes on a CPU; several devices always use DDP
   gpu_memory_gb: null   # use no more of a GPU than this
-  workers: auto         # processes that prepare batches: a few beside a GPU, else none. The results are the same
+  workers: auto         # processes that prepare batches: a few beside a GPU if batches are slow, else none. The results are the same
   precision: auto       # 32, bf16 or 16 (GPU). auto is bf16 where the hardware has it natively; scores are always fp32
   deterministic: null   # true makes a GPU repeat its results, more slowly; warn only warns where it cannot
   max_epochs: null      # replaces the epochs of every stage

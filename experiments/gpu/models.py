@@ -80,11 +80,11 @@ class Check:
         return row | {"passed": agreement.holds and memory.get("GB", 0) <= LIMIT_GB}
 
     def _beside_pyg(self, name: str) -> None:
-        settings = rates.like_pyg(self._settings(name, "negatives=uniform"))
+        settings = rates.like_pyg(self._settings(name, "negatives=uniform", f"data.size={rates.FACTS}"))
         (stage,), dataset = settings.stages, load_dataset(**settings.data_options)
         with self._on_device():
             given = settings, stage, dataset, self.seconds
-            ours = rates.training(*given).rate, rates.ranking(*given)
+            ours = rates.training(*given).rate, rates.ranking(*given, 20 * _RANKED_ROWS)
         theirs = rates.of_pyg(name, dataset, self.place.device, self.seconds)
         for job, own, other in zip(("train, rows/s", "rank, queries/s"), ours, theirs, strict=True):
             self.peers.append({"model": name, "job": job, "kgbench": own, "PyG": other, "ratio": own / other})

@@ -1,5 +1,6 @@
 """Rates on a device: of kgbench's whole training steps and its ranking, and of PyG's."""
 
+import itertools
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,19 +12,19 @@ from pytorch_lightning import Callback, Trainer
 from torch_geometric.nn import kge
 
 from kgbench.config.settings import Settings
-from kgbench.data import KGDataModule
 from kgbench.data.dataset import Dataset
 from kgbench.evaluation.ranker import rank_triples
 from kgbench.models.logging_loss import LossLog
 from kgbench.nn.tensor_predictor import scores_to_rank
 from kgbench.nn.weights import Weights
-from kgbench.runs.device import choose_device, count_workers, prepare
-from kgbench.runs.stages import stage_module
+from kgbench.runs.device import choose_device, prepare
+from kgbench.runs.stages import stage_data, stage_module
 from kgbench.runs.trainer import fit
 
 PYG = {"transe": kge.TransE, "distmult": kge.DistMult, "complex": kge.ComplEx, "rotate": kge.RotatE}
 WIDTH, BATCH_SIZE = 200, 512
-_WARM_UP_STEPS = 2
+FACTS = 300_000  # beside PyG: about FB15k-237's
+_WARM_UP_STEPS = 8 if torch.cuda.is_available() else 2  # by which a step and its update have their CUDA graphs
 
 
 def now(device: torch.device) -> float:
@@ -76,8 +77,8 @@ class Clock(Callback):
 
 def training(settings: Settings, name: str, dataset: Dataset, seconds: float) -> Clock:
     """Whole steps of the command line's Trainer, sampling included."""
-    prepare(settings.trainer, device := choose_device(settings.trainer))
-    data = KGDataModule(dataset.keeping({"valid": slice(0)}), num_workers=count_workers(settings.trainer, device))
+    prepare(settings.trainer, choose_device(settings.trainer))
+    data = stage_data(settings.trainer, dataset.keeping({"valid": slice(0)}))
     module = stage_module(settings, name, data)
     fit(module, data, [module.default_sampler(), LossLog(), clock := Clock(seconds)], epochs=10**6)
     return clock
@@ -109,15 +110,17 @@ def of_pyg(model: str, dataset: Dataset, device: torch.device, seconds: float) -
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     train, valid = (torch.tensor(rows, device=device) for rows in (dataset.train, dataset.valid[:64]))
 
-    def epoch() -> int:
-        for batch in train[torch.randperm(len(train), device=device)].split(BATCH_SIZE):
+    batches = itertools.cycle(train[torch.randperm(len(train), device=device)].split(BATCH_SIZE))
+
+    def steps() -> int:
+        for batch in (taken := list(itertools.islice(batches, 10))):
             optimiser.zero_grad()
             network.loss(*batch.T).backward()
             optimiser.step()
-        return len(train)
+        return sum(map(len, taken))
 
     def rank() -> int:
         network.test(*valid.T, batch_size=dataset.num_entities, log=False)
         return len(valid)
 
-    return per_second(epoch, device, seconds), per_second(rank, device, seconds)
+    return per_second(steps, device, seconds), per_second(rank, device, seconds)

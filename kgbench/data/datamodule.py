@@ -1,6 +1,7 @@
 """Training batches: positives sliced from one array, then negatives, all in the loader."""
 
 import sys
+import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -33,6 +34,11 @@ class TriplesDataModule(LightningDataModule):
         """All that one step on these training rows needs."""
         positives = self.graph.triples[rows]
         return Batch(torch.from_numpy(positives), self.draw(None, positives, seed))
+
+    def seconds_per_batch(self) -> float:
+        """The least of three tries, since the first may compile."""
+        step = next(iter(self.steps))
+        return min(timeit.repeat(lambda: self.batch(*step), number=1, repeat=3))
 
     def train_dataloader(self) -> DataLoader[Batch]:
         # Its own generator keeps the loader from drawing on the stream that dropout uses.

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _LIMITED_STEPS = 20
+_HANDOVER_SECONDS = 0.003  # taking a batch from a worker costs this process up to about so long
 
 
 class KGDataModule(LightningDataModule):
@@ -37,6 +38,7 @@ class KGDataModule(LightningDataModule):
     """
 
     passes = 1  # in which a device takes its share of a batch, for a Trainer that accumulates as many gradients
+    workers_must_pay = False  # start them only for batches that take longer to make than to hand over
 
     def __init__(
         self,
@@ -63,6 +65,8 @@ class KGDataModule(LightningDataModule):
         training.steps.divide(trainer.global_rank, trainer.world_size, self.passes)
         # Workers start on their batches before Lightning sets the epoch, and before it corrects `current_epoch`.
         training.steps.set_epoch(trainer.fit_loop.epoch_progress.current.processed)
+        if training.workers and self.workers_must_pay and training.seconds_per_batch() < _HANDOVER_SECONDS:
+            training.workers = 0
         return training.train_dataloader()
 
     def val_dataloader(self) -> Any:

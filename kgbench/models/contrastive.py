@@ -249,6 +249,7 @@ class Contrastive(LightningModule):
         # A replayed loss comes with its gradients, so nothing may add to either.
         is_plain = all(getattr(type(self), name) is getattr(Contrastive, name) for name in _STEP_METHODS)
         alone = self.trainer.world_size == self.trainer.accumulate_grad_batches == 1 and self.automatic_optimization
+        self._replayed = None
         if self.device.type == "cuda" and is_plain and alone and ReplayedSteps.serve(self.network, self.loss):
             self._replayed = ReplayedSteps(self.network, self._plain_loss, self.trainer.scaler)
 

@@ -14,7 +14,7 @@ import torch
 from pytorch_lightning.loggers import Logger
 
 from kgbench import registry
-from kgbench.config.settings import Settings
+from kgbench.config.settings import Settings, TrainerSettings
 from kgbench.data.dataset import Dataset
 from kgbench.data.kg_datamodule import KGDataModule
 from kgbench.errors import InputError
@@ -155,7 +155,7 @@ class Stages:
 
     def _fit(self, name: str, place: Path, epochs: int, parent: Network | None, limit: TimeLimit, passes: int) -> None:
         options, label = self.settings.trainer, self.label + name
-        data = KGDataModule(self.dataset, num_workers=count_workers(options, choose_device(options)))
+        data = stage_data(options, self.dataset)
         data.passes = passes
         module = stage_module(self.settings, name, data)
         resume = place / LAST if (place / LAST).exists() else None
@@ -170,6 +170,12 @@ class Stages:
         monitor = Monitor(place, self.source, limit, shares, progress)
         callbacks = [module.default_sampler(), LossLog(), shares, progress, monitor]
         fit(module, data, callbacks, max(epochs, done), self.logger_for(label), resume, self.plugins)
+
+
+def stage_data(trainer: TrainerSettings, dataset: Dataset) -> KGDataModule:
+    data = KGDataModule(dataset, num_workers=count_workers(trainer, choose_device(trainer)))
+    data.workers_must_pay = trainer.workers == "auto"
+    return data
 
 
 def stage_module(settings: Settings, name: str, data: KGDataModule) -> Contrastive:

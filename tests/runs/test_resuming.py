@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -17,6 +18,8 @@ from kgbench import files
 from kgbench.models.contrastive import Contrastive
 from kgbench.runs import monitor, provenance
 from kgbench.runs.folder import RunFolder
+from kgbench.runs.runner import configure
+from kgbench.runs.stages import stage_data, stage_module
 
 # Dropout, several epochs and a falling learning rate in every stage: all that resuming could get wrong.
 BUSY = (
@@ -123,6 +126,18 @@ def test_samplers_and_models_with_state_train_on_exactly(overrides, tmp_path):
     train(tmp_path / "broken", *overrides.split(), "trainer.max_epochs=2")
     runs = (train(tmp_path / name, *overrides.split(), "trainer.max_epochs=3") for name in ("broken", "whole"))
     assert_same_outcome(*runs)
+
+
+@pytest.mark.parametrize(("asked", "seconds", "workers"), [("auto", 0.001, 0), ("auto", 0.01, 1), (1, 0.001, 1)])
+def test_automatic_workers_start_only_for_slow_batches(asked, seconds, workers, monkeypatch):
+    monkeypatch.setattr("kgbench.runs.stages.count_workers", lambda *arguments: 1)
+    monkeypatch.setattr("timeit.repeat", lambda *arguments, **options: [9, seconds])
+    settings = configure(["model=transe", "schedule=smoke", f"trainer.workers={asked}"])
+    data = stage_data(settings.trainer, kgbench.dataset("family", size=700))
+    module = stage_module(settings, "transe", data)
+    module.sampler = module.default_sampler()
+    data.trainer = mock.Mock(lightning_module=module, overfit_batches=0, global_rank=0, world_size=1)
+    assert data.train_dataloader().num_workers == workers
 
 
 def test_loader_workers_change_nothing(tmp_path):
