@@ -117,7 +117,7 @@
     model.stages.train.lr_halves_every=10
 
 - &published
-  claim: With each one's published settings, it trains 32,281 s sooner than edge sampling
+  claim: Under each one's paper schedule, it trains 32,281 s sooner than edge sampling
   data: fb15k-237
   shared: schedule=paper
   arm: model=rgcn
