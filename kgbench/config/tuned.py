@@ -1,25 +1,47 @@
 """conf/tuned/: what each schedule changes, by family of models and by data set, as options that Hydra composes."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from hydra.core.config_store import ConfigStore
-from omegaconf import DictConfig, OmegaConf
+import yaml
+from hydra.core.config_store import ConfigNode, ConfigStore
+from omegaconf import OmegaConf
 
 from kgbench.errors import InputError, unknown
 
 
-def read_tuned(conf: Path, data_names: Collection[str]) -> dict[str, DictConfig]:
-    """By Hydra's name for it, each section. Hydra skips a name that it lacks, so every name is checked here."""
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Ten times as fast as OmegaConf's. Like that, it refuses a repeated key, and reads 1e-3 as a number."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.MarkedYAMLError(f"found duplicate key {repeated[0]}", node.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
+
+
+class Sections(list[dict[str, Any]]):
+    """Those of one option. Hydra copies the few options that it loads, and only those are made into configs."""
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return OmegaConf.merge(*self)
+
+
+def read_tuned(conf: Path, data_names: Collection[str]) -> dict[str, Sections]:
+    """By Hydra's name for it, each option. Hydra skips a name that it lacks, so every name is checked here."""
     schedules = [file.stem for file in conf.glob("schedule/*.yaml")]
     users = (file.read_text("utf-8") for file in conf.glob("*/*.yaml"))
     families = {family for text in users for family in re.findall(r"optional /tuned/(\w+)@", text)}
-    sections = defaultdict(list)
+    sections: dict[str, Sections] = defaultdict(Sections)
     for file in sorted(conf.glob("tuned/*.yaml")):
-        for family, table in DictConfig(OmegaConf.load(file)).items():
+        for family, table in (yaml.load(file.read_bytes(), _Loader) or {}).items():
             if family not in families:
                 raise InputError(f"{file} has values for {family!r}, which no model or sampler asks for.")
             for title, values in table.items():
@@ -29,10 +51,8 @@ def read_tuned(conf: Path, data_names: Collection[str]) -> dict[str, DictConfig]
                         raise unknown(kind, name, known, f"It is in {file}, under {family!r}.")
                 for schedule in used_by:
                     for option in [f"by_data/{schedule}/{data}" for data in data_sets] or [schedule]:
-                        sections[f"tuned/{family!s}/{option}"].append(values)
-    return {
-        name: parts[0] if len(parts) == 1 else DictConfig(OmegaConf.merge(*parts)) for name, parts in sections.items()
-    }
+                        sections[f"tuned/{family}/{option}"].append(values)
+    return dict(sections)
 
 
 class _Shared(dict[str, Any]):
@@ -43,8 +63,9 @@ class _Shared(dict[str, Any]):
 
 
 def store_tuned(conf: Path, data_names: Collection[str]) -> None:
-    store = ConfigStore.instance()
-    store.repo["tuned"] = _Shared()
-    for path, values in read_tuned(conf, data_names).items():
-        group, _, name = path.rpartition("/")
-        store.store(name, values, group=group, provider="kgbench")
+    repo = ConfigStore.instance().repo
+    repo["tuned"] = _Shared()
+    for path, sections in read_tuned(conf, data_names).items():
+        *folders, name = f"{path}.yaml".split("/")
+        options = functools.reduce(lambda parent, folder: parent.setdefault(folder, {}), folders, repo)
+        options[name] = ConfigNode(name, sections, "/".join(folders), None, "kgbench")  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """What a Hydra user types from habit."""
 
+import copy
 import functools
 import importlib.util
 import json
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from omegaconf import OmegaConf
 from support import SMOKE, cli
 
 import kgbench
@@ -113,6 +115,16 @@ def test_a_misnamed_tuned_section_is_an_error(right, wrong, message, tmp_path):
         read_tuned(tmp_path / "conf", DATA_NAMES)
 
 
+def test_tuned_values_are_read_as_omegaconf_reads_them(tmp_path):
+    file = shutil.copytree(CONF, tmp_path / "conf") / "tuned/dskg.yaml"
+    file.write_text("rsn:\n  smoke: {a: 1e-3, b: 2.5e4, c: 7, d: 1e, e: null, f: [-1E+2, '1e3']}")
+    found = copy.deepcopy(read_tuned(tmp_path / "conf", DATA_NAMES)["tuned/rsn/smoke"])
+    assert OmegaConf.to_yaml(found) == OmegaConf.to_yaml(OmegaConf.load(file).rsn.smoke)
+    file.write_text("rsn:\n  smoke: {a: 1, a: 2}")
+    with pytest.raises(yaml.YAMLError, match="duplicate key a"):
+        read_tuned(tmp_path / "conf", DATA_NAMES)
+
+
 @functools.cache
 def keys_under(line):
     return set(Composer().compose([line]).values[line.partition("=")[0]])
@@ -129,6 +141,6 @@ def test_every_tuned_key_is_one_that_its_family_has():
     users |= {name: f"negatives={name}" for name in ("pool", "similarity")}
     for name, values in sections.items():
         line = users.get(family := name.split("/")[1], f"model={family}")
-        assert set(values) <= keys_under(line), name
+        assert set().union(*values) <= keys_under(line), name
     asked = {family for file in CONF.glob("*/*.yaml") for family in re.findall(r"/tuned/(\w+)@", file.read_text())}
     assert asked == {name.split("/")[1] for name in sections}
