@@ -47,7 +47,6 @@ def tally(premises: np.ndarray, conclusions: np.ndarray, sizes: np.ndarray, reve
 def mine_rules(graph: Graph, reverse: bool = True, min_confidence: float = MIN_CONFIDENCE) -> Rules:
     facts = graph.triples[graph.triples[:, HEAD] != graph.triples[:, TAIL]]  # a self-loop mirrors itself
     turned = facts[:, ::-1] if reverse else facts
-    turned = turned[np.argsort(turned[:, HEAD], kind="stable")]  # looking up in order is kind to the cache
     linking = KnownTriples(facts, graph.num_entities, graph.num_relations).answers(turned, RELATION)
     rows, positions = expand_spans(linking.starts, linking.stops)
     rules = tally(turned[rows, RELATION], linking.ids[positions], np.bincount(facts[:, RELATION]), reverse)
