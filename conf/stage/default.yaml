@@ -5,6 +5,7 @@ epochs: 20
 validate_every: 2         # epochs; the last one is validated too
 patience: null            # stop after this many validations in a row without a new best
 batch_size: 256           # positives; null takes the whole graph in one step
+by_query: false           # a row is a query with all its answers (KvsAll), and batch_size counts those
 negatives: 32             # per positive
 shared_negatives: 256     # per batch instead, where the sampler can share them; null never shares
 loop_negatives: true      # (e, r, e) may be a negative

@@ -41,9 +41,10 @@ class Stage(Section):
     lr: Positive
     network_lr: Positive | None
     lr_halves_every: Count | None
-    # Unset, these two stay out of a run's identity, which is then that of a stored run without them.
+    # Unset, these three stay out of a run's identity, which is then that of a stored run without them.
     lr_schedule: Literal["cosine", "linear"] | None = Field(None, exclude_if=lambda value: value is None)
     lr_warmup: Count | None = Field(None, exclude_if=lambda value: value is None)
+    by_query: bool = Field(False, exclude_if=lambda value: not value)
     weight_decay: NonNegative
     row_updates: bool
 
@@ -208,11 +209,21 @@ def check(config: "Config") -> Settings:
         stage.network = previous = check_part("network", stage.network, f"{key}.network", config.aliases)
         _check_pairing(settings, stage.module["name"], stage.network["name"])
         stage.loss = check_part("loss", stage.loss, f"{key}.loss", config.aliases)
+        if stage.by_query:
+            _check_by_query(settings, stage, key)
         stage.epochs = settings.trainer.max_epochs or stage.epochs
         stage.negatives = settings.negatives.n or stage.negatives
         shares = settings.negatives.share and stage.shared_negatives
         stage.shared_negatives = (settings.negatives.n or stage.shared_negatives) if shares else None
     return settings
+
+
+def _check_by_query(settings: Settings, stage: Stage, key: str) -> None:
+    # An encoder that reads the graph hides only the facts of a batch's rows, and would be shown the other answers.
+    if stage.network["name"] != "embedding" or stage.network["encoder"]["name"] != "table":
+        raise InputError(f"{key}.by_query is for a plain table of embeddings, as in model=complex. Leave it out.")
+    if stage.loss["name"] != "softmax" or registry.find("sampler", settings.negatives.name).replaces_relations:
+        raise InputError(f"{key}.by_query needs the softmax loss, and negatives that replace entities.")
 
 
 def _check_pairing(settings: Settings, module_name: str, network_name: str) -> None:

@@ -15,7 +15,7 @@ from kgbench.graph.random import derive_seed
 from kgbench.graph.triples import Graph
 from kgbench.nn.batch import Batch, Negatives
 
-Draw = Callable[[np.ndarray | None, np.ndarray, int], Negatives]  # (slots to replace, positives, seed)
+Draw = Callable[..., Negatives]  # a sampler's `draw_in`
 Step = tuple[np.ndarray, int]  # (row numbers, seed)
 
 

@@ -63,6 +63,14 @@ class KnownTriples:
             return self._relations.find(self._pair_key(queries))
         return self._entities.find(self.query_key(queries, slots))
 
+    def every_query(self) -> tuple[np.ndarray, np.ndarray, IdSets]:
+        """The distinct (queries, 3) of an entity, their (queries,) slots, and their answers."""
+        sets = self._entities
+        pairs, asks_tail = np.divmod(sets.keys[:-1], 2)
+        anchors, relations = np.divmod(pairs, self.num_relations)
+        answers = IdSets(sets.ids, sets.indptr[:-1], sets.indptr[1:])
+        return np.column_stack([anchors, relations, anchors]), np.where(asks_tail, TAIL, HEAD), answers
+
     def contains(self, triples: np.ndarray) -> np.ndarray:
         """(rows,) bool."""
         keys, wanted = self._triple_keys, self.triple_key(triples)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from kgbench.jit import kernel
+from kgbench.kernels.answers import add_answers
 from kgbench.kernels.dispatch import array
 from kgbench.kernels.dots import times
 from kgbench.kernels.softmax import exponentiate
@@ -22,6 +23,7 @@ class Rows(NamedTuple):
     relations: np.ndarray
     answers: np.ndarray
     signs: np.ndarray  # float32: -1 where the answer is the head, so that the relation is conjugated
+    sets: tuple[np.ndarray, np.ndarray] | None = None  # pointers and places of all answers, where a row is a query
 
 
 class Shared(NamedTuple):
@@ -48,33 +50,63 @@ def softmax_step(
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray | None]:
     """The loss, and its gradients for the (entities, width) vectors, the relations, and any loop biases."""
     count, n = shared.valid.shape
-    points, pairs = vectors.new_empty(2, count, vectors.shape[1])
+    points = vectors.new_empty(count, vectors.shape[1])
+    pairs = torch.zeros_like(points) if terms.relation_loss else points[:0]
     own, of_loop = np.empty((2, count), np.float32)
     tables = array(vectors), array(relations)
     _points(
-        *tables, *rows, terms.is_complex, np.float32(1 / terms.temperature), *map(array, (points, pairs)), own, of_loop
+        *tables,
+        *rows[:4],
+        terms.is_complex,
+        np.float32(1 / terms.temperature),
+        *map(array, (points, pairs)),
+        own,
+        of_loop,
     )
     is_loop, valid = rows.anchors == rows.answers, shared.valid
-    is_rival = np.zeros(count, bool)  # whether (e, r, e) counts as a negative
+    is_rival, bias = np.zeros(count, bool), np.zeros(count, np.float32)  # whether (e, r, e) counts as a negative
     if biases is not None:
-        drawn, valid, is_rival = np.flatnonzero(rows.anchors < n), valid.copy(), ~is_loop
+        drawn, valid, is_rival = np.flatnonzero(rows.anchors < n), valid.copy(), ~_has_loop(rows)
         is_rival[drawn] &= valid[drawn, rows.anchors[drawn]]
         valid[drawn, rows.anchors[drawn]] = False
         own += is_loop * (bias := biases[rows.relations] / np.float32(terms.temperature))
         of_loop += bias
-    own += shared.own_offsets
 
-    points, negatives = points.to(terms.dtype), vectors[:n].to(terms.dtype)
-    weights = times(points, negatives.T).float()
+    rounded, negatives = points.to(terms.dtype), vectors[:n].to(terms.dtype)
+    weights = times(rounded, negatives.T).float()
     highest, totals = exponentiate(weights, torch.from_numpy(shared.offsets), torch.from_numpy(valid))
-    whole = np.logaddexp(np.logaddexp(highest + np.log(totals), np.where(is_rival, of_loop, -np.inf)), own)
-    loss = (whole - own).mean()
-    to_own, to_loop = np.expm1(own - whole) / count, np.exp(np.where(is_rival, of_loop - whole, -np.inf)) / count
-    scales = torch.from_numpy(np.exp(np.maximum(highest - whole, -40)) / count)[:, None]
+    whole = np.logaddexp(highest + np.log(totals), np.where(is_rival, of_loop, -np.inf))
+    if rows.sets is None:
+        own += shared.own_offsets
+        whole, parts = np.logaddexp(whole, own), count  # a row is one of so many parts of the loss
+        loss, to_own = (whole - own).mean(), np.expm1(own - whole) / count
+        to_bias = to_own * is_loop
+    else:
+        to_points, to_vectors = torch.zeros_like(points), torch.zeros_like(vectors)
+        (indptr, answers), (to_own, to_bias) = rows.sets, np.zeros((2, count), np.float32)
+        gradients = array(to_points), array(to_vectors), to_bias
+        loss = add_answers(
+            tables[0],
+            array(points),
+            indptr,
+            answers,
+            np.expm1(shared.own_offsets),
+            rows.anchors,
+            bias,
+            whole,
+            *gradients,
+        )
+        parts = len(answers)
+    to_loop = np.exp(np.where(is_rival, of_loop - whole, -np.inf)) / parts
+    scales = torch.from_numpy(np.exp(np.maximum(highest - whole, -40)) / parts)[:, None]
     weights = weights.to(terms.dtype)
-    to_points = times(weights, negatives).float().mul_(scales)
-    to_vectors = _above_zeros(times(weights.T, points.mul_(scales)), len(vectors))
-    to_biases = np.bincount(rows.relations, to_own * is_loop + to_loop, len(relations)) / terms.temperature
+    pulls, to_negatives = times(weights, negatives).float(), times(weights.T, rounded.mul_(scales))
+    if rows.sets is None:
+        to_points, to_vectors = pulls.mul_(scales), _above_zeros(to_negatives, len(vectors))
+    else:
+        to_points.addcmul_(pulls, scales)
+        to_vectors[:n] += to_negatives
+    to_biases = np.bincount(rows.relations, to_bias + to_loop, len(relations)) / terms.temperature
 
     to_relations, to_pairs = torch.zeros_like(relations), pairs[:0]
     if terms.relation_loss:
@@ -92,8 +124,16 @@ def softmax_step(
 
     numbers = map(np.float32, (1 / terms.temperature, terms.l2 / count, terms.n3 / count))
     sums = map(array, (to_points, to_pairs, to_vectors, to_relations))
-    loss += _backward(*tables, *rows, terms.is_complex, *numbers, to_own, to_loop, *sums)
+    loss += _backward(*tables, *rows[:4], terms.is_complex, *numbers, to_own, to_loop, *sums)
     return float(loss), array(to_vectors), array(to_relations), None if biases is None else to_biases
+
+
+def _has_loop(rows: Rows) -> np.ndarray:
+    """(rows,) whether the anchor is an answer."""
+    if rows.sets is None:
+        return rows.anchors == rows.answers
+    indptr, answers = rows.sets
+    return np.logical_or.reduceat(answers == rows.anchors.repeat(np.diff(indptr)), indptr[:-1])
 
 
 def _above_zeros(rows: Tensor, count: int) -> Tensor:
@@ -105,7 +145,7 @@ def _above_zeros(rows: Tensor, count: int) -> Tensor:
     return padded
 
 
-@kernel(fastmath={"contract"})
+@kernel(fastmath={"contract"}, forceinline=True)
 def _add_product(out: np.ndarray, x: np.ndarray, y: np.ndarray, is_complex: bool, s: float, t: float) -> None:
     """out += x y, by component. If complex, the imaginary parts of x and y are first multiplied by s and t."""
     if not is_complex:
@@ -137,11 +177,12 @@ def _points(
 ) -> None:
     """For each row, the point that meets entities, the one that meets relations, and the logits of its two entities."""
     for row in range(len(anchors)):
-        anchor, answer, point, pair = vectors[anchors[row]], vectors[answers[row]], points[row], pairs[row]
+        anchor, answer, point = vectors[anchors[row]], vectors[answers[row]], points[row]
         for i in range(len(point)):
-            point[i] = pair[i] = 0
+            point[i] = 0
         _add_product(point, anchor, relation_vectors[relations[row]], is_complex, np.float32(1), signs[row])
-        _add_product(pair, anchor, answer, is_complex, -signs[row], signs[row])
+        if len(pairs):
+            _add_product(pairs[row], anchor, answer, is_complex, -signs[row], signs[row])
         first = second = np.float32(0)
         for i in range(len(point)):
             point[i] *= scale
@@ -150,7 +191,7 @@ def _points(
         own[row], of_loop[row] = first, second
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel(fastmath={"contract", "reassoc"}, forceinline=True)
 def _penalise(to_vector: np.ndarray, vector: np.ndarray, is_complex: bool, l2: float, n3: float) -> float:
     """The penalty on one embedding. Its gradient is added."""
     penalty, half = np.float32(0), len(vector) // 2

@@ -19,6 +19,7 @@ from kgbench.config.settings import Settings, check_sampler, keyword_parameters
 from kgbench.data.datamodule import TriplesDataModule
 from kgbench.data.dataset import SPLITS, Dataset
 from kgbench.data.kg_datamodule import KGDataModule
+from kgbench.data.query_batches import QueryDataModule
 from kgbench.errors import InputError
 from kgbench.evaluation.protocol import Limits, Protocol
 from kgbench.evaluation.steps import SplitSteps, scoring
@@ -30,6 +31,7 @@ from kgbench.models.options import Options, StageOf
 from kgbench.models.pretrained import Pretrained
 from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Batch, Negatives
+from kgbench.nn.by_query import query_softmax_loss
 from kgbench.nn.fused_steps import fused_loss
 from kgbench.nn.lookups import lookups, mark_lookups
 from kgbench.nn.network import Network
@@ -222,11 +224,15 @@ class Contrastive(LightningModule):
 
     def data_module(self, graph: Graph) -> TriplesDataModule:
         """What feeds `training_step`."""
+        if self.stage.by_query:
+            return QueryDataModule(graph, self.stage.batch_size, self.seed)
         return TriplesDataModule(graph, self.stage.batch_size, self.seed)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         if (loss := fused_loss(self.network, batch, self.loss)) is not None:
             return loss
+        if self.stage.by_query:
+            return query_softmax_loss(self.network, batch, self.stage.loss["temperature"])
         if self._replayed is not None and (loss := self._replayed.loss(batch)) is not None:
             return loss
         return self._plain_loss(batch)

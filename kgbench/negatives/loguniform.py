@@ -28,13 +28,13 @@ class LogUniformSampler(NegativeSampler):
         return min(shared or each, graph.num_entities), True
 
     def draw(self, positives: np.ndarray, seed: int) -> Negatives:
-        random, rows = np.random.default_rng(seed), np.arange(len(positives))
+        random = np.random.default_rng(seed)
         slots, count = self.choose_slots(positives, random), self.wanted.shared or self.wanted.each
-        answers, ids, log_q = positives[rows, slots], np.arange(self.graph.num_entities), None
+        answers, ids, log_q = self.own_answers(positives, slots), np.arange(self.graph.num_entities), None
         if count < len(ids):
             ids, tries = self.distinct(count, random)
-            log_q = LogQ(self._log_q(answers, tries), self._log_q(ids, tries)[None])
-        spared = self.excluded(positives, slots) if self.spare_known else self.own_answers(positives, slots)
+            log_q = LogQ(self._log_q(answers.ids, tries), self._log_q(ids, tries)[None])
+        spared = self.excluded(positives, slots) if self.spare_known else answers
         return shared_by_batch(ids, slots, spared)._replace(log_q=log_q)
 
     def distinct(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, int]:

@@ -39,6 +39,7 @@ class NegativeSampler(Callback):
         self.graph = graph
         self.wanted = wanted
         self._given_slots: np.ndarray | None = None
+        self._given_answers: IdSets | None = None
         self.known = graph.known
         if wanted.likely_true is not None:
             spared = np.concatenate([graph.triples, likely_true(graph, wanted.likely_true)])
@@ -73,7 +74,9 @@ class NegativeSampler(Callback):
         return answers if self.wanted.loops else answers.including(positives[np.arange(len(slots)), 2 - slots])
 
     def own_answers(self, positives: np.ndarray, slots: np.ndarray) -> IdSets:
-        """The least that must be left out of negatives that a batch shares."""
+        """The least that must be left out of negatives that a batch shares. `LogQ.answers` is of these ids."""
+        if self._given_answers is not None:
+            return self._given_answers
         rows = np.arange(len(positives))
         return IdSets(positives[rows, slots], rows, rows + 1)
 
@@ -86,9 +89,11 @@ class NegativeSampler(Callback):
         """Negatives for (rows, 3) positives. Take all randomness from `seed`, and resumed runs stay exact."""
         raise NotImplementedError
 
-    def draw_in(self, slots: np.ndarray | None, positives: np.ndarray, seed: int) -> Negatives:
-        """`draw`, with `choose_slots` giving these slots, if any."""
-        self._given_slots = slots
+    def draw_in(
+        self, slots: np.ndarray | None, positives: np.ndarray, seed: int, answers: IdSets | None = None
+    ) -> Negatives:
+        """`draw`, with `choose_slots` giving these slots and `own_answers` these answers, if any."""
+        self._given_slots, self._given_answers = slots, answers
         return self.draw(positives, seed)
 
     def choose_slots(self, positives: np.ndarray, random: np.random.Generator) -> np.ndarray:

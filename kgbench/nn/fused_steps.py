@@ -15,6 +15,7 @@ from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.margin import Pairs, margin_step
 from kgbench.kernels.triples import Combine, Compare
 from kgbench.nn.batch import Batch
+from kgbench.nn.by_query import Answers
 from kgbench.nn.embedding import LOOP_SCALE, EmbeddingNetwork
 from kgbench.nn.losses import margin_loss, softmax_loss
 from kgbench.nn.network import Network
@@ -49,11 +50,13 @@ def _read(network: EmbeddingNetwork, batch: Batch) -> tuple[np.ndarray, np.ndarr
     triples, drawn = array(batch.triples), array(batch.negatives.ids)
     is_head = array(batch.negatives.slots) == HEAD
     ends = np.where(is_head, triples.T[::-2], triples.T[::2])  # (2, rows): anchors, answers
-    entities, places = relabel(np.concatenate([drawn.ravel(), ends.ravel()]))
-    anchors, answers = places[drawn.size :].reshape(2, -1)
+    indptr, every = batch.context if isinstance(batch.context, Answers) else (None, drawn[0, :0])
+    entities, places = relabel(np.concatenate([drawn.ravel(), ends.ravel(), every]))
+    anchors, answers = places[drawn.size : drawn.size + ends.size].reshape(2, -1)
     relations = triples[:, RELATION] + network.reciprocal * network.num_relations * is_head
     signs = np.where(is_head & (not network.reciprocal), np.float32(-1), np.float32(1))
-    return entities, places[: drawn.size].reshape(drawn.shape), Rows(anchors, relations, answers, signs)
+    sets = None if indptr is None else (indptr, places[drawn.size + ends.size :])
+    return entities, places[: drawn.size].reshape(drawn.shape), Rows(anchors, relations, answers, signs, sets)
 
 
 def _softmax(network: Any, batch: Batch, how: Combine, temperature: float) -> Tensor | None:
@@ -62,7 +65,8 @@ def _softmax(network: Any, batch: Batch, how: Combine, temperature: float) -> Te
         return None
     shape = len(rows.anchors), len(drawn)
     valid = np.ones(shape, bool) if negatives.valid is None else array(negatives.valid)
-    shared = Shared(valid, np.zeros(shape[1], np.float32), np.zeros(shape[0], np.float32))
+    answers = rows.answers if rows.sets is None else rows.sets[1]
+    shared = Shared(valid, np.zeros(shape[1], np.float32), np.zeros(len(answers), np.float32))
     if negatives.log_q is not None:
         shared = Shared(valid, -array(negatives.log_q.negatives[0].float()), -array(negatives.log_q.answers.float()))
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32

@@ -71,11 +71,12 @@ class SecondStep(Callback):
     [
         *("complex", "conve", "compgcn", "ptranse", "nbfnet", "inverse", "dskg", "rsn", "snri", "rgcn", "gat"),
         *("passleaf", "calibrated", "convkb", "kbat encoder", "korder encoder"),
+        "complex train model.stages.train.by_query=true",
     ],
 )
 def test_a_step_never_waits_and_agrees_with_the_cpu(case):
-    model, _, stage = case.partition(" ")
-    settings = configure([f"model={model}", "schedule=smoke", "data.size=700"])
+    model, stage, *overrides = case.split() if " " in case else (case, "")
+    settings = configure([f"model={model}", "schedule=smoke", "data.size=700", *overrides])
     dataset = dataset_of(**{key: settings.data[key] for key in ("name", "size", "confidence")})
     given = settings, stage or [*settings.stages][-1], dataset, None, 3
     expected = outcome(CPU, *given)
