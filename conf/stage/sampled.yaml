@@ -10,7 +10,7 @@ default_negatives: relation  # with any other sampler, the task is entity rankin
 k: 1                    # hops of sampling; k, b, layers, norm and dropout are the paper's
 b: 7                    # neighbours that each node picks; -1 takes all
 mask: triple            # hides a batch's own edges; `pair` hides all between its heads and tails; or none
-sampling: neighbourhood # or full: the whole graph; or edges: half of the batch's own triples
+sampling: neighbourhood # or distance: b nodes exactly k hops away; full: the whole graph; edges: half of the batch's own triples
 layer: ${model.name}
 layers: 2               # 0 leaves the decoder alone
 width: 128

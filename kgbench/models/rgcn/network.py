@@ -44,14 +44,14 @@ class Convolutional(EmbeddingTable):
         dropout: DropoutRate,
         self_dropout: DropoutRate,
         residual: bool,
-        sampling: Literal["neighbourhood", "edges", "full"],
+        sampling: Literal["neighbourhood", "distance", "edges", "full"],
         hops: CountOrZero,
         fan_out: Annotated[int, Ge(ALL)],
         mask: Mask,
     ) -> None:
         super().__init__(graph, width=width, unit=False)
         self.graph, self.rate, self.residual, self.mask = graph, dropout, residual, mask
-        self.by_edges = sampling == "edges"
+        self.by_edges, self.exact = sampling == "edges", sampling == "distance"
         # Farther nodes cannot change a seed's output; GCN looks one hop further, for degrees.
         self.reach = (layers + (layer == "gcn"), ALL) if sampling == "full" else (hops, fan_out)
         relational = width, 2 * graph.num_relations, decomposition, parts, norm, self_dropout
@@ -61,7 +61,7 @@ class Convolutional(EmbeddingTable):
 
     @cached_property
     def sampler(self) -> NeighbourhoodSampler:
-        return NeighbourhoodSampler(self.graph, *self.reach, self.mask)
+        return NeighbourhoodSampler(self.graph, *self.reach, self.mask, self.exact)
 
     def sample(self, seeds: np.ndarray, targets: np.ndarray, seed: int) -> tuple[np.ndarray, Edges]:
         """The nodes, `seeds` first, and the edges between their places. By edges, those are half of the targets."""

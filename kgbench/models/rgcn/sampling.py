@@ -33,9 +33,13 @@ def _keys(triples: np.ndarray, num_nodes: int, num_relations: int) -> np.ndarray
 
 
 class NeighbourhoodSampler:
-    """A sample costs time in proportion to the degrees of the nodes in it, whatever the graph's size."""
+    """A sample costs time in proportion to the degrees of the nodes in it, whatever the graph's size.
 
-    def __init__(self, graph: Graph, hops: int, fan_out: int, mask: Mask) -> None:
+    With `exact`, each seed picks among the nodes exactly `hops` away instead, which takes a search from each.
+    """
+
+    def __init__(self, graph: Graph, hops: int, fan_out: int, mask: Mask, exact: bool = False) -> None:
+        self.exact = exact
         self.hops, self.fan_out, self.mask, size = hops, fan_out, mask, graph.num_entities
         self.sizes, self.known = (size, graph.num_relations), graph.known
         self.keys = sorted_distinct(_keys(graph.triples, *self.sizes))
@@ -59,7 +63,8 @@ class NeighbourhoodSampler:
         np.add.at(self._cuts, self.pairs[cut] // self.sizes[0], np.int32(1))
         try:
             neighbours = self.pair_starts, self.pairs, self._cut, self._cuts
-            nodes = _expand(*neighbours, seeds, self.hops, self.fan_out, seed, self._places)
+            expand = _at_distance if self.exact else _expand
+            nodes = expand(*neighbours, seeds, self.hops, self.fan_out, seed, self._places)
             edges = _induce(self.edge_starts, self.senders, self.types, self._hidden, nodes, self._places)
         finally:
             self._hidden[hidden] = self._cut[cut] = self._cuts[self.pairs[cut] // self.sizes[0]] = False
@@ -112,6 +117,38 @@ def _expand(
                     nodes.append(neighbour)
                     places[neighbour] = len(nodes)
         first = last
+    return np.array(nodes)
+
+
+@kernel()
+def _at_distance(
+    starts: np.ndarray,
+    pairs: np.ndarray,
+    cut: np.ndarray,
+    cuts: np.ndarray,
+    seeds: np.ndarray,
+    hops: int,
+    fan_out: int,
+    seed: int,
+    places: np.ndarray,
+) -> np.ndarray:
+    """As `_expand`, by a breadth-first search from each seed."""
+    nodes, size = [np.int64(node) for node in seeds], len(places)
+    places[seeds] = np.arange(1, len(seeds) + 1)
+    reached, reached_from, none_cut = np.empty(size, np.int64), np.full(size, -1), np.zeros(size, np.bool_)
+    for source in seeds:
+        reached[0], reached_from[source], first, count = source, source, 0, 1
+        for _ in range(hops):
+            frontier, first = reached[first:count], count
+            for node in frontier:
+                for pair in range(starts[node], starts[node + 1]):
+                    neighbour = pairs[pair] - node * size
+                    if reached_from[neighbour] != source and not cut[pair]:
+                        reached[count], reached_from[neighbour], count = neighbour, source, count + 1
+        for node in reached[_pick(first, count, none_cut, 0, fan_out, seed, source)]:
+            if not places[node]:
+                nodes.append(node)
+                places[node] = len(nodes)
     return np.array(nodes)
 
 

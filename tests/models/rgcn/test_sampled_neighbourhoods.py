@@ -1,5 +1,6 @@
 """R-GCN's sampler against sets of edges."""
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -38,6 +39,18 @@ def test_a_sample_is_the_induced_graph_of_a_bounded_expansion(graph, hops, fan_o
             ball |= {t for h, _, t in visible if h in ball}
         assert set(nodes) == ball if fan_out == ALL else set(nodes) <= ball
         assert fan_out == ALL or len(nodes) <= len(starts) * sum(fan_out**hop for hop in range(hops + 1))
+
+
+@given(graphs, st.integers(0, 3), seeds)
+def test_exact_picks_lie_at_that_distance_in_the_masked_graph(graph, hops, seed):
+    targets = graph.triples[:1]
+    visible, starts = nx.empty_graph(graph.num_entities), np.unique(targets[:, ::2])
+    visible.add_edges_from((h, t) for h, _, t in as_set(graph.triples) - as_set(targets))
+    rings = [nx.descendants_at_distance(visible, start, hops) for start in starts]
+    everything, few = (NeighbourhoodSampler(graph, hops, count, "triple", exact=True) for count in (ALL, 2))
+    assert sorted(everything(starts, targets, seed)[0]) == sorted(set(starts).union(*rings))
+    picks = set(few(starts[:1], targets, seed)[0][1:])
+    assert (picks <= rings[0], len(picks)) == (True, min(2, len(rings[0] - {starts[0]})))
 
 
 @pytest.mark.parametrize("leaves", [6, 30], ids=["listed", "by rejection"])
