@@ -29,6 +29,8 @@ class KOrderModule(Contrastive):
         rho: ρ above.
         density: Choose k and b for each entity, from its number of neighbours.
         gates: Learn the weights of the orders.
+        reverse_edges: Tails send messages to heads too, which the paper's do not.
+        residual: "added", as above; or "concatenated": x'_i is TransE's x_i beside messages trained without it.
         input_width: Of the embeddings x and g.
         width: Of the encoder's output.
         filters: Of ConvKB.
@@ -46,8 +48,8 @@ class KbatModule(KOrderModule):
 
     Its edges are the training triples and two-hop paths, whose embedding is the sum of their relations'.
 
-    Args, beside those of `KOrderModule`:
-        auxiliary: The two-hop edges: "all", "partial" or "none". It has no k, b, rho, density or gates.
+    Args, beside the widths and filters of `KOrderModule`:
+        auxiliary: The two-hop edges: "all", "partial" or "none".
     """
 
     model_name = "kbat"

@@ -1,21 +1,25 @@
 """The k-order sampling encoder (Liu, Yao and Chen 2024)."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, CountOrZero, DropoutRate, Share
+from kgbench.errors import InputError
 from kgbench.graph.csr import expand_spans
 from kgbench.graph.edges import Block, InEdges
 from kgbench.graph.relabel import relabel
-from kgbench.graph.triples import Graph
+from kgbench.graph.triples import Graph, in_both_directions
 from kgbench.kernels.aggregate import weighted_sums
 from kgbench.kernels.rows import unit_rows
 from kgbench.models.korder.attention import AttendedEdges, AttentionEncoder, Init, initial
+from kgbench.models.korder.concatenated import ConcatenatedResidual
 from kgbench.models.korder.sampling import HigherOrders, density_rule, first_order, sample_higher_orders
-from kgbench.nn.encoder import Vectors
+from kgbench.nn.encoder import Encoder, Vectors
+from kgbench.nn.table import resize
 from kgbench.registry import register
 
 
@@ -35,6 +39,9 @@ class KOrder(AttentionEncoder):
 
     The v are i's samples of order m that were reached through j. `density` picks k and b per entity, with `k` as the
     ceiling; `gates` replaces ρ^m by a learned function of the centre.
+
+    Two departures from the paper: `reverse_edges` sends messages from tails to heads too, and `residual="concatenated"`
+    keeps x_i out of i's messages, which then get the columns that `width` has beyond `input_width`.
     """
 
     def __init__(
@@ -52,8 +59,21 @@ class KOrder(AttentionEncoder):
         gates: bool,
         init: Init,
         hide_targets: bool,
+        reverse_edges: bool = False,
+        residual: Literal["added", "concatenated"] = "added",
     ) -> None:
-        super().__init__(graph, input_width, width, init, hide_targets)
+        kept_width = input_width if residual == "concatenated" else 0
+        if width <= kept_width:
+            raise InputError(
+                f"A concatenated residual takes {input_width} of the {width} columns, which leaves none for messages. "
+                f"Set model.width={2 * input_width}, or model.residual=added."
+            )
+        super().__init__(graph, input_width, width - kept_width, init, hide_targets)
+        self.kept = ConcatenatedResidual(graph, kept_width) if kept_width else None
+        self.type_offsets = nn.Parameter(torch.zeros(2 * graph.num_relations, input_width)) if reverse_edges else None
+        if reverse_edges:
+            triples = in_both_directions(graph.triples, graph.num_relations)
+            graph = replace(graph, triples=triples, num_relations=2 * graph.num_relations, confidence=None)
         self.orders = k - 1
         self.edges = InEdges(graph.triples, graph.num_entities, graph.num_relations)
         self.attention = self.output_attention(input_width, input_width, heads, dropout)
@@ -68,6 +88,27 @@ class KOrder(AttentionEncoder):
         if self.gate is not None:
             nn.init.zeros_(self.gate.weight)
             self.gate.bias.data = torch.logit(self.powers, eps=1e-6)
+        if self.kept is not None and init == "identity":
+            self._start_as_translations()
+        self.width = width
+
+    @torch.no_grad()
+    def _start_as_translations(self) -> None:
+        """c_e starts near x_j + g_r, where TransE expects the centre. Higher orders start silent."""
+        for block in self.attention.weight.split(self.attention.widths, 1)[1:]:
+            block += resize(torch.eye(block.shape[1]), block.shape[2])
+        self.order_maps.zero_()
+
+    def start_from(self, parent: Encoder) -> None:
+        super().start_from(parent)
+        if self.kept is not None and type(parent) is not type(self):
+            self.kept.fill(self.table)
+
+    def hidden(self, targets: np.ndarray | None) -> np.ndarray | None:
+        hidden = super().hidden(targets)
+        if hidden is None or self.type_offsets is None:
+            return hidden
+        return in_both_directions(hidden, len(self.table.relations))
 
     def get_extra_state(self) -> dict[str, Tensor]:
         return {name: torch.from_numpy(array) for name, array in self.sample._asdict().items()}
@@ -81,9 +122,15 @@ class KOrder(AttentionEncoder):
         needed, edges, samples = self._neighbourhood(entities, entities[receivers], block._replace(centres=centres))
         x, g = self.table(needed)
         own, rows = x[: len(entities)], self.tensor(receivers)
-        messages = self._messages(own.index_select(0, rows), entities[receivers], Vectors(x, g), edges, samples)
+        if self.kept is not None:
+            own = torch.zeros_like(own)
+        # A translation by g_r is undone by -g_r.
+        types = g if self.type_offsets is None else torch.cat([g, -g]) + self.type_offsets
+        messages = self._messages(own.index_select(0, rows), entities[receivers], Vectors(x, types), edges, samples)
         residual = self.residual(Vectors(own, g))
-        return Vectors(unit_rows(residual.entities.index_add(0, rows, nn.functional.elu(messages))), residual.relations)
+        sums = residual.entities.index_add(0, rows, nn.functional.elu(messages))
+        vectors = Vectors(unit_rows(sums), residual.relations)
+        return vectors if self.kept is None else self.kept(self.tensor(entities), vectors)
 
     def _messages(
         self, centres: Tensor, ids: np.ndarray, inputs: Vectors, edges: AttendedEdges, samples: _Samples
