@@ -140,7 +140,8 @@ korder:
         lr: 0.003
         network_lr: 0.003
         lr_halves_every: 1
-      convkb: {epochs: 2, loss: {temperature: 2.8}, lr_halves_every: 1}
+      # The table has memorised the training facts, so every higher rate that was tried lowered the validation score.
+      convkb: {epochs: 1, loss: {temperature: 2.8}, lr: 1e-5}
 
 kbat:
   quick, paper, smoke on kinship, wn18rr:

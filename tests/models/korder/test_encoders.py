@@ -5,11 +5,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kbat.chains import trial
 from support import graph_of, graphs, random_graph, seeds
 from torch.nn.functional import elu, leaky_relu, normalize
 from torch.testing import assert_close
 
-from kgbench.graph.triples import Graph
+from kgbench.errors import InputError
+from kgbench.graph.triples import Graph, in_both_directions
 from kgbench.kernels.aggregate import edge_softmax
 from kgbench.models.korder.kbat import KBAT
 from kgbench.models.korder.network import KOrder
@@ -121,6 +123,42 @@ def test_attention_sums_to_one_per_centre():
     centres = torch.tensor([0, 0, 0, 2, 3, 3])
     alpha = edge_softmax(torch.randn(6, 2) * 200, centres, 4)
     assert_close(torch.zeros(4, 2).index_add(0, centres, alpha), torch.tensor([[1.0] * 2, [0] * 2, [1] * 2, [1] * 2]))
+
+
+def test_only_the_third_order_solves_a_chain_of_three():
+    assert trial(steps=30, k=2)[2] < 0.4 and trial(steps=30, k=3)[2] > 0.9  # chance is 0.25
+
+
+def test_reverse_edges_are_edges_with_the_negated_relation():
+    graph, target = random_graph(), random_graph().triples[:5]
+    encoder = korder(graph, reverse_edges=True)
+    doubled = korder(Graph(in_both_directions(graph.triples, 3), 12, 6))
+    state = encoder.state_dict()
+    state["table.relations"] = torch.cat([state["table.relations"], -state["table.relations"]])
+    del state["type_offsets"]
+    doubled.load_state_dict(state)
+    assert_close(
+        encoder(np.arange(12), target).entities, doubled(np.arange(12), in_both_directions(target, 3)).entities
+    )
+
+
+def test_a_concatenated_residual_keeps_the_stage_before_out_of_training():
+    graph = graph_of((0, 0, 1), (1, 0, 2), (3, 1, 2))
+    table, encoder = EmbeddingTable(graph, width=5, unit=True), korder(graph, width=12, residual="concatenated")
+    assert_close(encoder.train().encode_all(), encoder.eval().encode_all())  # there is nothing to keep yet
+    encoder.start_from(table)
+    before = encoder.train()(np.array([2]))
+    encoder.table.entities.weight.data[2].neg_()
+    encoder.kept.entities[2].neg_()
+    assert_close(encoder(np.array([2])), before)
+    encoder.kept.entities[2].neg_()
+    restored = korder(graph, width=12, residual="concatenated")
+    restored.start_from(encoder)
+    vectors = restored.eval().encode_all()
+    assert_close([part[:, :5] * 2**0.5 for part in vectors], list(table.encode_all()))
+    assert_close(vectors.entities[2, 5:], before.entities[0, 5:])
+    with pytest.raises(InputError, match=r"model\.width=10"):
+        korder(graph, width=5, residual="concatenated")
 
 
 @pytest.mark.parametrize("make", [korder, kbat])
