@@ -4,20 +4,32 @@
 # Overrides of the command, with S. for model.stages.train.
 kgbench:
   codex-s:
-    - model=distmult model.n3=0.01 S.lr=0.2 S.lr_schedule=linear S.epochs=12 S.batch_size=1024 negatives.n=256
-    - model=distmult model.n3=0.015 model.width=512 S.lr=0.2 S.lr_schedule=linear S.epochs=24 S.batch_size=2048 negatives.n=512
+    - model=distmult model.width=192 model.n3=0.01 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=3 S.batch_size=1024 negatives=loguniform negatives.n=256
+    - model=distmult model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=4 S.batch_size=1024 negatives=loguniform negatives.n=512 S.network_lr=0.12
+    - model=distmult model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=5 S.batch_size=1024 negatives=all S.network_lr=0.12
+    - model=complex model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=7 S.batch_size=1024 negatives=all model.relation_loss=0
+    - model=complex model.width=768 model.n3=0.03 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=10 S.batch_size=1024 negatives=all model.relation_loss=0
   fb15k-237:
-    - model=distmult model.width=128 model.n3=0.02 S.lr=0.2 S.lr_schedule=linear S.epochs=5 S.batch_size=1024 negatives.n=256
-    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives.n=512
-    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives.n=768
+    - model=distmult model.width=128 model.n3=0.02 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.15 S.epochs=1 S.batch_size=1024 negatives=loguniform negatives.n=512
+    - model=distmult model.width=128 model.n3=0.025 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=2 S.batch_size=2048 negatives=loguniform negatives.n=512
+    - model=distmult model.width=128 model.n3=0.03 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=2 S.batch_size=2048 negatives=loguniform negatives.n=1024
+    - model=distmult model.width=256 model.n3=0.04 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.15 S.epochs=4 S.batch_size=2048 negatives=loguniform negatives.n=1024
+    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives=loguniform negatives.n=512
+    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives=loguniform negatives.n=768
 kgbench-fp32:
   codex-s:
-    - model=distmult model.n3=0.01 S.lr=0.2 S.lr_schedule=linear S.epochs=12 S.batch_size=1024 negatives.n=256 trainer.precision=32
-    - model=distmult model.n3=0.015 model.width=512 S.lr=0.2 S.lr_schedule=linear S.epochs=24 S.batch_size=2048 negatives.n=512 trainer.precision=32
+    - model=distmult model.width=192 model.n3=0.01 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=3 S.batch_size=1024 negatives=loguniform negatives.n=256 trainer.precision=32
+    - model=distmult model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=4 S.batch_size=1024 negatives=loguniform negatives.n=512 S.network_lr=0.12 trainer.precision=32
+    - model=distmult model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=5 S.batch_size=1024 negatives=all S.network_lr=0.12 trainer.precision=32
+    - model=complex model.width=256 model.n3=0.02 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.25 S.epochs=7 S.batch_size=1024 negatives=all model.relation_loss=0 trainer.precision=32
+    - model=complex model.width=768 model.n3=0.03 S.network.encoder.spread=0.03 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=10 S.batch_size=1024 negatives=all model.relation_loss=0 trainer.precision=32
   fb15k-237:
-    - model=distmult model.width=128 model.n3=0.02 S.lr=0.2 S.lr_schedule=linear S.epochs=5 S.batch_size=1024 negatives.n=256 trainer.precision=32
-    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives.n=512 trainer.precision=32
-    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives.n=768 trainer.precision=32
+    - model=distmult model.width=128 model.n3=0.02 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.15 S.epochs=1 S.batch_size=1024 negatives=loguniform negatives.n=512 trainer.precision=32
+    - model=distmult model.width=128 model.n3=0.025 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=2 S.batch_size=2048 negatives=loguniform negatives.n=512 trainer.precision=32
+    - model=distmult model.width=128 model.n3=0.03 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.2 S.epochs=2 S.batch_size=2048 negatives=loguniform negatives.n=1024 trainer.precision=32
+    - model=distmult model.width=256 model.n3=0.04 S.network.encoder.spread=0.01 S.by_query=true S.lr_schedule=linear S.lr=0.15 S.epochs=4 S.batch_size=2048 negatives=loguniform negatives.n=1024 trainer.precision=32
+    - model=distmult model.width=256 model.n3=0.03 S.lr=0.2 S.lr_schedule=linear S.epochs=8 S.batch_size=4096 negatives=loguniform negatives.n=512 trainer.precision=32
+    - model=distmult model.width=384 model.n3=0.03 S.lr=0.15 S.lr_schedule=linear S.epochs=12 S.batch_size=4096 negatives=loguniform negatives.n=768 trainer.precision=32
 kgbench-hybrid:
   codex-s:
     - model=hybrid
