@@ -80,7 +80,7 @@ def report():
     levels.to_csv(LEVELS, index=False, float_format="%.3g")
     draw(curves).savefig(CURVES.with_suffix(".png"), dpi=100)
     figures = {"levels": "size", "reached": "count", "smallest": "min", "median": "median", "largest": "max"}
-    print(levels.groupby(["data", "peer", "line"])["ratio"].agg(**figures).round(1).to_string())
+    print(levels.groupby(["data", "peer"])["ratio"].agg(**figures).round(1).to_string())
 
 
 def main():

@@ -1,7 +1,5 @@
 """When each line first has each MRR, by the fastest of its recipes: as ratios, and as a plot."""
 
-import itertools
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -32,12 +30,12 @@ def ratios(curves):
     rows = []
     for data, own in curves.groupby("data"):
         lines = dict(iter(own.groupby("line")))
-        for peer, line in itertools.product(("pykeen", "pykeen-extended"), ("kgbench", "kgbench-fp32")):
-            if peer in lines and line in lines:
+        for peer in ("pykeen", "pykeen-extended"):
+            if peer in lines and "kgbench" in lines:
                 for level in np.arange(LOWEST, lines[peer]["mrr"].max(), 0.01):
-                    theirs, ours = (seconds_to(lines[name], level) for name in (peer, line))
-                    rows.append((data, peer, line, level, theirs, ours, theirs / ours))
-    return pd.DataFrame(rows, columns=["data", "peer", "line", "mrr", "peer_seconds", "seconds", "ratio"])
+                    theirs, ours = (seconds_to(lines[name], level) for name in (peer, "kgbench"))
+                    rows.append((data, peer, level, theirs, ours, theirs / ours))
+    return pd.DataFrame(rows, columns=["data", "peer", "mrr", "peer_seconds", "seconds", "ratio"])
 
 
 def draw(curves):
