@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint wheel-check reproduce speed speed-quality speed-busy speed-wide speed-methods peer-check gpu-check install constraints
+.PHONY: run test test-slow lint wheel-check reproduce speed speed-quality speed-busy speed-wide speed-methods peer-check gpu-check install constraints
 
 run: install  ## train and test the hybrid on the built-in graph; or give settings as ARGS="data=kinship"
 	$(BIN)/python -m kgbench $(or $(ARGS),model=hybrid)
 
 test: install  ## run the tests; those on public data run too if KGBENCH_DATA is set
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
+
+test-slow: install  ## run the rest: most notebooks, kills, and more cases of several processes
+	$(MAKE) test ARGS="-m slow $(ARGS)"
 
 lint: install  ## check style, layers and types
 	$(BIN)/ruff check .

@@ -15,11 +15,14 @@ CONCLUSIONS = {
 }
 
 
-@pytest.mark.parametrize(
-    "path",
-    [pytest.param(path, marks=[pytest.mark.real_data] * ("data=wn18rr" in path.read_text())) for path in NOTEBOOKS],
-    ids=lambda path: path.stem,
-)
+def marked(path):
+    marks = [] if path.stem == "complete-your-graph" else [pytest.mark.slow]
+    if "data=wn18rr" in path.read_text():
+        marks.append(pytest.mark.real_data)
+    return pytest.param(path, marks=marks, id=path.stem)
+
+
+@pytest.mark.parametrize("path", [marked(path) for path in NOTEBOOKS])
 def test_the_notebook_runs_to_its_conclusion(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(CONCLUSIONS[path.stem]))

@@ -57,11 +57,13 @@ def test_two_processes_train_each_stage_in_step_inside_a_sweep(tmp_path, monkeyp
     assert b"convkb/loss" in log.read_bytes()
 
 
+@pytest.mark.slow
 def test_an_error_in_the_second_process_ends_the_run_with_that_error(tmp_path):
     with pytest.raises(RuntimeError, match="on the second rank"):
         train(tmp_path, *SHORT, "model=transe", "trainer.devices=2", "negatives.fault=second", plugins=FAULTY)
 
 
+@pytest.mark.slow
 def test_two_nodes_that_share_the_run_folder_both_resume(tmp_path, monkeypatch):
     lines = *SHORT, "model=transe", f"run_dir={tmp_path / 'run'}"
     kgbench.train(*lines, "trainer.max_epochs=1", plugins=FAULTY)

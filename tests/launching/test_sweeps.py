@@ -83,7 +83,9 @@ def test_failed_jobs_stop_no_others_and_a_second_sweep_does_only_them(tmp_path, 
     assert len(others) == 2 and all(same_weights(resumed, other) for other in others)
 
 
-@pytest.mark.parametrize("launcher", ["launcher=local launcher.n_jobs=2", "launcher=submitit_local"])
+@pytest.mark.parametrize(
+    "launcher", ["launcher=local launcher.n_jobs=2", pytest.param("launcher=submitit_local", marks=pytest.mark.slow)]
+)
 def test_a_launcher_gives_the_run_that_this_process_would(launcher, tmp_path):
     lines = *SMALL, *launcher.split(), "negatives=faulty", "negatives.fault=none,die", f"sweep_dir={tmp_path / 'a b'}"
     swept = kgbench.sweep(*lines, plugins=FAULTY)

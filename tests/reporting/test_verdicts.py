@@ -90,6 +90,7 @@ def test_only_a_contradiction_is_corrected_for_the_number_of_rivals():
 
 
 @pytest.mark.parametrize("file", sorted(EXPERIMENTS.glob("*/claims.yaml")), ids=lambda file: file.parent.name)
+@pytest.mark.slow
 def test_the_arms_of_a_paper_are_valid_and_need_no_shared_folder(file):
     """Two arms that differed only in epochs would change folders with the claims that are run together."""
     plugins, folders = list(file.parent.glob("plugin.py")), {}

@@ -78,12 +78,16 @@ def test_a_moved_folder_still_predicts_without_its_stages(run, tmp_path):
     pd.testing.assert_frame_equal(answers, run.predict(**query), rtol=1e-4)  # sums differ with the batch
 
 
-def test_the_same_seed_gives_the_same_run_and_another_seed_another(run, tmp_path):
-    model = f"model={run.results['model']}"
-    assert metrics_of(train_fully(tmp_path / "again", model).results) == metrics_of(run.results)
-    brief = model, "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=700", "test=false"
+def test_the_same_seed_gives_the_same_run(run, tmp_path):
+    assert metrics_of(train_fully(tmp_path, f"model={run.results['model']}").results) == metrics_of(run.results)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [*MODELS, "my_distmult"])
+def test_another_seed_gives_another_run(model, tmp_path):
+    brief = f"model={model}", "trainer.max_epochs=1", "trainer.limit_train_batches=2", "data.size=700", "test=false"
     first, second = (train(tmp_path / seed, *brief, f"seed={seed}", plugins=PLUGINS) for seed in "01")
-    if run.network.has_reasons:  # much of what it learns is no parameter
+    if first.network.has_reasons:  # much of what it learns is no parameter
         assert metrics_of(first.results) != metrics_of(second.results)
     else:
         assert not same_weights(first.network, second.network)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import pytest
 from support import SMALL_FAMILY, SMOKE, metrics_of, same_weights, train
 
 import kgbench
@@ -47,6 +48,7 @@ def in_forks(script, folder):
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
+@pytest.mark.slow
 def test_twenty_kills_and_two_races_corrupt_nothing(tmp_path):
     script = """
 def changes():

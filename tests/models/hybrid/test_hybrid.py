@@ -192,6 +192,7 @@ def test_what_only_the_nodes_tell_is_learned(told_by, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["korder", "dskg", "calibrated", "nbfnet"])
+@pytest.mark.slow
 def test_rerank_follows_any_model_that_ranks_entities(model, tmp_path):
     run = train(tmp_path, f"model={model}", "rerank=true", "data.size=700", "trainer.max_epochs=1")
     before = run.results["stages"].split()[-2]
