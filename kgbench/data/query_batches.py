@@ -30,6 +30,8 @@ class QueryDataModule(TriplesDataModule):
         positives = replace_slot(self.queries.take(rows, 0), slots, self.answers.ids[chosen])
         indptr, ids = np.append(0, np.cumsum(stops - starts)), self.answers.ids[expand_spans(starts, stops)[1]]
         negatives = self.draw(slots, positives, seed, IdSets(ids, indptr[:-1], indptr[1:]))
+        if not np.array_equal(negatives.slots, slots):
+            raise InputError("With by_query, a sampler must take its slots from `choose_slots`.")
         if negatives.log_q is not None and len(negatives.log_q.answers) != len(ids):
             raise InputError("With by_query, a sampler's log_q.answers must have a value for each of `own_answers`.")
         return Batch(torch.from_numpy(positives), negatives, Answers(indptr, ids))

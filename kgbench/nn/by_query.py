@@ -49,6 +49,8 @@ def query_softmax_loss(network: Any, batch: Batch, temperature: float) -> Tensor
     if negatives.log_q is not None:  # -log p becomes -log(p/q / (p/q + 1 - p))
         log_q = negatives.log_q.answers
         losses = losses + log_q + torch.log1p(torch.expm1(-log_q) * torch.exp(-losses))
+    if negatives.weights is not None:
+        losses = losses * negatives.weights.index_select(0, places[: len(answers)])
     return losses.mean() + penalty
 
 

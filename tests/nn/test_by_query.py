@@ -102,3 +102,17 @@ def test_a_run_learns_by_query(tmp_path):
 def test_what_cannot_train_by_query_is_refused(override):
     with pytest.raises(kgbench.InputError, match="by_query"):
         configure(["model=complex", BY_QUERY, override])
+
+
+def test_a_sampler_that_picks_its_own_slots_is_refused():
+    data = QueryDataModule(GRAPH, None, 0)
+    data.draw = lambda slots, *rest: Negatives(torch.arange(3)[None], torch.full((len(slots),), TAIL))
+    with pytest.raises(kgbench.InputError, match="choose_slots"):
+        data.batch(*next(iter(data.steps)))
+
+
+def test_a_rows_weight_scales_its_answers_losses():
+    parts = {"name": "embedding", "encoder": {"name": "table", "width": 4}, "scorer": {"name": "distmult"}}
+    network, (batch,) = registry.build("network", parts, GRAPH), batches({"name": "uniform"}, None)
+    halved = batch._replace(negatives=batch.negatives._replace(weights=torch.full((len(batch.triples),), 0.5)))
+    assert_close(2 * query_softmax_loss(network, halved, 1), query_softmax_loss(network, batch, 1))

@@ -17,7 +17,7 @@ class ConcatenatedResidual(nn.Module):
 
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__()
-        self.entities = nn.Buffer(torch.zeros(graph.num_entities, width))
+        self.entities = nn.Parameter(torch.zeros(graph.num_entities, width), False)  # so `update` places new rows
         self.relations = nn.Buffer(torch.zeros(graph.num_relations, width))
         self.is_filled = nn.Buffer(torch.tensor(False))
 

@@ -1,10 +1,11 @@
 """The k-order sampling encoder (Liu, Yao and Chen 2024)."""
 
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from kgbench.bounds import Count, CountOrZero, DropoutRate, Share
@@ -21,6 +22,10 @@ from kgbench.models.korder.sampling import HigherOrders, density_rule, first_ord
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.table import resize
 from kgbench.registry import register
+
+# At the paper's values these stay out of a run's identity, which is then that of a stored run without them.
+ReverseEdges = Annotated[bool, Field(exclude_if=lambda value: not value)]
+Residual = Annotated[Literal["added", "concatenated"], Field(exclude_if=lambda value: value == "added")]
 
 
 class _Samples(NamedTuple):
@@ -59,8 +64,8 @@ class KOrder(AttentionEncoder):
         gates: bool,
         init: Init,
         hide_targets: bool,
-        reverse_edges: bool = False,
-        residual: Literal["added", "concatenated"] = "added",
+        reverse_edges: ReverseEdges = False,
+        residual: Residual = "added",
     ) -> None:
         kept_width = input_width if residual == "concatenated" else 0
         if width <= kept_width:

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kbat.chains import trial
-from support import graph_of, graphs, random_graph, seeds
+from support import graph_of, graphs, random_graph, seeds, train
 from torch.nn.functional import elu, leaky_relu, normalize
 from torch.testing import assert_close
 
@@ -149,7 +149,7 @@ def test_a_concatenated_residual_keeps_the_stage_before_out_of_training():
     encoder.start_from(table)
     before = encoder.train()(np.array([2]))
     encoder.table.entities.weight.data[2].neg_()
-    encoder.kept.entities[2].neg_()
+    encoder.kept.entities.data[2].neg_()
     assert_close(encoder(np.array([2])), before)
     encoder.kept.entities[2].neg_()
     restored = korder(graph, width=12, residual="concatenated")
@@ -188,3 +188,12 @@ class TestBothEncoders:
         encoder.start_from(table)
         before, after = (torch.cat([v.entities[2:], v.relations]) for v in (table.encode_all(), encoder.encode_all()))
         assert_close(after @ after.T, before @ before.T)
+
+
+def test_an_update_places_a_new_entity_in_the_concatenated_residual_too(tmp_path):
+    sizes = "model.input_width=8", "model.width=16", "data.size=700", "trainer.max_epochs=1", "test=false"
+    run = train(tmp_path / "run", "model=korder", "model.residual=concatenated", "model.end_to_end=true", *sizes)
+    _, relation, tail = run.dataset.train[0]
+    fact = "newcomer", run.dataset.relations[relation], run.dataset.entities[tail]
+    updated = run.update(add=[fact], out=tmp_path / "next")
+    assert updated.network.vectors().entities[updated.dataset.entities.index("newcomer"), :8].norm() > 0.1
