@@ -1,8 +1,6 @@
 defaults:
   - /stage/attention@_here_
   - _self_
-  - optional /tuned/korder@_here_: ${schedule}
-  - optional /tuned/korder/by_data@_here_: ${schedule}/${data}
 
 name: korder
 k: 4              # orders of neighbours; 4 and 5 are the paper's best on NELL-995, and ours elsewhere

@@ -1,5 +1,5 @@
 # What korder, kbat and convkb share: TransE, an attention encoder, then ConvKB. Being controls of one another, they
-# also share the tuned values in tuned/korder.yaml, but for korder's `quick` on NELL-995.
+# also share the tuned values in tuned/korder.yaml.
 defaults:
   - default@stages.transe
   - default@stages.encoder

@@ -1,5 +1,4 @@
-# The k-order encoder beside its controls, and with the density rule. On NELL-995, korder alone has the departures
-# of docs/kbat.md; experiments/kbat compares the papers' own encoders.
+# The k-order encoder beside its controls, and with the density rule.
 shared: +experiment=kbat_nell data=nell-995,kinship seed=0,1,2
 studies:
   - model=korder,kbat,convkb

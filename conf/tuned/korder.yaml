@@ -124,25 +124,6 @@ attention:
       encoder: {epochs: 1, shared_negatives: 64}
       convkb: {epochs: 1, shared_negatives: 64}
 
-korder:
-  quick on nell-995:
-    # The paper's encoder adds nothing to TransE here: docs/kbat.md shows why.
-    reverse_edges: true
-    residual: concatenated
-    width: 256
-    rho: 0.25
-    stages:
-      encoder:
-        network: {encoder: {dropout: 0.1}}
-        batch_size: 4096
-        epochs: 4
-        loss: {temperature: 1.6}
-        lr: 0.003
-        network_lr: 0.003
-        lr_halves_every: 1
-      # The table has memorised the training facts, so every higher rate that was tried lowered the validation score.
-      convkb: {epochs: 1, loss: {temperature: 2.8}, lr: 1e-5}
-
 kbat:
   quick, paper, smoke on kinship, wn18rr:
     auxiliary: all  # KBAT's on WN18RR; ours on Kinship
