@@ -33,7 +33,7 @@ def train(overrides, copies=1, env=None, prefix=()):
         runs = [subprocess.Popen([*command, f"run_dir={folder}"], **quietly) for folder in folders]
         assert not any([run.wait() for run in runs]), command  # noqa: C419 (it must wait for all)
         results = [json.loads((folder / "results.json").read_text()) for folder in folders]
-    return max(each["time/train_s"] for each in results), results[0][results[0]["selected_by"]]
+    return max(each["time/train_s"] for each in results), results[0][results[0]["selected_by"].replace("subset/", "")]
 
 
 def beside_a_busy_core(overrides):

@@ -65,7 +65,7 @@ def uses(model, data, run, out):
         "evaluate": f"evaluate {run}",
         "predict a query": query,
         "predict new facts": f"predict {run}",
-        "similar": f"similar {run} {shlex.quote(head)}",
+        "similar": f"similar {run} -- {shlex.quote(head)}",
         "update": f"update {run} --add {out}/new.tsv --out {out}/updated",
         "export": f"export {run} --out {out}/vectors",
         "report": f"report {run} --out {out}/report",
@@ -75,8 +75,8 @@ def uses(model, data, run, out):
 
 def in_python(line):
     started = time.perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        assert main(shlex.split(line)) == 0
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert main(shlex.split(line)) == 0, line
     return time.perf_counter() - started
 
 
