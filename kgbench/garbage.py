@@ -31,13 +31,3 @@ def collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(youngest, *older)
-
-
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

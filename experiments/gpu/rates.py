@@ -24,7 +24,7 @@ from kgbench.runs.trainer import fit
 PYG = {"transe": kge.TransE, "distmult": kge.DistMult, "complex": kge.ComplEx, "rotate": kge.RotatE}
 WIDTH, BATCH_SIZE = 200, 512
 FACTS = 300_000  # beside PyG: about FB15k-237's
-_WARM_UP_STEPS = 8 if torch.cuda.is_available() else 2  # by which a step and its update have their CUDA graphs
+_WARM_UP_STEPS = 2
 
 
 def now(device: torch.device) -> float:

@@ -83,8 +83,6 @@ class KGDataModule(LightningDataModule):
             return batch
         if isinstance(batch, Batch):
             batch = batch.sent_to(device)
-            if batch.context is None:
-                return batch
         elif isinstance(batch, Tensor):
             batch = send(batch, device)
         return super().transfer_batch_to_device(batch, device, dataloader_idx)  # whatever else it holds

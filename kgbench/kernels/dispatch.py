@@ -23,7 +23,7 @@ _fusing = ContextVar("fusing", default=True)
 
 @contextmanager
 def plain_definitions() -> Iterator[None]:
-    """Run the plain definitions, with neither kernels nor CUDA graphs, as tests and benchmarks do."""
+    """Run the plain definitions on the CPU too, as tests and benchmarks do."""
     token = _fusing.set(False)
     try:
         yield
@@ -37,11 +37,6 @@ def fused(tensor: Tensor, cells: float = math.inf) -> bool:
         return False
     match_threads(cells)
     return True
-
-
-def replayable(tensor: Tensor) -> bool:
-    """Whether work on this tensor may be a CUDA graph. Some deterministic algorithms read on the host."""
-    return _fusing.get() and tensor.is_cuda and not torch.are_deterministic_algorithms_enabled()
 
 
 def match_threads(cells: float = math.inf) -> None:

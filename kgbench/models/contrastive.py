@@ -33,15 +33,12 @@ from kgbench.negatives.sampler import NegativeSampler, Wanted
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.by_query import query_softmax_loss
 from kgbench.nn.fused_steps import fused_loss
-from kgbench.nn.lookups import lookups, mark_lookups
+from kgbench.nn.lookups import mark_lookups
 from kgbench.nn.network import Network
 from kgbench.nn.optimiser import OPTIMISERS, RowOptimiser, clip_gradient_norm
-from kgbench.nn.replayed_steps import ReplayedSteps
 from kgbench.nn.schedules import EpochSchedule
 from kgbench.nn.weights import MAIN, Weights
 from kgbench.registry import register
-
-_STEP_METHODS = "training_step", "backward"
 
 
 @register("module", "contrastive")
@@ -70,7 +67,6 @@ class Contrastive(LightningModule):
     labels_negatives: ClassVar[bool] = False  # its `training_step` gives the negatives' "confidences"
     _stage_set_up = ""
     _notes_rows: RowOptimiser | None = None  # the optimiser, where no sparse gradient tells it which rows to update
-    _replayed: ReplayedSteps | None = None
 
     def __init__(
         self,
@@ -233,11 +229,6 @@ class Contrastive(LightningModule):
             return loss
         if self.stage.by_query:
             return query_softmax_loss(self.network, batch, self.stage.loss["temperature"])
-        if self._replayed is not None and (loss := self._replayed.loss(batch)) is not None:
-            return loss
-        return self._plain_loss(batch)
-
-    def _plain_loss(self, batch: Batch) -> Tensor:
         if self.network.multiplies and self.is_shared_softmax(batch.negatives) and not batch.asks_relations:
             return self.network.softmax_loss(batch, self.stage.loss["temperature"])
         scores, penalty = self.network.penalised(batch)
@@ -252,15 +243,6 @@ class Contrastive(LightningModule):
 
     def on_train_start(self) -> None:
         self._set_rates()
-        # A replayed loss comes with its gradients, so nothing may add to either.
-        is_plain = all(getattr(type(self), name) is getattr(Contrastive, name) for name in _STEP_METHODS)
-        alone = self.trainer.world_size == self.trainer.accumulate_grad_batches == 1 and self.automatic_optimization
-        self._replayed = None
-        if self.device.type == "cuda" and is_plain and alone and ReplayedSteps.serve(self.network, self.loss):
-            self._replayed = ReplayedSteps(self.network, self._plain_loss, self.trainer.scaler)
-
-    def teardown(self, stage: str) -> None:
-        self._replayed = None  # with the memory of its graphs
 
     def _set_rates(self) -> None:
         """They follow from the epoch alone, whatever a checkpoint holds and wherever in an epoch it was saved."""
@@ -289,10 +271,8 @@ class Contrastive(LightningModule):
     def backward(self, loss: Tensor, *arguments: Any, **options: Any) -> None:
         if self.trainer.world_size > 1:  # DDP waits for a gradient to every weight, and a step may not use them all
             loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.parameters())
-        if self._replayed is not None and self._replayed.give_gradients(self._notes_rows):
-            return
         if self._notes_rows is not None:
-            self._notes_rows.note_rows(lookups(loss))
+            self._notes_rows.note_rows(loss)
         super().backward(loss, *arguments, **options)
 
     def make_optimiser(self) -> torch.optim.Optimizer:

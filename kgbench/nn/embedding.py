@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +13,7 @@ from kgbench.errors import InputError, non_finite_scores
 from kgbench.graph.triples import HEAD, RELATION, TAIL, Graph
 from kgbench.kernels.dispatch import array, fused
 from kgbench.kernels.softmax import log_sum_exp
+from kgbench.kernels.transfer import host, send
 from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.nn.losses import cross_entropy, leave_out, less_log_q, places_among
@@ -129,7 +131,7 @@ class EmbeddingNetwork(Network):
         drawn = read.negatives[0]
         own, shifted = less_log_q(logits(read.answers, answers), offsets.index_select(0, drawn), batch.negatives)
         if self.loops.requires_grad:
-            valid, is_false = _without_anchors(batch, read)
+            valid, is_false = _without_anchors(batch)
         totals = log_sum_exp(points, *_drawn_rows(vectors, drawn, shifted, valid))
         if self.loops.requires_grad:
             totals = torch.where(is_false, torch.logaddexp(totals, logits(read.anchors, anchors)), totals)
@@ -227,15 +229,15 @@ def _drawn_rows(vectors: Tensor, drawn: Tensor, offsets: Tensor, valid: Tensor |
     return vectors.index_select(0, drawn), offsets, valid
 
 
-def _without_anchors(batch: Batch, read: EncodedBatch) -> tuple[Tensor, Tensor]:
+def _without_anchors(batch: Batch) -> tuple[Tensor, Tensor]:
     """`valid` with each row's anchor left out of the shared negatives; and (rows,) whether it is a false answer."""
-    valid, is_false = batch.negatives.valid, read.anchors != read.answers
-    if valid is None or not fused(read.vectors.entities):
-        is_anchor = read.anchors[:, None] == read.negatives
-        if valid is None:
-            return ~is_anchor, is_false
-        return valid & ~is_anchor, is_false & (valid | ~is_anchor).all(1)
-    rows, columns = places_among(array(read.negatives[0]), array(read.anchors))  # the same, in one pass
-    array(is_false)[rows] &= array(valid)[rows, columns]
-    leave_out(valid := valid.clone(memory_format=torch.contiguous_format), rows, columns)
-    return valid, is_false
+    negatives, triples, device = batch.negatives, host(batch.triples), batch.triples.device
+    drawn, is_false = host(negatives.ids)[0], triples[:, HEAD] != triples[:, TAIL]
+    rows, columns = places_among(drawn, triples[np.arange(len(triples)), 2 - host(negatives.slots)])
+    if negatives.valid is None:
+        valid = torch.ones(len(triples), len(drawn), dtype=torch.bool, device=device)
+    else:
+        valid = negatives.valid.clone(memory_format=torch.contiguous_format)
+        is_false[rows] &= host(negatives.valid)[rows, columns]
+    leave_out(valid, rows, columns)
+    return valid, send(is_false, device)

@@ -22,16 +22,12 @@ from kgbench.nn.network import Network
 from kgbench.nn.table import EmbeddingTable
 
 
-def form_of(network: Network) -> tuple[Combine, Compare] | None:
-    """That of a plain table's scorer, if it states one. A subclass has none, as it may compute something else."""
+def fused_loss(network: Network, batch: Batch, loss: Callable[..., Tensor]) -> Tensor | None:
+    """The step's whole loss, if kernels can give it. They never serve a subclass, which may compute something else."""
     if type(network) is not EmbeddingNetwork or type(network.encoder) is not EmbeddingTable:
         return None
-    return vars(type(network.scorer)).get("form")
-
-
-def fused_loss(network: Any, batch: Batch, loss: Callable[..., Tensor]) -> Tensor | None:
-    """The step's whole loss, if kernels can give it."""
-    if (form := form_of(network)) is None or not isinstance(loss, partial):
+    form = vars(type(network.scorer)).get("form")
+    if form is None or not isinstance(loss, partial):
         return None
     (how, by), negatives = form, batch.negatives
     (lists, n), rows = negatives.ids.shape, batch.triples.shape[0]

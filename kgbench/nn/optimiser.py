@@ -1,7 +1,7 @@
 """Optimisers that leave alone the table rows that a batch did not touch."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,26 +11,16 @@ from torch import Tensor
 from kgbench.graph.relabel import relabel
 from kgbench.jit import kernel
 from kgbench.kernels.dispatch import array, fused
-from kgbench.kernels.replay import Replays, places
-from kgbench.kernels.transfer import send
+from kgbench.nn.lookups import lookups
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 _ADAGRAD_EPSILON = 1e-10
-Rate = float | Tensor  # a CUDA graph would keep a float's value
-
-
-class _Update(NamedTuple):
-    parameter: Tensor
-    gradient: Tensor
-    moments: list[Tensor]
-    rates: Sequence[Rate]
-    decay: float
 
 
 class RowOptimiser(torch.optim.Optimizer):
     """A sparse gradient updates its own rows only. The others keep their values and their moments, and do not decay.
 
-    So does the dense gradient of a table with `mark_lookups`, if `note_rows` is given each loss's `lookups`.
+    So does the dense gradient of a table with `mark_lookups`, if each loss is shown to `note_rows`.
     """
 
     moments: ClassVar[tuple[str, ...]]
@@ -38,15 +28,13 @@ class RowOptimiser(torch.optim.Optimizer):
     def __init__(self, parameters: Iterable[Any], lr: float, weight_decay: float = 0.0) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
         self.rows_read: dict[Tensor, list[Tensor | None]] = {}
-        self.replays: Replays | None = None  # for a step whose gradients lie where an earlier step's did
 
-    def note_rows(self, read: Iterable[tuple[Tensor, Tensor | None]]) -> None:
-        for weight, rows in read:
+    def note_rows(self, loss: Tensor) -> None:
+        for weight, rows in lookups(loss):
             self.rows_read.setdefault(weight, []).append(rows)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         self.rows_read.clear()  # here and not in `step`, which loss scaling skips after an overflow
-        self.replays = None
         if not set_to_none:
             super().zero_grad(set_to_none)
             return
@@ -56,40 +44,21 @@ class RowOptimiser(torch.optim.Optimizer):
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else closure()
-        updates = [
-            _Update(parameter, parameter.grad, *self._advance(parameter, group["lr"]), group["weight_decay"])
-            for group in self.param_groups
-            for parameter in group["params"]
-            if parameter.grad is not None and parameter.numel()
-        ]
         with torch.no_grad():
-            if self.replays is None or not updates:
-                for update in updates:
-                    self._apply(*update)
-            else:
-                self._replay(self.replays, updates)
+            for group in self.param_groups:
+                for parameter in group["params"]:
+                    if parameter.grad is not None and parameter.numel():
+                        self._update(parameter, parameter.grad, group["lr"], group["weight_decay"])
         return loss
 
-    def _advance(self, parameter: Tensor, lr: float) -> tuple[list[Tensor], Sequence[float]]:
+    def _update(self, parameter: Tensor, gradient: Tensor, lr: float, decay: float) -> None:
         state = self.state[parameter]
         if not state:
             state.update({name: torch.zeros_like(parameter) for name in self.moments}, step=0)
         state["step"] += 1
-        return [state[name] for name in self.moments], self.rates(lr, state["step"])
-
-    def _replay(self, replays: Replays, updates: list[_Update]) -> None:
-        def apply_all(rates: Tensor) -> None:
-            for update, own in zip(updates, rates, strict=True):
-                self._apply(*update._replace(rates=own.unbind()))
-
-        read = [rows for lists in self.rows_read.values() for rows in lists if rows is not None]
-        key = [(places(each.parameter, each.gradient, *each.moments), each.decay) for each in updates]
-        rates = send(np.array([each.rates for each in updates], np.float32), updates[0].parameter.device)
-        replays((*key, places(*read)), apply_all, rates)
-
-    def _apply(self, parameter: Tensor, gradient: Tensor, moments: list[Tensor], rates: Any, decay: float) -> None:
         rows, values = _touched_rows(gradient, self.rows_read.get(parameter, ()))
-        tensors = [tensor.view(-1, values.shape[1]) for tensor in (parameter, *moments)]
+        tensors = [tensor.view(-1, values.shape[1]) for tensor in (parameter, *map(state.get, self.moments))]
+        rates = self.rates(lr, state["step"])
         if fused(parameter, values.numel()):
             rows = torch.arange(len(values)) if rows is None else rows
             self.fused(*map(array, (*tensors, rows, values)), *map(np.float32, (*rates, decay)))
@@ -118,10 +87,10 @@ class RowAdam(RowOptimiser):
     def rates(self, lr: float, step: int) -> tuple[float, ...]:
         return lr / (1 - _BETA1**step), 1 / (1 - _BETA2**step)
 
-    def plain(self, table: Tensor, mean: Tensor, square: Tensor, values: Tensor, size: Rate, scale: Rate) -> None:
+    def plain(self, table: Tensor, mean: Tensor, square: Tensor, values: Tensor, size: float, scale: float) -> None:
         mean.lerp_(values, 1 - _BETA1)
         square.mul_(_BETA2).addcmul_(values, values, value=1 - _BETA2)
-        _descend(table, mean, square.mul(scale).sqrt_().add_(_EPSILON), size)
+        table.addcdiv_(mean, square.sqrt().mul_(scale**0.5).add_(_EPSILON), value=-size)
 
     def fused(self, *arguments: Any) -> None:
         _adam(*arguments)
@@ -132,8 +101,8 @@ class RowAdagrad(RowOptimiser):
 
     moments = ("square",)
 
-    def plain(self, table: Tensor, square: Tensor, values: Tensor, lr: Rate) -> None:
-        _descend(table, values, square.addcmul_(values, values).sqrt().add_(_ADAGRAD_EPSILON), lr)
+    def plain(self, table: Tensor, square: Tensor, values: Tensor, lr: float) -> None:
+        table.addcdiv_(values, square.addcmul_(values, values).sqrt().add_(_ADAGRAD_EPSILON), value=-lr)
 
     def fused(self, *arguments: Any) -> None:
         _adagrad(*arguments)
@@ -149,12 +118,6 @@ def clip_gradient_norm(parameters: Iterable[Tensor], limit: float) -> None:
     factor = (limit / (norm + 1e-6)).clamp(max=1)
     for gradient in gradients:
         gradient.mul_(factor)
-
-
-def _descend(table: Tensor, values: Tensor, divisors: Tensor, rate: Rate) -> None:
-    if isinstance(rate, Tensor):
-        values, rate = values * rate, 1
-    table.addcdiv_(values, divisors, value=-rate)
 
 
 def _touched_rows(gradient: Tensor, read: Sequence[Any] = ()) -> tuple[Tensor | None, Tensor]:

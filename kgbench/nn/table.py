@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from kgbench.bounds import Count, Positive
 from kgbench.graph.triples import Graph
 from kgbench.kernels.rows import unit_rows
-from kgbench.nn.batch import Batch
 from kgbench.nn.encoder import Encoder, Vectors
 from kgbench.registry import register
 
@@ -30,9 +29,6 @@ class EmbeddingTable(Encoder):
     def forward(self, entities: np.ndarray, targets: np.ndarray | None = None) -> Vectors:
         rows = self.entities(self.tensor(entities))
         return Vectors(unit_rows(rows) if self.unit else rows, self.relations)
-
-    def for_batch(self, entities: np.ndarray, batch: Batch) -> Vectors:
-        return self(entities)
 
     def encode_all(self) -> Vectors:
         """Without a copy."""

@@ -33,7 +33,7 @@ from kgbench.negatives.pool import PoolSampler
 from kgbench.negatives.sampler import Wanted
 from kgbench.nn.batch import Batch, Negatives
 from kgbench.nn.embedding import EmbeddingNetwork
-from kgbench.nn.lookups import lookups, mark_lookups
+from kgbench.nn.lookups import mark_lookups
 from kgbench.nn.optimiser import RowAdam
 from kgbench.nn.scorer import Queries
 from kgbench.nn.tensor_predictor import scores_to_rank
@@ -107,7 +107,7 @@ def test_rows_are_updated_as_by_sparse_gradients_through_accumulation_and_skippe
             optimiser.zero_grad()
             for ids in random.integers(40, size=(2, 2, 3)):
                 loss = table(send(ids, table.weight.device)).sin().sum() + (table.weight.sum() if reads_all else 0)
-                optimiser.note_rows(lookups(loss))
+                optimiser.note_rows(loss)
                 loss.backward()
             if step != 1:  # as loss scaling skips one after an overflow
                 optimiser.step()
