@@ -41,6 +41,7 @@ def test_the_ranks_divide_the_batches_of_one_process(rows, batch_size, ranks, pa
     assert len({seed for share in shares for _, seed in share}) == ranks * len(steps)
 
 
+@pytest.mark.slow
 def test_two_processes_train_each_stage_in_step_inside_a_sweep(tmp_path, monkeypatch):
     monkeypatch.setenv("WITNESS", str(tmp_path))
     lines = *SHORT, "trainer.devices=2", "trainer.max_epochs=2", "model=convkb", "data.test=0.101", "wandb.mode=offline"

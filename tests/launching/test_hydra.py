@@ -77,6 +77,7 @@ def test_a_primary_config_of_ones_own_can_describe_a_sweep():
     assert [results(f"study/{number}")["seed"] for number in (0, 1)] == [3, 4]
 
 
+@pytest.mark.slow
 def test_hydras_own_sweeper_and_launcher_run_jobs_with_each_models_default_sampler():
     lines = *TINY, "model=transe,distmult", "model.width=8", "hydra/sweeper=basic", "run_dir=r/${hydra:job.num}"
     assert cli("-m", *lines).status == 0

@@ -47,6 +47,7 @@ def test_the_users_values_replace_those_of_a_named_sweep():
 
 
 @pytest.mark.parametrize("name", NAMED)
+@pytest.mark.slow
 def test_a_named_sweep_has_valid_and_distinct_arms(name):
     assert len({arm_key(configure(job).model_dump()) for job in grid(f"+sweep={name}", "seed=0")}) > 1
 

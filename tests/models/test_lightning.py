@@ -261,7 +261,6 @@ pathlib.Path("found.json").write_text(json.dumps(found))
 """
 
 
-@pytest.mark.slow
 def test_two_processes_train_in_step_and_test_each_row_once(tmp_path):
     env = {"NUMBA_THREADING_LAYER": "workqueue", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
     subprocess.run([sys.executable, "-c", DDP, *PAPERS], env=os.environ | env, check=True)

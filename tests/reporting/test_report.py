@@ -144,6 +144,7 @@ def test_claims_get_each_of_the_four_verdicts(sweep, report, facts, tmp_path):
     assert verdicts.difference[2] == pytest.approx(1e-4, rel=0.01) and "contradicted" in outcome.out
 
 
+@pytest.mark.slow
 def test_reproducing_runs_what_is_missing_and_writes_the_page(sweep, facts, tmp_path):
     runs = shutil.copytree(sweep, tmp_path / "runs", ignore=shutil.ignore_patterns("wandb"))
     wide = {"claim": "Wide wins", "data": str(facts), "shared": " ".join(SHARED), "arm": "model.width=32"}

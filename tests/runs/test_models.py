@@ -124,6 +124,7 @@ def test_held_out_triples_do_not_change_the_weights(overrides, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("model", sorted({*MODELS} - {"hybrid", "rules"}))
+@pytest.mark.slow
 def test_the_paper_schedule_runs(model, tmp_path):
     cut = (
         "trainer.max_epochs=2",

@@ -165,6 +165,7 @@ TOPICS = {
 
 
 @pytest.mark.parametrize("told_by", ["type", "description", "sentences"])
+@pytest.mark.slow
 def test_what_only_the_nodes_tell_is_learned(told_by, tmp_path):
     things = [(word, topic) for topic, words in TOPICS.items() for word in words.split()]
     things = [(f"{word}{copy}", word, topic) for word, topic in things for copy in range(6)]
