@@ -49,7 +49,8 @@ def test_the_users_values_replace_those_of_a_named_sweep():
 @pytest.mark.parametrize("name", NAMED)
 @pytest.mark.slow
 def test_a_named_sweep_has_valid_and_distinct_arms(name):
-    assert len({arm_key(configure(job).model_dump()) for job in grid(f"+sweep={name}", "seed=0")}) > 1
+    arms = {arm_key(configure(job).model_dump()) for job in grid(f"+sweep={name}", "seed=0")}
+    assert len(arms) == 2 if name == "kbat_concatenated" else len(arms) > 2
 
 
 def test_equal_jobs_run_once_and_those_that_differ_in_epochs_get_a_folder_each():

@@ -36,11 +36,15 @@ def test_they_are_reported(stored, tmp_path, png_only):
     assert sorted(model for table in scores for model in table.model) == sorted(MODELS)
 
 
+def overrides_of(run):
+    return [word for word in shlex.split(run.results["command"])[1:] if not word.startswith("run_dir=")]
+
+
 def test_its_command_trains_it_on(tmp_path):
     with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
     before = kgbench.load(tmp_path / "complex")
-    overrides = [word for word in shlex.split(before.results["command"])[1:] if not word.startswith("run_dir=")]
+    overrides = overrides_of(before)
     longer = train(tmp_path / "complex", *overrides, "trainer.max_epochs=3")
     assert longer.results["stage/train/epochs"] == 3 and (tmp_path / "complex/earlier/1/best.ckpt").exists()
 
@@ -49,7 +53,7 @@ def test_its_command_trains_it_on(tmp_path):
 def test_its_command_still_names_the_same_run(stored, model, tmp_path):
     """A setting that was added since must stay out of the identity, at its old behaviour."""
     before = kgbench.load(shutil.copytree(stored / model, tmp_path / model))
-    overrides = [word for word in shlex.split(before.results["command"])[1:] if not word.startswith("run_dir=")]
+    overrides = overrides_of(before)
     if model == "calibrated":
         overrides.append("model.stages.all=null")  # the changelog's upgrade step
     assert same_weights(train(tmp_path / model, *overrides).network, before.network)
